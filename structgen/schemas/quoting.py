@@ -1,0 +1,123 @@
+"""What counts as a quote from a document.
+
+A quote is a run of whole chunks, so it never starts or stops inside a word or a character as a
+reader sees it. It is not empty, and neither begins nor ends with whitespace.
+"""
+
+from __future__ import annotations
+
+import functools
+import heapq
+import itertools
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import regex
+
+# Scripts that do not space their words: any of their characters may start or end a quote.
+_UNSPACED = (
+    r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Tibetan}\p{Javanese}\p{Balinese}"
+    r"\p{Line_Break=Complex_Context}\p{Line_Break=Ideographic}"
+    r"\p{Line_Break=Conditional_Japanese_Starter}\u3005\u303b\uff66-\uff9f"
+)
+_FULL_WIDTH = r"\uff10-\uff19\uff21-\uff3a\uff41-\uff5a"  # ideographic for line breaks, yet words
+
+
+@functools.cache
+def _chunk_pattern() -> regex.Pattern[str]:
+    import regex
+
+    letter = rf"[[[\p{{L}}\p{{N}}]--[{_UNSPACED}]]{_FULL_WIDTH}]"
+    word = rf"{letter}[{letter}\p{{M}}]*+(?:[\u200c\u200d]++[{letter}\p{{M}}]*+)*+"
+    # A flag is matched here because \X looks back over every flag before it.
+    flag = r"\p{Regional_Indicator}{1,2}\p{M}*+"
+    alone = r"[\s\x1c-\x1f\p{Cs}]"
+    cluster = r"\p{Grapheme_Cluster_Break=Prepend}|\X\p{M}*+"
+    return regex.compile(rf"{word}|{alone}|{flag}|{cluster}", regex.V1)
+
+
+def chunks(document: str) -> list[str]:
+    """The pieces whose contiguous runs are the legal quotes. Joined, they give the document."""
+    return _chunk_pattern().findall(document)
+
+
+def is_quotable(chunk: str) -> bool:
+    """A lone surrogate cannot be written as UTF-8, so no quote holds one."""
+    return chunk.isascii() or not any("\ud800" <= char <= "\udfff" for char in chunk)
+
+
+def is_edge(chunk: str) -> bool:
+    """Whether a quote may begin or end with this chunk."""
+    return not chunk.isspace() and is_quotable(chunk)
+
+
+def occurrences(document: str, text: str) -> list[tuple[int, int]]:
+    """The ranges of code points at which `text` is a legal quote, in order."""
+    return list(quotes_of(document).occurrences(text))
+
+
+@functools.lru_cache(maxsize=64)
+def quotes_of(document: str) -> Quotes:
+    return Quotes(document)
+
+
+class Quotes:
+    """The legal quotes of one document."""
+
+    def __init__(self, document: str) -> None:
+        self.document = document
+        self._starts = bytearray(len(document) + 1)
+        self._ends = bytearray(len(document) + 1)
+        self._barriers: list[int] = []
+        offset = 0
+        for chunk in chunks(document):
+            if not is_quotable(chunk):
+                self._barriers.append(offset)
+            elif not chunk.isspace():
+                self._starts[offset] = self._ends[offset + len(chunk)] = 1
+            offset += len(chunk)
+        self._barriers.append(offset)
+
+    def occurrences(self, text: str) -> Iterator[tuple[int, int]]:
+        for start in self.starts(text):
+            end = start + len(text)
+            if text and self._ends[end] and end <= self.limit(start):
+                yield start, end
+
+    def starts(self, prefix: str) -> Iterator[int]:
+        """The places where a quote may begin and the document goes on with `prefix`."""
+        if not prefix:
+            yield from itertools.compress(itertools.count(), self._starts)
+            return
+        start = -1
+        while (start := self.document.find(prefix, start + 1)) >= 0:
+            if self._starts[start]:
+                yield start
+
+    def limit(self, start: int) -> int:
+        """How far a quote that begins at `start` can reach."""
+        return self._barriers[bisect_left(self._barriers, start)]
+
+    def ends(self, start: int, min_length: int, max_length: int | None) -> Iterator[int]:
+        """Where a quote that begins at `start` may end, nearest first."""
+        limit = self.limit(start)
+        if max_length is not None:
+            limit = min(limit, start + max_length)
+        end = start + max(min_length, 1) - 1
+        while (end := self._ends.find(1, end + 1, limit + 1)) >= 0:
+            yield end
+
+    def completions(
+        self, prefix: str = "", min_length: int = 0, max_length: int | None = None
+    ) -> Iterator[str]:
+        """The distinct suffixes that make `prefix` a quote within the lengths, shortest first."""
+        least = max(min_length, len(prefix))
+        runs = [self._lengths(start, least, max_length) for start in self.starts(prefix)]
+        for length, group in itertools.groupby(heapq.merge(*runs), key=lambda run: run[0]):
+            texts = (self.document[start + len(prefix) : start + length] for _, start in group)
+            yield from dict.fromkeys(texts)
+
+    def _lengths(self, start: int, least: int, most: int | None) -> Iterator[tuple[int, int]]:
+        return ((end - start, start) for end in self.ends(start, least, most))
