@@ -1,0 +1,144 @@
+"""`Schema`: a Python type or a JSON Schema, with its shape and the last word on validity."""
+
+from __future__ import annotations
+
+import copy
+import json
+import math
+from functools import cached_property, lru_cache
+from typing import Any, Protocol
+
+from structgen.errors import SchemaError, StructgenError
+from structgen.schemas.shape import Json, Shape, String, nodes
+
+_PROBLEMS_SHOWN = 5
+
+
+class InvalidValue(StructgenError):
+    """A text is not a valid value. `problems` holds a JSON pointer and a message for each fault."""
+
+    def __init__(self, problems: list[tuple[str, str]]) -> None:
+        super().__init__(problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        shown = [f"{at}: {why}" if at else why for at, why in self.problems[:_PROBLEMS_SHOWN]]
+        if len(self.problems) > _PROBLEMS_SHOWN:
+            shown.append(f"and {len(self.problems) - _PROBLEMS_SHOWN} more")
+        return " ".join("; ".join(shown).split())
+
+
+class _Definition(Protocol):
+    """What the two ways of writing a schema have in common."""
+
+    name: str
+    description: str | None
+    shape: Shape
+    follows_clock: bool  # the shape holds the time at which it was read
+
+    def json_schema(self) -> dict[str, Any]: ...
+
+    def validate(self, text: str) -> tuple[Any, list[tuple[str, str]]]: ...
+
+    def to_json(self, value: Any) -> Json: ...
+
+
+class Schema:
+    """Anything that `pydantic.TypeAdapter` takes, or a JSON Schema, whose values are plain data."""
+
+    def __init__(self, source: Any, *, name: str | None = None) -> None:
+        self._definition = _define(source)
+        self.source = source
+        self.name = name or self._definition.name
+        self.description = self._definition.description
+        self.shape = self._definition.shape
+
+    @staticmethod
+    def of(source: Any) -> Schema:
+        """`source` if it is a Schema already; otherwise its Schema, which is read only once."""
+        if isinstance(source, Schema):
+            return source
+        try:
+            hash(source)
+        except TypeError:
+            return Schema(source)
+        # Unions and literals are equal whatever their order, which only their repr tells.
+        schema = _cached(source, repr(source))
+        return Schema(source) if schema._definition.follows_clock else schema
+
+    @cached_property
+    def json_schema(self) -> dict[str, Any]:
+        return self._definition.json_schema()
+
+    @cached_property
+    def has_quotes(self) -> bool:
+        return any(isinstance(node, String) and node.quote for node in nodes(self.shape))
+
+    def validate(self, text: str) -> Any:
+        """The value that the JSON `text` stands for. Raises `InvalidValue`."""
+        value, problems = self._definition.validate(text)
+        if problems:
+            raise InvalidValue(problems)
+        return value
+
+    def to_json(self, value: Any) -> Json:
+        """A validated value as plain data, under the keys that the grammar writes."""
+        return self._definition.to_json(value)
+
+    def __repr__(self) -> str:
+        return f"Schema({self.name})"
+
+
+@lru_cache(maxsize=256)
+def _cached(source: Any, spelling: str) -> Schema:
+    return Schema(source)
+
+
+def _define(source: Any) -> _Definition:
+    if isinstance(source, dict | bool):
+        return _JsonSchema(source)
+    if isinstance(source, str):
+        raise SchemaError(
+            f"A schema is a type or a JSON Schema dict, not the string {source[:40]!r}. "
+            "Pass the class itself, or parse JSON text with json.loads."
+        )
+    from structgen.schemas.python_types import PythonType
+
+    return PythonType(source)
+
+
+class _JsonSchema:
+    follows_clock = False
+
+    def __init__(self, source: dict[str, Any] | bool) -> None:
+        from structgen.schemas.json_schema import read_json_schema, validator
+
+        self.shape = read_json_schema(source)
+        # A copy, so that the validator still agrees with the shape if the caller edits theirs.
+        self._schema = copy.deepcopy(source) if isinstance(source, dict) else {}
+        self._problems = validator(self._schema)
+        title, description = self._schema.get("title"), self._schema.get("description")
+        self.name = title if isinstance(title, str) and title else "Value"
+        self.description = description if isinstance(description, str) else None
+
+    def json_schema(self) -> dict[str, Any]:
+        return copy.deepcopy(self._schema)
+
+    def validate(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
+        try:
+            value = json.loads(text, parse_float=_finite, parse_constant=_finite)
+            return value, self._problems(value)
+        except ValueError as error:
+            return None, [("", f"Invalid JSON: {error}")]
+        except RecursionError:
+            return None, [("", "The value is nested too deeply")]
+
+    def to_json(self, value: Any) -> Json:
+        data: Json = value
+        return data
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:40]} is not a finite number")
+    return number

@@ -1,0 +1,231 @@
+"""The one way in which the grammar writes a value: declared key order, `", "` and `": "`."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Hashable
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+
+from structgen.errors import StructgenError
+from structgen.schemas.numbers import spell_number
+from structgen.schemas.regex.search import matches
+from structgen.schemas.shape import (
+    Array,
+    Concrete,
+    Enum,
+    Json,
+    Number,
+    Object,
+    Shape,
+    String,
+    alternatives,
+)
+
+
+class Unspellable(StructgenError):
+    """The shape does not admit a value. `pointer` says where, and `reason` why."""
+
+    def __init__(self, pointer: str, reason: str) -> None:
+        super().__init__(pointer, reason)
+        self.pointer = pointer
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.pointer}: {self.reason}" if self.pointer else self.reason
+
+
+def spell_string(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)
+
+
+def spell_constant(value: Json) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
+def spell(shape: Shape, value: Json) -> str:
+    """The text that the grammar writes for `value`, whose own spelling and key order are free."""
+    try:
+        return _Speller().spell(shape, value, "")
+    except RecursionError:
+        raise Unspellable("", "the value is nested too deeply") from None
+
+
+def admits(shape: Shape, value: Json) -> bool:
+    try:
+        spell(shape, value)
+    except Unspellable:
+        return False
+    return True
+
+
+def pointer_to(parent: str, step: str | int) -> str:
+    return f"{parent}/{str(step).replace('~', '~0').replace('/', '~1')}"
+
+
+def identity(value: Json) -> Hashable:
+    """Equal for values that JSON Schema calls equal: 1 is 1.0, but it is not true."""
+    if isinstance(value, list):
+        return tuple(map(identity, value))
+    if isinstance(value, dict):
+        return frozenset((key, identity(member)) for key, member in value.items())
+    return (bool, value) if isinstance(value, bool) else value
+
+
+class _Speller:
+    def __init__(self) -> None:
+        # Look-alike members of nested unions would otherwise be tried exponentially often.
+        self._known: dict[tuple[Shape, str], str | Unspellable] = {}
+
+    def spell(self, shape: Shape, value: Json, pointer: str) -> str:
+        if (shape, pointer) not in self._known:
+            self._known[shape, pointer] = self._choose(shape, value, pointer)
+        outcome = self._known[shape, pointer]
+        if isinstance(outcome, Unspellable):
+            raise outcome.with_traceback(None)
+        return outcome
+
+    def _choose(self, shape: Shape, value: Json, pointer: str) -> str | Unspellable:
+        options = alternatives(shape)
+        failures = []
+        # A number turns into a quoted one only if no member takes it as it is.
+        for option in sorted(options, key=lambda option: _changes_type(option, value)):
+            try:
+                if (text := self._concrete(option, value, pointer)) is not None:
+                    return text
+            except Unspellable as failure:
+                failures.append(failure)
+        if failures:
+            return max(failures, key=lambda failure: failure.pointer.count("/"))
+        expected = " or ".join(dict.fromkeys(map(_describe, options)))
+        return Unspellable(pointer, f"expected {expected}, not {_brief(value)}")
+
+    def _concrete(self, shape: Concrete, value: Json, pointer: str) -> str | None:
+        """None if the value is of another kind altogether."""
+        match shape, value:
+            case Enum(), _:
+                return _enum(shape, value)
+            case String(), str(text):
+                return _string(shape, text, pointer)
+            case Number(), _:
+                return _number(shape, value, pointer)
+            case Array(), list(items):
+                return self._array(shape, items, pointer)
+            case Object(), dict(members):
+                return self._object(shape, members, pointer)
+        return None
+
+    def _array(self, shape: Array, items: list[Json], pointer: str) -> str:
+        _check_size(len(items), shape.min_items, shape.max_items, "items", pointer)
+        texts = []
+        for index, item in enumerate(items):
+            item_shape = shape.prefix[index] if index < len(shape.prefix) else shape.items
+            if item_shape is None:
+                raise Unspellable(pointer, f"expected at most {index} items, not {len(items)}")
+            texts.append(self.spell(item_shape, item, pointer_to(pointer, index)))
+        if shape.unique and min(len(set(texts)), len(set(map(identity, items)))) < len(items):
+            raise Unspellable(pointer, "the items must differ from each other")
+        return f"[{', '.join(texts)}]"
+
+    def _object(self, shape: Object, members: dict[str, Json], pointer: str) -> str:
+        _check_size(len(members), shape.min_members, shape.max_members, "keys", pointer)
+        texts = {}
+        for field in shape.properties:
+            if field.name in members:
+                place = pointer_to(pointer, field.name)
+                texts[spell_string(field.name)] = self.spell(
+                    field.shape, members[field.name], place
+                )
+            elif field.required:
+                raise Unspellable(pointer, f"the key {spell_string(field.name)} is missing")
+        declared = {field.name for field in shape.properties}
+        for key, value in members.items():
+            if key not in declared:
+                key_text, text = self._entry(shape, key, value, pointer)
+                if key_text in texts:
+                    raise Unspellable(pointer, f"the key {key_text} occurs twice")
+                texts[key_text] = text
+        return "{" + ", ".join(f"{key}: {text}" for key, text in texts.items()) + "}"
+
+    def _entry(self, shape: Object, key: str, value: Json, pointer: str) -> tuple[str, str]:
+        failure = Unspellable(pointer, f"the key {_brief(key)} is not allowed")
+        for entries in shape.entries:
+            key_text = self._choose(entries.key, key, pointer)
+            if isinstance(key_text, str):
+                try:
+                    return key_text, self.spell(entries.value, value, pointer_to(pointer, key))
+                except Unspellable as error:
+                    failure = error
+        raise failure
+
+
+def _changes_type(shape: Concrete, value: Json) -> bool:
+    return isinstance(shape, Number) and shape.quoted and not isinstance(value, str)
+
+
+def _enum(shape: Enum, value: Json) -> str | None:
+    equal = (known for known in shape.values if known == value)
+    return next((spell_constant(v) for v in equal if identity(v) == identity(value)), None)
+
+
+def _string(shape: String, text: str, pointer: str) -> str:
+    _check_size(len(text), shape.min_length, shape.max_length, "characters", pointer)
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise Unspellable(pointer, "a lone surrogate cannot be written in UTF-8") from None
+    if shape.pattern is not None and not matches(shape.pattern, text):
+        raise Unspellable(pointer, f"{_brief(text)} does not match {shape.hint or 'the pattern'}")
+    return spell_string(text)
+
+
+def _number(shape: Number, value: Json, pointer: str) -> str | None:
+    number: Decimal | int | float | None = None
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        number = value
+    elif isinstance(value, str) and shape.quoted:
+        with suppress(InvalidOperation):
+            number = Decimal(value)
+    if number is None or not Decimal(number).is_finite():
+        return None
+    digits = spell_number(shape, number)
+    if digits is None:
+        raise Unspellable(pointer, f"expected {_describe(shape)}, not {_brief(value)}")
+    return f'"{digits}"' if shape.quoted else digits
+
+
+def _check_size(size: int, least: int, most: int | None, unit: str, pointer: str) -> None:
+    if size < least:
+        raise Unspellable(pointer, f"expected at least {least} {unit}, not {size}")
+    if most is not None and size > most:
+        raise Unspellable(pointer, f"expected at most {most} {unit}, not {size}")
+
+
+def _describe(shape: Concrete) -> str:
+    match shape:
+        case Enum(values):
+            return ", ".join(map(_brief, values[:8])) + (", ..." if len(values) > 8 else "")
+        case Number():
+            limits = {
+                ">" if shape.exclusive_minimum else ">=": shape.minimum,
+                "<" if shape.exclusive_maximum else "<=": shape.maximum,
+                "divisible by": shape.multiple_of,
+                "with digits <=": shape.max_digits,
+                "with decimal places <=": shape.decimal_places,
+            }
+            noun = "an integer" if shape.kind == "integer" else "a number"
+            stated = [f" {word} {limit}" for word, limit in limits.items() if limit is not None]
+            return noun + " and".join(stated)
+        case String():
+            return "a string"
+        case Array():
+            return "an array"
+        case Object():
+            return "an object"
+
+
+def _brief(value: Json) -> str:
+    if isinstance(value, list | dict):
+        return "an array" if isinstance(value, list) else "an object"
+    text = spell_constant(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
