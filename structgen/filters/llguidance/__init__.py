@@ -1,0 +1,1 @@
+"""The default parser: Lark grammars written from shapes and patterns, run by llguidance."""

@@ -1,0 +1,138 @@
+"""llguidance's matcher behind the `Matcher` interface."""
+
+from __future__ import annotations
+
+import functools
+import re
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from structgen.errors import FilterError
+from structgen.filters.base import Matcher
+from structgen.filters.masks import Mask
+from structgen.filters.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from llguidance import LLMatcher, LLParserLimits, LLTokenizer
+
+_CONTROL_MARK = b"\xff"
+
+
+def find_fault(grammar: str) -> str | None:
+    """Why llguidance refuses the grammar, if it does. Needs no tokenizer."""
+    from llguidance import LLMatcher
+
+    refused, messages = LLMatcher.validate_grammar_with_warnings(grammar, limits=_limits(grammar))
+    return _reason(messages[0]) if refused else None
+
+
+class GrammarMatcher(Matcher):
+    """Raises `FilterError` if the grammar does not compile."""
+
+    def __init__(self, vocabulary: Vocabulary, grammar: str) -> None:
+        super().__init__(vocabulary)
+        self._matcher = vocabulary.cached(_Template, grammar).copy()
+        self._words = (vocabulary.size + 31) // 32
+
+    def accepts(self, tokens: Sequence[int]) -> int:
+        return self._matcher.validate_tokens(list(tokens))
+
+    def advance(self, token: int) -> None:
+        self._matcher.consume_token(token)
+
+    def rollback(self, count: int) -> None:
+        self._matcher.rollback(count)
+
+    def mask(self) -> Mask:
+        return np.frombuffer(self._matcher.compute_bitmask(), np.int32, self._words)
+
+    def forced(self) -> list[int]:
+        return self._matcher.compute_ff_tokens()
+
+    @property
+    def complete(self) -> bool:
+        return self._matcher.is_accepting() and not self._matcher.is_error()
+
+    @property
+    def exhausted(self) -> bool:
+        return self._matcher.is_stopped() or super().exhausted
+
+    @property
+    def failed(self) -> bool:
+        return self._matcher.is_error()
+
+
+class _Template:
+    """A compiled grammar. Copies of it share nothing, so each may run on its own thread."""
+
+    def __init__(self, vocabulary: Vocabulary, grammar: str) -> None:
+        from llguidance import LLMatcher
+
+        tokenizer = vocabulary.cached(load_tokenizer)
+        self._matcher = LLMatcher(tokenizer, grammar, log_level=0, limits=_limits(grammar))
+        if self._matcher.is_error():
+            raise FilterError(
+                f"llguidance cannot compile the filter ({_reason(self._matcher.get_error())}). "
+                "Simplify its patterns, or shorten the document that it quotes."
+            )
+        self._lock = threading.Lock()
+
+    def copy(self) -> LLMatcher:
+        with self._lock:
+            return self._matcher.deep_copy()
+
+
+def load_tokenizer(vocabulary: Vocabulary) -> LLTokenizer:
+    from llguidance import LLTokenizer, TokenizerWrapper
+
+    return LLTokenizer(TokenizerWrapper(_Tokens(vocabulary)))
+
+
+class _Tokens:
+    """What llguidance needs of a tokenizer.
+
+    Its own reader of `tokenizer.json` would normalise forced text, and turn "<|im_end|>" in it
+    into the control token.
+    """
+
+    bos_token_id = None
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.eos_token_id = vocabulary.eos[0]
+        self.tokens = [
+            piece if piece and not piece.startswith(_CONTROL_MARK) else _CONTROL_MARK + b"%d" % token
+            for token, piece in enumerate(vocabulary.token_bytes)
+        ]
+        self._encode = functools.lru_cache(4096)(vocabulary.encoder.encode)
+
+    def __call__(self, data: bytes) -> list[int]:
+        try:
+            return self._encode(data)
+        except FilterError:  # an exception would cross into Rust as a panic
+            return []
+
+
+def _limits(grammar: str) -> LLParserLimits:
+    """Well above the defaults, and growing with the grammar, which may hold a whole document."""
+    from llguidance import LLParserLimits
+
+    size = len(grammar)
+    return LLParserLimits(
+        max_items_in_row=50_000,
+        step_max_items=2_000_000,
+        initial_lexer_fuel=5_000_000 + 100 * size,
+        step_lexer_fuel=5_000_000 + 100 * size,
+        max_lexer_states=500_000 + size,
+        max_grammar_size=2_000_000,
+        precompute_large_lexemes=False,
+        verbose_errors=False,
+    )
+
+
+def _reason(message: str) -> str:
+    """The words of an error before it starts to quote the grammar, which may hold a document."""
+    first_line = re.sub(r"^(at \d+\(\d+\): )+", "", message).partition("\n")[0]
+    return re.split(r"[\"'`]", first_line)[0].strip(" :")[:120]

@@ -1,0 +1,25 @@
+"""Sets of tokens as packed bits: token `i` is bit `i & 31` of word `i >> 5`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Mask: TypeAlias = NDArray[np.int32]
+
+
+def pack(tokens: Sequence[int], size: int) -> Mask:
+    """The mask of `tokens` in a vocabulary of `size`."""
+    bits = np.zeros((size + 31) // 32 * 32, np.bool_)
+    bits[np.asarray(tokens, np.intp)] = True
+    return np.packbits(bits, bitorder="little").view(np.int32)
+
+
+def unpack(mask: Mask) -> list[int]:
+    """The tokens in `mask`, in order."""
+    bits = np.unpackbits(mask.view(np.uint8), bitorder="little").view(np.bool_)
+    tokens: list[int] = np.flatnonzero(bits).tolist()
+    return tokens
