@@ -76,7 +76,8 @@ END = Neighbour(before=False, ranges=(), edge=True)
 def row(*parts: Pattern) -> Pattern:
     joined: list[Pattern] = []
     for plain, run in groupby(parts, lambda part: isinstance(part, Regex)):
-        joined += [concat(*map(loosen, run))] if plain else run
+        alike = list(run)
+        joined += [concat(*map(loosen, alike))] if plain else alike
     return joined[0] if len(joined) == 1 else Row(tuple(joined)) if joined else EMPTY
 
 
