@@ -1,0 +1,195 @@
+"""The speed of structgen beside Outlines, llama-server and a plain forward pass, on the CPU.
+
+Loading and warming up on a toy task are not timed. A batch starts with its prompt in no cache;
+lone requests follow with the system prompt cached. Settings that are not pinned are probed on
+the tuning rows of the first task.
+"""
+
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import cached_property
+from itertools import cycle, islice
+
+from benchmarks.peers import llama_server, tuning
+from benchmarks.peers.outlines import Outlines
+from benchmarks.peers.peer import Job, count_tokens
+from benchmarks.report import cores, processor, progress, table
+from benchmarks.tasks import Row, Task, load_scorer, load_task, positive, task_parser
+from benchmarks.timing import Run, Timing, Work, in_fresh_process, time_plain_passes, time_structgen
+
+MEASURES = ("outlines", "llama-server", "alone", "limit", "scaling")
+HEADER = ("Measure", "Task", "structgen", "F1", "Against", "F1", "Ratio")
+
+Line = Sequence[str]
+
+
+class Benchmark:
+    """Each measure is a method that yields lines of the table. They share structgen's runs."""
+
+    def __init__(self, options: Namespace) -> None:
+        self._options = options
+        self._model: str = options.model
+        self._tasks = [load_task(options.data, name) for name in options.tasks]
+        self._scorer = load_scorer(options.data)
+        # Lone requests get rows of their own, so that no cache has seen their documents.
+        alone = options.alone_rows if "alone" in options.measures else 0
+        rows = {t.name: t.split(options.split, options.rows + alone) for t in self._tasks}
+        self._batch = {name: both[: options.rows] for name, both in rows.items()}
+        self._alone = {name: both[options.rows :] for name, both in rows.items()}
+
+    def outlines(self) -> Iterator[Line]:
+        runs = self._float_runs
+        with closing(Outlines(self._model, self._dtype, batch_size=4)) as peer:
+            tuning.warm_up(peer, self._model)
+            peer.batch_size = self._options.batch_size or tuning.best_batch_size(
+                peer, *self._probe(indent=None)
+            )
+            measure = f"Documents a second, {self._dtype}; Outlines at batch {peer.batch_size}"
+            for task, run in zip(self._tasks, runs, strict=True):
+                rows = self._batch[task.name]
+                theirs = tuning.time_peer(peer, Job.of(task, self._model), _texts(rows))
+                yield self._compare(measure, task, rows, run.batch, theirs)
+
+    def llama_server(self) -> Iterator[Line]:
+        runs = self._int8_runs
+        slots = self._options.slots or tuning.best_slots(
+            self._model, *self._probe(llama_server.INDENT)
+        )
+        measure = f"Documents a second, int8; llama-server, Q8_0, `--parallel {slots}`"
+        for task, run in zip(self._tasks, runs, strict=True):
+            rows = self._batch[task.name]
+            # A new server for each task, so that no slot starts with another's prompt.
+            with closing(llama_server.LlamaServer(self._model, slots)) as peer:
+                tuning.warm_up(peer, self._model)
+                job = Job.of(task, self._model, indent=llama_server.INDENT)
+                theirs = tuning.time_peer(peer, job, _texts(rows))
+            yield self._compare(measure, task, rows, run.batch, theirs)
+
+    def alone(self) -> Iterator[Line]:
+        runs = self._int8_runs
+        measure = "Seconds for one request alone, int8; llama-server, Q8_0"
+        with closing(llama_server.LlamaServer(self._model, slots=1)) as peer:
+            for task, run in zip(self._tasks, runs, strict=True):
+                rows = self._alone[task.name]
+                job = Job.of(task, self._model, indent=llama_server.INDENT)
+                tuning.time_peer(peer, job, [self._batch[task.name][0].text])  # Fills its cache.
+                theirs = tuning.time_peer(peer, job, _texts(rows))
+                yield self._compare(measure, task, rows, run.alone, theirs, as_rate=False)
+
+    def limit(self) -> Iterator[Line]:
+        runs = self._float_runs
+        counts = [
+            distinct_tokens(run, [count_tokens(self._model, r.text) for r in self._batch[t.name]])
+            for t, run in zip(self._tasks, runs, strict=True)
+        ]
+        limits = in_fresh_process(time_plain_passes, self._model, self._dtype, counts)
+        for task, run, count, limit in zip(self._tasks, runs, counts, limits, strict=True):
+            yield (
+                f"Seconds, {self._dtype}; one plain pass over the same tokens",
+                task.name,
+                f"{run.batch.seconds:.1f}",
+                self._f1(run.batch, self._batch[task.name]),
+                f"{limit:.1f} ({count:,} tokens)",
+                "",
+                f"{limit / run.batch.seconds:.0%}",
+            )
+
+    def scaling(self) -> Iterator[Line]:
+        task = self._tasks[0]
+        rows = self._batch[task.name]
+        runs, f1s = [], []
+        for count in (10 * len(rows), len(rows)):
+            repeated = list(islice(cycle(rows), count))
+            # Numbered, so that no cache can answer a repeat.
+            texts = [f"({number:03}) {row.text}" for number, row in enumerate(repeated)]
+            runs += self._structgen(self._dtype, [Work(task.schema, texts)])
+            f1s.append(self._f1(runs[-1].batch, repeated))
+        for name, (many, few) in {
+            "Seconds": [run.batch.seconds for run in runs],
+            "Peak MiB": [run.peak_bytes / 2**20 for run in runs],
+        }.items():
+            measure = f"{name} for {10 * len(rows)} documents, {self._dtype}; for {len(rows)}"
+            figures = f"{many:,.1f}", f1s[0], f"{few:,.1f}", f1s[1], f"{many / few:.2f}x"
+            yield measure, task.name, *figures
+
+    @cached_property
+    def _dtype(self) -> str:
+        return self._options.dtype or tuning.best_precision(self._model)
+
+    @cached_property
+    def _float_runs(self) -> list[Run]:
+        works = [Work(task.schema, _texts(self._batch[task.name])) for task in self._tasks]
+        return self._structgen(self._dtype, works)
+
+    @cached_property
+    def _int8_runs(self) -> list[Run]:
+        works = [
+            Work(task.schema, _texts(self._batch[task.name]), _texts(self._alone[task.name]))
+            for task in self._tasks
+        ]
+        return self._structgen("int8", works)
+
+    def _structgen(self, dtype: str, works: Sequence[Work]) -> list[Run]:
+        progress(f"Timing structgen in {dtype}")
+        return in_fresh_process(time_structgen, self._model, dtype, works)
+
+    def _probe(self, indent: int | None) -> tuple[Job, list[str], int]:
+        task = self._tasks[0]
+        job = Job.of(task, self._model, indent=indent)
+        return job, _texts(task.split("tune")), self._options.rows
+
+    def _compare(
+        self,
+        measure: str,
+        task: Task,
+        rows: Sequence[Row],
+        ours: Timing,
+        theirs: Timing,
+        as_rate: bool = True,
+    ) -> Line:
+        cells = []
+        for timing in (ours, theirs):
+            each = timing.seconds / len(rows)
+            f1 = self._f1(timing, rows)
+            invalid = timing.values.count(None)
+            cells.append(f"{1 / each if as_rate else each:.3g}")
+            cells.append(f"{f1} ({invalid} invalid)" if invalid else f1)
+        return measure, task.name, *cells, f"{theirs.seconds / ours.seconds:.1f}x"
+
+    def _f1(self, timing: Timing, rows: Sequence[Row]) -> str:
+        return f"{self._scorer.f1(timing.values, rows):.3f}"
+
+
+def distinct_tokens(run: Run, document_tokens: Sequence[int]) -> int:
+    """The shared prefix once, each document and each answer."""
+    prefix = min(p - d for p, d in zip(run.input_tokens, document_tokens, strict=True))
+    return prefix + sum(document_tokens) + sum(run.output_tokens)
+
+
+def _texts(rows: Sequence[Row]) -> list[str]:
+    return [row.text for row in rows]
+
+
+def main() -> None:
+    parser = task_parser(__doc__)
+    parser.add_argument("--measures", nargs="+", choices=MEASURES, default=MEASURES)
+    parser.add_argument("--rows", type=positive, default=32, help="documents in each batch")
+    parser.add_argument("--alone-rows", type=positive, default=8, help="lone requests per task")
+    parser.add_argument("--dtype", choices=["float32", "bfloat16"], help="pin the float precision")
+    parser.add_argument("--batch-size", type=positive, help="pin Outlines' batch size")
+    parser.add_argument("--slots", type=positive, help="pin llama-server's slots")
+    options = parser.parse_args()
+
+    benchmark = Benchmark(options)
+    lines = []
+    for measure in options.measures:
+        for line in getattr(benchmark, measure.replace("-", "_"))():
+            progress(" | ".join(line))  # A long run that is interrupted still leaves its figures.
+            lines.append(line)
+    print(f"{options.model}, {options.rows} rows of each task, {cores()} cores of {processor()}.\n")
+    print(table(HEADER, lines))
+
+
+if __name__ == "__main__":
+    main()
