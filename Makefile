@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-all lint
+.PHONY: setup demo test test-all lint peers bench
 
 setup: .venv/.installed
 
@@ -24,3 +24,11 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+peers: setup
+	$(BIN)/python -m benchmarks.peers.install $(MODELS)
+
+bench: setup
+	$(if $(DATA),,$(error Name the folder of the labelled tasks: make bench DATA=FOLDER))
+	$(BIN)/python -m benchmarks.peers.install
+	$(BIN)/python -m benchmarks.speed $(DATA) $(OPTIONS)
