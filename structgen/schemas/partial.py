@@ -11,7 +11,7 @@ import enum
 import json
 import re
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from structgen.schemas.shape import Json
 
@@ -71,6 +71,7 @@ class Value:
     data: Json
     raw: bytes = b""  # a scalar's text
     last: Value | None = None  # a container's last child
+    notes: dict[Any, Any] | None = None  # for readers to cache what they work out about it
 
     @property
     def path(self) -> Path:

@@ -11,10 +11,15 @@ import heapq
 import itertools
 from bisect import bisect_left
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
+
+from structgen.schemas.regex.derivatives import after
+from structgen.schemas.regex.tree import NOTHING, Regex
 
 if TYPE_CHECKING:
     import regex
+
+_Place: TypeAlias = tuple[int, Regex]  # an offset in the document, and what may follow there
 
 # Scripts that do not space their words: any of their characters may start or end a quote.
 _UNSPACED = (
@@ -110,14 +115,64 @@ class Quotes:
             yield end
 
     def completions(
-        self, prefix: str = "", min_length: int = 0, max_length: int | None = None
+        self,
+        prefix: str = "",
+        min_length: int = 0,
+        max_length: int | None = None,
+        pattern: Regex | None = None,
     ) -> Iterator[str]:
-        """The distinct suffixes that make `prefix` a quote within the lengths, shortest first."""
+        """The distinct suffixes that make `prefix` a quote within the limits, shortest first."""
         least = max(min_length, len(prefix))
-        runs = [self._lengths(start, least, max_length) for start in self.starts(prefix)]
-        for length, group in itertools.groupby(heapq.merge(*runs), key=lambda run: run[0]):
-            texts = (self.document[start + len(prefix) : start + length] for _, start in group)
-            yield from dict.fromkeys(texts)
+        search = None if pattern is None else _Search(self, pattern)
 
-    def _lengths(self, start: int, least: int, most: int | None) -> Iterator[tuple[int, int]]:
-        return ((end - start, start) for end in self.ends(start, least, most))
+        def run(start: int) -> Iterator[tuple[int, int]]:
+            for end in (search or self).ends(start, least, max_length):
+                yield end - start, start
+
+        runs = heapq.merge(*map(run, self.starts(prefix)))
+        for length, group in itertools.groupby(runs, key=lambda found: found[0]):
+            seen = set()
+            for _, start in group:
+                if (suffix := self.document[start + len(prefix) : start + length]) not in seen:
+                    seen.add(suffix)
+                    yield suffix
+
+
+class _Search:
+    """Finds the quotes that match a pattern.
+
+    Walks from different starts soon meet in the same state, and share their way from there.
+    Otherwise a pattern that may match anywhere would take quadratic time.
+    """
+
+    def __init__(self, quotes: Quotes, pattern: Regex) -> None:
+        self._quotes = quotes
+        self._pattern = pattern
+        self._next: dict[_Place, _Place | None] = {}
+
+    def ends(self, start: int, min_length: int, max_length: int | None) -> Iterator[int]:
+        end = next(self._quotes.ends(start, min_length, max_length), None)
+        if end is None:
+            return
+        place: _Place | None = (end, after(self._pattern, self._quotes.document[start:end]))
+        while place and (max_length is None or place[0] - start <= max_length):
+            if place[1].nullable:
+                yield place[0]
+            place = self._next_match(place)
+
+    def _next_match(self, place: _Place) -> _Place | None:
+        walked = []
+        found = None
+        while place not in self._next and place[1] != NOTHING:
+            walked.append(place)
+            offset, state = place
+            if (end := next(self._quotes.ends(offset, 1, None), None)) is None:
+                break
+            place = (end, after(state, self._quotes.document[offset:end]))
+            if place[1].nullable:
+                found = place
+                break
+        else:
+            found = self._next.get(place)
+        self._next.update(dict.fromkeys(walked, found))
+        return found

@@ -1,0 +1,72 @@
+"""When two items of a set, or two keys of a map, may turn out to be one."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Sequence
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+
+from structgen.schemas.shape import (
+    Array,
+    Concrete,
+    Json,
+    Number,
+    Object,
+    Shape,
+    alternatives,
+    children,
+)
+
+
+def fingerprint(shapes: Sequence[Concrete], data: Json) -> Hashable:
+    """Equal for values of these shapes that JSON Schema or a Python set would call equal.
+
+    In Python, true is 1, the decimals "1.0" and "1" are one, and a nested set has no order.
+    """
+    if isinstance(data, list):
+        arrays = [shape for shape in shapes if isinstance(shape, Array)]
+        inner = opened(child for array in arrays for child in children(array))
+        items = [fingerprint(inner, item) for item in data]
+        return list, frozenset(items) if any(array.unique for array in arrays) else tuple(items)
+    if isinstance(data, dict):
+        objects = [shape for shape in shapes if isinstance(shape, Object)]
+        return frozenset(
+            [(key, fingerprint(_under(objects, key), member)) for key, member in data.items()]
+        )
+    if isinstance(data, str) and any(isinstance(s, Number) and s.quoted for s in shapes):
+        with suppress(InvalidOperation):
+            if (number := Decimal(data)).is_finite():
+                return number
+    return Decimal(repr(data)) if isinstance(data, float) else data
+
+
+def opened(shapes: Iterable[Shape]) -> list[Concrete]:
+    return list(dict.fromkeys(option for shape in shapes for option in alternatives(shape)))
+
+
+def _under(objects: list[Object], key: str) -> list[Concrete]:
+    named = [field.shape for shape in objects for field in shape.properties if field.name == key]
+    return opened(named or (entries.value for shape in objects for entries in shape.entries))
+
+
+class Seen:
+    """A persistent set. Versions that follow each other share one table, so adding is cheap."""
+
+    __slots__ = ("_order", "_size")
+
+    def __init__(self) -> None:
+        self._order: dict[Hashable, int] = {}
+        self._size = 0
+
+    def __contains__(self, item: Hashable) -> bool:
+        return self._order.get(item, self._size) < self._size
+
+    def including(self, item: Hashable) -> Seen:
+        if item in self:
+            return self
+        new = Seen()
+        new._order, new._size = self._order, self._size + 1
+        if not self._size or (len(new._order) > self._size and new._order.get(item) != self._size):
+            new._order = {old: rank for old, rank in self._order.items() if rank < self._size}
+        new._order[item] = self._size
+        return new
