@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from os.path import commonprefix
-
 from structgen.schemas.regex.tree import (
     EMPTY,
     NOTHING,
@@ -77,7 +75,7 @@ def _between(low: str, high: str, padded: bool) -> Regex:
             literal(head), _digit(least, most), repeat(DIGIT, 0 if padded else free, free)
         )
 
-    fork = len(commonprefix([low, high]))
+    fork = next((i for i in range(width) if low[i] != high[i]), width)
     # Past these points `low` is all zeros and `high` all nines, so any digit will do.
     low_end = max(len(low.rstrip("0")), fork + 1) - 1
     high_end = max(len(high.rstrip("9")), fork + 1) - 1
