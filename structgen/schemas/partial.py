@@ -104,7 +104,8 @@ _LITERALS: dict[int, tuple[bytes, Json]] = {
 }
 # Whole characters only: a surrogate escape counts once its partner has arrived.
 _WHOLE = re.compile(
-    rb"(?:[^\\]++|\\[^u]|\\u[dD][89abAB]..\\u....|\\u(?![dD][89abAB])....)*+", re.DOTALL
+    rb'(?:[^\\\x00-\x1f]++|\\["\\/bfnrt]'
+    rb"|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|\\u(?i:(?!d[89a-f])[0-9a-f]{4}))*+"
 )
 _QUOTE, _COMMA, _COLON = b'",:'
 
@@ -227,7 +228,9 @@ class Partial:
                     return
                 at += 1
                 raw = self._scalar(data, base, at)
-                text = json.loads(raw.decode()) if b"\\" in raw else raw[1:-1].decode()
+                text, tail = split_string(raw[:-1])
+                if tail:
+                    raise ValueError
                 if position is _IN_KEY and self.frame:
                     self.frame = self.frame.named(text, self.start)
                     self.position = _AFTER_KEY
@@ -305,15 +308,13 @@ def to_pointer(path: Path) -> str:
 
 
 def split_string(pending: bytes) -> tuple[str, bytes]:
-    """An unclosed string's whole characters, and the bytes of the one that is not whole yet."""
+    """An unclosed string's whole characters, and the bytes from the first that is not one."""
     whole = _skip(_WHOLE, pending, 1)
     try:
-        return json.loads(pending[:whole].decode() + '"', strict=False), pending[whole:]
+        text = pending[:whole].decode()
     except UnicodeDecodeError as error:
-        return split_string(pending[: error.start])[0], pending[error.start :]
-    except json.JSONDecodeError as error:
-        whole = pending.rfind(b"\\", 0, len(error.doc[: error.pos + 1].encode()))
-        return split_string(pending[:whole])[0], pending[whole:]
+        text, whole = pending[: error.start].decode(), error.start
+    return (json.loads(text + '"') if "\\" in text else text[1:]), pending[whole:]
 
 
 def _skip(pattern: re.Pattern[bytes], data: bytes, at: int) -> int:

@@ -137,8 +137,11 @@ class _Walk:
                 return self._object(shape, level)
             if not isinstance(shape, Enum):
                 return None
-        elif isinstance(shape, Array | Object):
+        elif isinstance(shape, Array | Object) or self._source.size(shape) > MAX_FILL:
             return None
+        elif isinstance(shape, String) and self._pending == b'"':
+            # The whole values are known already, and for a quote they took a search.
+            return Stream(lambda: (Fill(fill.text[1:]) for fill in self._source.fills(shape)))
         return Stream(lambda: scalars.endings(shape, self._written(level), self._source.document))
 
     def _array(self, shape: Array, level: int) -> Stream[Fill] | None:

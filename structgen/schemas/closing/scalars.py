@@ -42,9 +42,9 @@ def fits(shape: Scalar, data: Json, raw: bytes, document: str | None) -> bool:
 def endings(shape: Scalar, written: bytes, document: str | None) -> Iterator[Fill]:
     """The ways to finish a scalar of which `written` is there, short ones first."""
     if isinstance(shape, Enum):
-        for text in constants(shape):
-            if text.startswith(written):
-                yield Fill(text[len(written) :])
+        for constant in constants(shape):
+            if constant.startswith(written):
+                yield Fill(constant[len(written) :])
     elif isinstance(shape, Number) and not shape.quoted:
         if not written or written[0] in b"-0123456789":
             for digits in number_completions(shape, written.decode()):
@@ -52,6 +52,8 @@ def endings(shape: Scalar, written: bytes, document: str | None) -> Iterator[Fil
     elif not written or written.startswith(b'"'):
         opening = b"" if written else b'"'
         text, tail = split_string(written or opening)
+        if tail and not _characters(tail):
+            return
         if isinstance(shape, Number):
             suffixes = iter(()) if tail else number_completions(shape, text)
         elif shape.quote and document is not None:
@@ -106,7 +108,7 @@ def _quote_suffixes(shape: String, text: str, tail: bytes, document: str) -> Ite
 
 @functools.lru_cache(maxsize=1024)
 def _characters(tail: bytes) -> Ranges:
-    """The code points whose spelling begins with `tail`, which is less than one character."""
+    """The code points whose spelling begins with `tail`, which is not a whole character."""
     if tail.startswith(b"\\"):
         return tuple((code, code) for code in _ESCAPED if spelled(chr(code)).startswith(tail, 1))
 
@@ -118,4 +120,4 @@ def _characters(tail: bytes) -> Ranges:
     high = bisect_right(range(0x110000), tail, key=first_bytes) - 1
     if low <= 0xDFFF and high >= 0xD800:
         high = 0xD7FF
-    return ((low, high),) if low <= high else ()
+    return ((low, high),) if 0x80 <= low <= high else ()

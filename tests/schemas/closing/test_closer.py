@@ -81,6 +81,7 @@ def test_endings_and_what_they_cut(prefix, text, cut):
     [
         (BOOLEAN, "", "false"),
         (BOOLEAN, "t", "true"),
+        (Array(AB, min_items=2), '[\n  "\\u0061"\n', '[\n  "\\u0061"\n, "a"]'),
         (Enum(([1, {"a": 2}], [1, 2, 3, 4, 5])), "[1,", '[1, {"a": 2}]'),
         (String(min_length=3), '"é', '"éaa"'),
         (String(), b'"\\', '"\\""'),
@@ -107,6 +108,10 @@ def test_endings_and_what_they_cut(prefix, text, cut):
         (mapping(String(), max_members=1), '{"k": 1,', None),
         (String(max_length=1), b'"a\xc3', None),
         (String(), b'"\xed\xa0', None),
+        (String(), b'"\\\xc3', None),
+        (String(), b'"a\n', None),
+        (String(), b'"a\n"', None),
+        (String(), b'"\\udc00"', None),
         (PERSON, '{"age"', None),
         (PERSON, '{"name": "A"}', None),
         (PERSON, "Sure!", None),
