@@ -10,12 +10,13 @@ from __future__ import annotations
 import enum
 import json
 import re
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
+from structgen.schemas.scanned import Frame, Path, Value, path_in, to_pointer
 from structgen.schemas.shape import Json
 
-Path: TypeAlias = tuple[str | int, ...]
+__all__ = ["Frame", "Partial", "Path", "Position", "Value", "split_string", "to_pointer"]
+
 _Chunks: TypeAlias = "tuple[_Chunks, bytes] | None"
 
 
@@ -30,70 +31,6 @@ class Position(enum.Enum):
     AFTER_VALUE = enum.auto()  # inside an array or an object
     DONE = enum.auto()
     BROKEN = enum.auto()  # no JSON text begins like this
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Frame:
-    """An open array or object, as it was at one moment."""
-
-    parent: Frame | None
-    is_object: bool
-    start: int
-    depth: int
-    length: int = 0  # finished children
-    last: Value | None = None
-    key: str | None = None  # of the member being written, once its closing quote is there
-    key_start: int = 0
-
-    @property
-    def path(self) -> Path:
-        """Where this container stands."""
-        return _path_in(self.parent)
-
-    @property
-    def children(self) -> list[Value]:
-        return _chain(self.last)
-
-    def named(self, key: str, start: int) -> Frame:
-        return Frame(self.parent, True, self.start, self.depth, self.length, self.last, key, start)
-
-    def after(self, child: Value) -> Frame:
-        return Frame(self.parent, self.is_object, self.start, self.depth, self.length + 1, child)
-
-
-@dataclass(slots=True, eq=False, repr=False)
-class Value:
-    """A finished value. `data` is shared between states: read it, never change it."""
-
-    frame: Frame | None  # its container just before it ended; None for the whole text
-    start: int
-    end: int
-    data: Json
-    raw: bytes = b""  # a scalar's text
-    last: Value | None = None  # a container's last child
-    notes: dict[Any, Any] | None = None  # for readers to cache what they work out about it
-
-    @property
-    def path(self) -> Path:
-        return _path_in(self.frame)
-
-    @property
-    def pointer(self) -> str:
-        return to_pointer(self.path)
-
-    @property
-    def key(self) -> str | None:
-        """Its name, if it is an object's member. The member starts at `frame.key_start`."""
-        return self.frame.key if self.frame else None
-
-    @property
-    def siblings(self) -> list[Value]:
-        """The values before it in its container."""
-        return self.frame.children if self.frame else []
-
-    @property
-    def children(self) -> list[Value]:
-        return _chain(self.last)
 
 
 _STRING_BODY = re.compile(rb'(?:[^"\\]++|\\.)*+', re.DOTALL)
@@ -170,7 +107,7 @@ class Partial:
         """The value being written or about to be; around keys and after a value, the container."""
         if self.frame and self.position in (_BEFORE_KEY, _IN_KEY, _AFTER_VALUE, _BROKEN):
             return self.frame.path
-        return _path_in(self.frame)
+        return path_in(self.frame)
 
     @property
     def pointer(self) -> str:
@@ -303,10 +240,6 @@ class Partial:
             self.frame, self.root, self.position = None, value, _DONE
 
 
-def to_pointer(path: Path) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
-
-
 def split_string(pending: bytes) -> tuple[str, bytes]:
     """An unclosed string's whole characters, and the bytes from the first that is not one."""
     whole = _skip(_WHOLE, pending, 1)
@@ -322,25 +255,9 @@ def _skip(pattern: re.Pattern[bytes], data: bytes, at: int) -> int:
     return match.end() if match else at
 
 
-def _path_in(frame: Frame | None) -> Path:
-    steps: list[str | int] = []
-    while frame:
-        steps.append((frame.key or "") if frame.is_object else frame.length)
-        frame = frame.parent
-    return tuple(reversed(steps))
-
-
 def _step(value: Value) -> str:
     key = value.key
     return to_pointer((value.frame.length if value.frame and key is None else key or "",))
-
-
-def _chain(last: Value | None) -> list[Value]:
-    values = []
-    while last and last.frame:
-        values.append(last)
-        last = last.frame.last
-    return values[::-1]
 
 
 def _collect(frame: Frame) -> Json:
