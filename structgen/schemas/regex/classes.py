@@ -11,8 +11,8 @@ import re
 import sys
 import unicodedata
 from array import array
-from collections.abc import Iterable
 from functools import cache, lru_cache
+from itertools import groupby
 from typing import Any
 
 from structgen.schemas.regex.ranges import (
@@ -23,6 +23,7 @@ from structgen.schemas.regex.ranges import (
     intersect,
     normalize,
     of_text,
+    subtract,
 )
 
 _ASCII: Ranges = ((0, 0x7F),)
@@ -79,7 +80,7 @@ def posix(name: str, wide: bool) -> Ranges | None:
 
 @lru_cache(maxsize=256)
 def unicode_property(name: str, wide: bool) -> Ranges | None:
-    """`\\p{name}`. Validators know different Unicode versions; the narrow meaning is Python's."""
+    """`\\p{name}`. Unicode versions differ: Python's stands for the oldest, regex's the newest."""
     import regex
 
     if not re.fullmatch(r"[\w =:&.-]+", name):
@@ -88,7 +89,13 @@ def unicode_property(name: str, wide: bool) -> Ranges | None:
         found = _scan(_unicode_class(rf"\p{{{name}}}"), LAST_CODE_POINT + 1)
     except regex.error:
         return None
-    return found if wide else intersect(found, _assigned())
+    categories = _categories()
+    older = [span for key, spans in categories.items() if key.startswith(name) for span in spans]
+    if wide:
+        return normalize((*found, *older))
+    if older:
+        return intersect(found, normalize((*older, (_LETTERS_END, LAST_CODE_POINT))))
+    return subtract(found, normalize(categories["Cn"]))
 
 
 @lru_cache(maxsize=1024)
@@ -138,8 +145,12 @@ def _cased() -> str:
 
 
 @cache
-def _assigned() -> Ranges:
-    categories: Iterable[str] = map(unicodedata.category, _code_points(_LETTERS_END))
-    flags = bytes(category != "Cn" for category in categories)
-    runs = [(run.start(), run.end() - 1) for run in re.finditer(b"\x01+", flags)]
-    return normalize([*runs, (_LETTERS_END, LAST_CODE_POINT)])
+def _categories() -> dict[str, list[tuple[int, int]]]:
+    """Python's general categories, below the last planes."""
+    runs: dict[str, list[tuple[int, int]]] = {}
+    start = 0
+    for category, run in groupby(map(unicodedata.category, _code_points(_LETTERS_END))):
+        end = start + len(list(run))
+        runs.setdefault(category, []).append((start, end - 1))
+        start = end
+    return runs
