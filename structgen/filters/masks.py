@@ -23,3 +23,9 @@ def unpack(mask: Mask) -> list[int]:
     bits = np.unpackbits(mask.view(np.uint8), bitorder="little").view(np.bool_)
     tokens: list[int] = np.flatnonzero(bits).tolist()
     return tokens
+
+
+def only(token: int, size: int) -> Mask:
+    words = np.zeros((size + 31) // 32, np.uint32)
+    words[token >> 5] = 1 << (token & 31)
+    return words.view(np.int32)

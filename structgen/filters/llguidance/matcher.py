@@ -103,7 +103,9 @@ class _Tokens:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.eos_token_id = vocabulary.eos[0]
         self.tokens = [
-            piece if piece and not piece.startswith(_CONTROL_MARK) else _CONTROL_MARK + b"%d" % token
+            piece
+            if piece and not piece.startswith(_CONTROL_MARK)
+            else _CONTROL_MARK + b"%d" % token
             for token, piece in enumerate(vocabulary.token_bytes)
         ]
         self._encode = functools.lru_cache(4096)(vocabulary.encoder.encode)

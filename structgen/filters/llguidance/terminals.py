@@ -6,10 +6,10 @@ import itertools
 import json
 from collections.abc import Iterable
 
-from structgen.schemas.regex.tree import Both, Chars, Concat, Either, Not, Regex, Repeat
+from structgen.schemas.regex.tree import ANY_CHAR, Both, Chars, Concat, Either, Not, Regex, Repeat
+from structgen.schemas.spelling import spell_string
 
 NO_TEXT = r"/[^\s\S]/"
-_ANY_CHAR = Chars(((0, 0xD7FF), (0xE000, 0x10FFFF)))
 # The characters that JSON writes as themselves, and the others.
 _UNESCAPED = ((0x20, 0x21), (0x23, 0x5B), (0x5D, 0x10FFFF))
 _ESCAPED = (*range(0x20), 0x22, 0x5C)
@@ -33,6 +33,10 @@ def regex_grammar(regex: Regex) -> str:
     return "\n".join([f"start: {terminals.of(regex)}", *terminals.lines()])
 
 
+def choice_grammar(texts: Iterable[str]) -> str:
+    return "start: CHOICE\nCHOICE: " + " | ".join(map(literal, texts))
+
+
 class Terminals:
     """Names each distinct expression once, which also keeps the nesting within Lark's limit."""
 
@@ -52,11 +56,11 @@ class Terminals:
         return self.define(" | ".join(options) or NO_TEXT)
 
     def text(self, text: str) -> str:
-        return literal(_escape(text) if self._in_json else text)
+        return literal(escape(text) if self._in_json else text)
 
     def any_text(self, least: int = 0, most: int | None = None) -> str:
         """A repeat of one class of characters: the form for which llguidance has masks ready."""
-        return self.define(self.of(_ANY_CHAR) + times(least, most))
+        return self.define(self.of(ANY_CHAR) + times(least, most) if most != 0 else '""')
 
     def of(self, regex: Regex) -> str:
         if id(regex) not in self._seen:
@@ -71,8 +75,10 @@ class Terminals:
                 return " ".join(self._runs(regex.parts)) or '""'
             case Either():
                 return " | ".join(map(self.of, regex.options)) or NO_TEXT
+            case Repeat(most=0):
+                return '""'
             case Repeat():
-                return self.of(regex.part) + times(regex.least, regex.most) if regex.most != 0 else '""'
+                return self.of(regex.part) + times(regex.least, regex.most)
             case Both():
                 return " & ".join(map(self.of, regex.parts)) or self.any_text()
             case Not():
@@ -105,8 +111,8 @@ class Terminals:
         return " | ".join(options) or NO_TEXT
 
 
-def _escape(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)[1:-1]
+def escape(text: str) -> str:
+    return spell_string(text)[1:-1]
 
 
 def _only_char(regex: Regex) -> str:

@@ -1,0 +1,114 @@
+"""Which shapes may stand at a place in unfinished JSON, given what has been written before it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+
+from structgen.schemas.partial import Frame
+from structgen.schemas.shape import (
+    Array,
+    Concrete,
+    Enum,
+    Json,
+    Object,
+    Property,
+    Shape,
+    alternatives,
+)
+from structgen.schemas.spelling import admits
+
+
+def unfold(shape: Shape) -> list[Concrete]:
+    """The alternatives of `shape`, with lists and dicts among constants turned into shapes."""
+    found: list[Concrete] = []
+    for node in alternatives(shape):
+        if isinstance(node, Enum) and any(isinstance(v, list | dict) for v in node.values):
+            found += _unfold_constants(node)
+        else:
+            found.append(node)
+    return found
+
+
+@functools.lru_cache(maxsize=256)
+def _unfold_constants(shape: Enum) -> Sequence[Concrete]:
+    return tuple(map(_constant, shape.values))
+
+
+def _constant(value: Json) -> Concrete:
+    if isinstance(value, list):
+        return Array(None, tuple(map(_constant, value)), len(value), len(value))
+    if isinstance(value, dict):
+        return Object(tuple(Property(key, _constant(member)) for key, member in value.items()))
+    return Enum((value,))
+
+
+class Places:
+    """Follows one text. Frames never change, so what is found for one is remembered."""
+
+    def __init__(self, shape: Shape) -> None:
+        self._unfold = functools.cache(unfold)
+        self._values: dict[Frame | None, list[Concrete]] = {None: self._unfold(shape)}
+        self._admits = functools.cache(lambda shape, value: admits(shape, value.data))
+
+    def values(self, frame: Frame | None) -> list[Concrete]:
+        """What the next value in `frame` may be; with no frame, the whole value."""
+        if frame and frame not in self._values:
+            inner = (s for shape in self.containers(frame) for s in _next_shapes(shape, frame))
+            self._values[frame] = list(dict.fromkeys(n for s in inner for n in self._unfold(s)))
+        return self._values[frame]
+
+    def keys(self, frame: Frame) -> list[Concrete]:
+        """What the next key in `frame` may be."""
+        found: list[Concrete] = []
+        for shape in self.containers(frame):
+            if isinstance(shape, Object):
+                found.append(_names(shape))
+                found += (key for entries in shape.entries for key in self._unfold(entries.key))
+        return found
+
+    def containers(self, frame: Frame) -> Sequence[Array | Object]:
+        """What `frame` itself may be. The parser has already checked a lone candidate."""
+        kind: type[Array | Object] = Object if frame.is_object else Array
+        shapes = [shape for shape in self.values(frame.parent) if isinstance(shape, kind)]
+        if len(shapes) < 2:
+            return shapes
+        return [shape for shape in shapes if self._fits(shape, frame)]
+
+    def _fits(self, shape: Array | Object, frame: Frame) -> bool:
+        children = frame.children
+        if isinstance(shape, Array):
+            if shape.max_items is not None and frame.length >= shape.max_items:
+                return False
+        elif not _is_in_order(shape, [*(child.key for child in children), frame.key]):
+            return False
+        return all(
+            any(self._admits(inner, child) for inner in _next_shapes(shape, child.frame))
+            for child in children
+            if child.frame
+        )
+
+
+def _next_shapes(shape: Array | Object, frame: Frame) -> Sequence[Shape]:
+    if isinstance(shape, Array):
+        item = shape.prefix[frame.length] if frame.length < len(shape.prefix) else shape.items
+        return [item] if item else []
+    declared = [field.shape for field in shape.properties if field.name == frame.key]
+    return declared or [each.value for each in shape.entries if admits(each.key, frame.key)]
+
+
+def _is_in_order(shape: Object, keys: list[str | None]) -> bool:
+    """Whether the keys follow the declared order and skip nothing that is required."""
+    fields = iter(shape.properties)
+    for key in keys:
+        for field in fields if key is not None else ():
+            if field.name == key:
+                break
+            if field.required:
+                return False
+    return True
+
+
+@functools.lru_cache(maxsize=256)
+def _names(shape: Object) -> Enum:
+    return Enum(tuple(field.name for field in shape.properties))
