@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+import functools
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from contextlib import suppress
-from decimal import Decimal, InvalidOperation
+from datetime import datetime, time, timedelta
+from decimal import Decimal
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
 
 from structgen.schemas.shape import (
     Array,
@@ -13,6 +18,7 @@ from structgen.schemas.shape import (
     Number,
     Object,
     Shape,
+    String,
     alternatives,
     children,
 )
@@ -33,11 +39,42 @@ def fingerprint(shapes: Sequence[Concrete], data: Json) -> Hashable:
         return frozenset(
             [(key, fingerprint(_under(objects, key), member)) for key, member in data.items()]
         )
-    if isinstance(data, str) and any(isinstance(s, Number) and s.quoted for s in shapes):
-        with suppress(InvalidOperation):
-            if (number := Decimal(data)).is_finite():
-                return number
+    if isinstance(data, str):
+        for read in filter(None, map(_reader, shapes)):
+            with suppress(ValueError, ArithmeticError):
+                return read(data)
     return Decimal(repr(data)) if isinstance(data, float) else data
+
+
+@functools.lru_cache(maxsize=1024)
+def _reader(shape: Concrete) -> Callable[[str], Hashable] | None:
+    """What reads this shape's strings, if its values have several spellings: P0D is P0M."""
+    if isinstance(shape, Number) and shape.quoted:
+        return _decimal
+    if not isinstance(shape, String) or not shape.hint:
+        return None
+    from pydantic import AnyUrl, IPvAnyInterface, TypeAdapter
+
+    name = shape.hint.lower().replace("-", "")
+    if "email" in name:
+        return str.lower
+    types: dict[str, Any] = {
+        "duration": timedelta,
+        "timedelta": timedelta,
+        "datetime": datetime,
+        "time": time,
+        "uuid": UUID,
+        "ipv": IPvAnyInterface,
+        "url": AnyUrl,
+        "uri": AnyUrl,
+        "path": PurePath,
+    }
+    found = next((kind for word, kind in types.items() if word in name), None)
+    return TypeAdapter(found).validate_python if found else None
+
+
+def _decimal(text: str) -> Hashable:
+    return number if (number := Decimal(text)).is_finite() else text
 
 
 def opened(shapes: Iterable[Shape]) -> list[Concrete]:

@@ -1,12 +1,16 @@
 import json
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from decimal import Decimal
+from ipaddress import IPv6Address
+from uuid import UUID
 
 import pytest
-from pydantic import TypeAdapter, conset
+from pydantic import HttpUrl, TypeAdapter
 
 from structgen.schemas.closing import MAX_DEPTH, Closer, Ending, shortest_length
+from structgen.schemas.formats import format_pattern
 from structgen.schemas.partial import Partial
 from structgen.schemas.regex.parse import parse_pattern
 from structgen.schemas.shape import (
@@ -137,7 +141,17 @@ def test_a_full_list_and_a_bare_number_are_not_cut():
 )
 def test_fills_stay_distinct_in_a_python_set(item, python_type, prefix):
     text = closed(Array(item, min_items=6, unique=True), prefix)
-    assert len(TypeAdapter(conset(python_type)).validate_json(text)) == len(json.loads(text)) == 6
+    assert len(TypeAdapter(set[python_type]).validate_json(text)) == len(json.loads(text)) == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "python_type"),
+    [("duration", timedelta), ("uuid", UUID), ("ipv6", IPv6Address), ("http-url", HttpUrl)],
+)
+def test_two_spellings_of_one_value_count_once(name, python_type):
+    item = String(pattern=format_pattern(name), hint=name)
+    text = closed(Array(item, min_items=60, unique=True), "")
+    assert len(TypeAdapter(set[python_type]).validate_json(text)) == 60
 
 
 def test_a_branch_does_not_see_the_items_of_another():
