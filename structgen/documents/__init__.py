@@ -1,0 +1,5 @@
+"""Files become documents."""
+
+from structgen.documents.document import Document
+
+__all__ = ["Document"]

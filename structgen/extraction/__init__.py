@@ -1,0 +1,1 @@
+"""From a document to a validated value with its evidence, on any engine."""

@@ -1,0 +1,78 @@
+"""What the scheduler asks of a back end that runs forward passes."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from structgen.engines.sampling import GREEDY, Sampling
+
+if TYPE_CHECKING:
+    from structgen.engines.request import Request
+
+CANDIDATES = 16  # how many of the likeliest allowed tokens a `Choice` lists
+
+
+class Extent(NamedTuple):
+    """Neighbouring slots of the KV cache, one for each token."""
+
+    start: int
+    length: int
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """A place where logits are needed: for the token that follows `tokens[index]`."""
+
+    index: int
+    mask: NDArray[np.int32] | None = None  # packed bits; None allows every token
+    sampling: Sampling = GREEDY
+    uniform: float = 0.0
+    given: int | None = None  # the token is known, and only its probability is wanted
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The answer to a `Decision`. Probabilities are the model's own, before mask and sampling."""
+
+    token: int
+    probability: float
+    allowed: float  # of all allowed tokens together
+    candidates: list[tuple[int, float]]  # the likeliest allowed tokens, best first
+
+
+@dataclass(frozen=True, slots=True)
+class Feed:
+    """One sequence's part of a step: `tokens[cached:]` are to be computed."""
+
+    request: Request
+    prompt_length: int
+    tokens: list[int]
+    cached: int
+    decisions: list[Decision]
+    context: tuple[Extent, ...]  # where `tokens` stand in the cache; the last holds all new ones
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    context_length: int
+    cache_slots: int
+    batch_size: int  # sequences in flight
+    step_tokens: int  # tokens in one pass
+    overhead_tokens: float = 0.0  # a pass's fixed cost, in tokens; it decides what drafts are worth
+    packed: bool = True  # False: each sequence has a cache of its own, which cannot be rolled back
+
+
+class Backend(ABC):
+    limits: Limits
+
+    @abstractmethod
+    def run(self, feeds: list[Feed]) -> list[list[Choice]]:
+        """One pass, answering each feed's decisions. `MemoryError` asks for a smaller step."""
+
+    def release(self, request: Request) -> None:  # noqa: B027 (optional to override)
+        """Forget what is kept for a sequence that ended or gave up its place."""

@@ -1,0 +1,99 @@
+"""What goes into an engine, and what comes out."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias, TypedDict
+
+from structgen.engines.sampling import GREEDY, Sampling
+from structgen.errors import BudgetError, InputError, OptionError
+from structgen.filters import Filter
+
+
+class Message(TypedDict):
+    role: str
+    content: str
+
+
+# A string is continued as it stands; messages go through the model's chat template.
+Prompt: TypeAlias = str | Sequence[Message]
+Ending: TypeAlias = Literal["complete", "stop", "budget", "context", "loop"]
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    prompt: Prompt
+    filters: tuple[Filter, ...] = ()
+    max_tokens: int = 256
+    sampling: Sampling = GREEDY
+    prefer_eos: bool = False
+    add_bos: bool | None = None
+    stop_strings: tuple[str, ...] = ()
+    stop_tokens: frozenset[int] = frozenset()
+    shared_messages: int = 0  # how many of the first messages other requests will have too
+    source: str | None = None  # the text that the answer is drawn from; by default the prompt
+    extracting: bool = False  # the answer is JSON: weigh its decisions and score its values
+    on_text: Callable[[str], object] | None = None  # gets each new piece, on the engine's thread
+
+    def __post_init__(self) -> None:
+        check_budget(self.max_tokens)
+        if not isinstance(self.sampling, Sampling):
+            raise OptionError(f"sampling is {self.sampling!r}; use structgen.Sampling(...).")
+        for each in self.filters:
+            if not isinstance(each, Filter):
+                raise OptionError(
+                    f"filters holds {each!r}, which is no filter. For a schema, use "
+                    "SchemaFilter(schema) from structgen.filters."
+                )
+        if not (isinstance(self.prompt, str) or _is_chat(self.prompt)):
+            raise InputError(
+                f"A prompt is {self.prompt!r:.60}; use a string, or a list of messages such as "
+                "{'role': 'user', 'content': 'Hello'}."
+            )
+
+    @property
+    def text(self) -> str:
+        """What the answer may copy from."""
+        if self.source is not None:
+            return self.source
+        if isinstance(self.prompt, str):
+            return self.prompt
+        return "\n".join(message["content"] for message in self.prompt)
+
+
+def check_budget(max_tokens: object) -> None:
+    if isinstance(max_tokens, bool) or not isinstance(max_tokens, int) or max_tokens < 1:
+        raise BudgetError(f"The token budget is {max_tokens!r}; use a whole number from 1 up.")
+
+
+def _is_chat(prompt: object) -> bool:
+    return (
+        isinstance(prompt, Sequence)
+        and bool(prompt)
+        and all(
+            isinstance(message, Mapping)
+            and all(isinstance(message.get(key), str) for key in ("role", "content"))
+            for message in prompt
+        )
+    )
+
+
+class Score(NamedTuple):
+    """A token's bytes in the completion, and what the model thought of it before any mask."""
+
+    start: int
+    end: int
+    probability: float
+    allowed: float  # the probability of all the tokens that the filters allowed there
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    ending: Ending
+    truncated: bool  # the filters, not the model, ended the text
+    cut: tuple[str, ...]  # JSON pointers of what they cut short or filled in
+    input_tokens: int
+    output_tokens: int
+    scores: tuple[Score, ...] = ()

@@ -1,0 +1,187 @@
+"""One request in flight: its tokens, what to feed next, and what to make of the answers."""
+
+from __future__ import annotations
+
+import codecs
+import secrets
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+
+from structgen.engines.backend import Choice, Decision, Feed
+from structgen.engines.drafts import Drafter, Guess
+from structgen.engines.request import Completion, Ending, Request
+from structgen.engines.sampling import uniform
+from structgen.engines.transcript import Transcript
+from structgen.engines.weighing import probability_of, weigh
+
+HEADROOM = 128  # slots beyond the prompt, so that most outputs need no second page
+LONGEST_DRAFT = 64
+
+
+class Sequence:
+    def __init__(
+        self,
+        request: Request,
+        prompt: list[int],
+        transcript: Transcript,
+        drafter: Drafter | None = None,
+        seam: int = 0,
+    ) -> None:
+        self.request = request
+        self.future: Future[Completion] = Future()
+        self.tokens = list(prompt)
+        self.prompt_length = len(prompt)
+        self.seam = seam  # where a declared shared prefix ends, and so does its page; or 0
+        self._transcript = transcript
+        self._drafter = drafter
+        self._guesses: dict[int, list[Guess]] = {}  # by the index of the decision in this step
+        self._unscored: list[int] = []  # indices of forced tokens whose probability is wanted
+        self._ending: Ending | None = None
+        seed = request.sampling.seed
+        self._seed = secrets.randbits(64) if seed is None else seed
+        self._streamed = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._take_forced()
+        self._report()
+
+    @property
+    def length(self) -> int:
+        """How many tokens must be computed before the sequence can go on, or end."""
+        return len(self.tokens) if self._ending is None else max(self._unscored, default=0)
+
+    def reusable(self) -> list[int]:
+        """The tokens that may come from the cache: no logits are needed after any of them."""
+        return self.tokens[: self.seam or min(self._unscored, default=self.length) - 1]
+
+    def page_size(self, cached: int) -> int:
+        """Slots for a page that begins at `cached`. No batch-mate has a say in where pages end."""
+        if cached < self.seam:
+            return self.seam - cached
+        written = cached - self.prompt_length
+        left = self._transcript.budget - max(written, 0)
+        return max(-written, 0) + max(1, min(max(HEADROOM, written), left))
+
+    def plan(self, end: int, cached: int, saving: float) -> tuple[list[int], list[Decision]]:
+        """The tokens up to `end` at most, and the decisions among the uncached ones.
+
+        `saving` is what one pass fewer is worth to this sequence, in tokens.
+        """
+        tokens = self.tokens[: min(end, self.length)]
+        decisions = [
+            Decision(index - 1, given=self.tokens[index])
+            for index in self._unscored
+            if cached < index <= len(tokens)
+        ]
+        if self._ending is None and len(tokens) == len(self.tokens):
+            decisions.append(self._decision(len(tokens) - 1))
+            if self._drafter is not None:
+                self._draft(tokens, decisions, min(end, len(tokens) + LONGEST_DRAFT), saving)
+        return tokens, decisions
+
+    def accept(self, feed: Feed, choices: list[Choice]) -> int:
+        """Take the answers as far as the draft held. Returns how many fed tokens are right."""
+        for decision, choice in zip(feed.decisions, choices, strict=True):
+            index = decision.index + 1
+            if decision.given is not None:
+                self._unscored.remove(index)
+                self._score(index, choice)
+                continue
+            self._take(choice)
+            if feed.tokens[index : index + 1] != self.tokens[index : index + 1]:
+                self._report()
+                return index
+        self._report()
+        return len(feed.tokens)
+
+    def fail(self, error: BaseException) -> None:
+        with suppress(InvalidStateError):
+            self.future.set_exception(error)
+
+    def _decision(self, index: int) -> Decision:
+        sampling = self.request.sampling
+        chance = 0.0 if sampling.greedy else uniform(self._seed, len(self._transcript))
+        return Decision(index, self._transcript.mask(), sampling, chance)
+
+    def _draft(self, tokens: list[int], decisions: list[Decision], end: int, saving: float) -> None:
+        """Add guessed tokens, and the runs that they force, while the odds make them pay."""
+        assert self._drafter is not None
+        transcript = self._transcript
+        committed = len(transcript)
+        self._guesses.clear()
+        chance = 1.0
+        while True:
+            guesses = self._drafter.guesses(transcript.json, transcript.recent(), tokens[-1])
+            guesses = [guess for guess in guesses if transcript.allows(guess.token)]
+            self._guesses[len(tokens) - 1] = guesses
+            if not guesses:
+                break
+            chance *= guesses[0].chance
+            if chance * (saving + 1) <= 1 - chance:
+                break
+            run = [guesses[0].token]
+            transcript.advance(run[0])
+            forced = transcript.advance_forced()
+            run += [token for token, _ in forced]
+            wanted = [len(tokens) + at for at, (_, scored) in enumerate(forced) if scored]
+            ends = transcript.ending() is not None
+            if ends:  # no decision follows, so only a value's tokens are worth feeding
+                del run[wanted[-1] + 1 - len(tokens) if wanted else 0 :]
+            if len(tokens) + len(run) > end or chance * (saving + 1) <= (1 - chance) * len(run):
+                break
+            decisions += [Decision(at, given=forced[at - len(tokens)][0]) for at in wanted]
+            tokens += run
+            if ends:
+                break
+            decisions.append(self._decision(len(tokens) - 1))
+        transcript.rollback(len(transcript) - committed)
+
+    def _take(self, choice: Choice) -> None:
+        transcript, request = self._transcript, self.request
+        token = choice.token
+        if request.extracting and request.sampling.greedy and transcript.json is not None:
+            token = weigh(choice, transcript.json, transcript.vocabulary.token_bytes)
+        if self._drafter is not None:
+            guesses = self._guesses.pop(len(self.tokens) - 1, [])
+            self._drafter.learn(guesses, transcript.json, self.tokens[-1], token)
+        if token in transcript.vocabulary.eos:
+            self._ending = "complete"
+        elif token in request.stop_tokens:
+            self._ending = "stop"
+        else:
+            transcript.advance(token)
+            self.tokens.append(token)
+            self._score(len(self.tokens) - 1, choice)
+            self._take_forced()
+
+    def _score(self, index: int, choice: Choice) -> None:
+        transcript, at = self._transcript, index - self.prompt_length
+        if self.request.extracting and (json := transcript.json_before(at)) is not None:
+            pieces = transcript.vocabulary.token_bytes
+            probability = probability_of(self.tokens[index], choice, json, pieces)
+            transcript.score(at, probability, choice.allowed)
+
+    def _take_forced(self) -> None:
+        for token, scored in self._transcript.advance_forced():
+            if scored:
+                self._unscored.append(len(self.tokens))
+            self.tokens.append(token)
+        self._ending = self._transcript.ending()
+
+    def _report(self) -> None:
+        on_text = self.request.on_text
+        if self._ending is None or self._unscored:
+            if on_text is not None:
+                self._stream(self._transcript.settled(), final=False)
+            return
+        data, completion = self._transcript.close(self._ending, self.prompt_length)
+        if on_text is not None:
+            self._stream(data, final=True)
+        with suppress(InvalidStateError):
+            self.future.set_result(completion)
+
+    def _stream(self, data: bytes, *, final: bool) -> None:
+        assert self.request.on_text is not None
+        piece = self._decoder.decode(data[self._streamed :], final)
+        self._streamed = max(self._streamed, len(data))
+        if piece:
+            self.request.on_text(piece)

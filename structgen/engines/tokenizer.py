@@ -1,0 +1,110 @@
+"""Prompts become tokens. What a message says stays text, even if it spells a control token."""
+
+from __future__ import annotations
+
+import re
+import secrets
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
+
+from structgen.engines.cache import common_length
+from structgen.engines.request import Message, Prompt
+from structgen.errors import InputError
+from structgen.filters.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    import tokenizers
+
+ChatTemplate = Callable[[Sequence[Message]], str]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_BRACKETED = re.compile(r"<.+>|\[.+\]")
+
+
+def plain_template(messages: Sequence[Message]) -> str:
+    """The format for a model that has no chat template."""
+    turns = (f"{message['role'].title()}: {message['content']}\n\n" for message in messages)
+    return "".join(turns) + "Assistant:"
+
+
+class Tokenizer:
+    def __init__(
+        self,
+        backend: tokenizers.Tokenizer,
+        vocabulary: Vocabulary,
+        *,
+        bos: int | None = None,
+        template: ChatTemplate | None = None,
+    ) -> None:
+        self.vocabulary = vocabulary
+        self._backend = backend
+        self._bos = bos
+        self._template = template
+        self._shared_length = lru_cache(maxsize=64)(self._measure_shared)
+        backend.no_truncation()
+        backend.no_padding()
+
+    def encode(self, prompt: Prompt, add_bos: bool | None = None) -> list[int]:
+        """`add_bos=None` follows the model: its tokenizer for a string, its template for a chat."""
+        tokens = self._encode(prompt) if isinstance(prompt, str) else self._encode_chat(prompt)
+        if add_bos is None:
+            templated = self._template is not None and not isinstance(prompt, str)
+            add_bos = not tokens or (self._adds_bos and not templated)
+        if add_bos and self._bos is not None and tokens[:1] != [self._bos]:
+            tokens.insert(0, self._bos)
+        if not tokens:
+            raise InputError("The prompt is empty. Give the model some text to continue.")
+        return tokens
+
+    def shared_length(self, messages: Sequence[Message], count: int) -> int:
+        """How many tokens all chats begin with that start with the first `count` messages."""
+        return self._shared_length(tuple((m["role"], m["content"]) for m in messages[:count]))
+
+    def _measure_shared(self, turns: tuple[tuple[str, str], ...]) -> int:
+        shared = [Message(role=role, content=content) for role, content in turns]
+        chats = [self.encode([*shared, Message(role="user", content=text)]) for text in "A9"]
+        # The last token in common, often a line break, can merge with how a document begins.
+        return max(0, common_length(*chats) - 1)
+
+    def count(self, text: str) -> int:
+        return len(self._encode(text))
+
+    def _encode(self, text: str) -> list[int]:
+        encoding = self._backend.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
+        return list(encoding.ids)
+
+    def _encode_chat(self, messages: Sequence[Message]) -> list[int]:
+        # Control text is hidden from the template behind a mark that no document can guess.
+        mark = secrets.token_hex(16)
+        hidden: list[str] = []
+
+        def hide(match: re.Match[str]) -> str:
+            hidden.append(match[0])
+            return f"{mark}{len(hidden) - 1}{mark}"
+
+        text = (self._template or plain_template)(
+            [
+                {"role": message["role"], "content": self._control.sub(hide, message["content"])}
+                for message in messages
+            ]
+        )
+        first, *rest = text.split(mark)
+        tokens = self._encode(first)
+        for index, after in zip(rest[::2], rest[1::2], strict=True):
+            control = self._control.search(after)
+            end = control.start() if control else len(after)
+            plain = _SURROGATE.sub("\ufffd", hidden[int(index)] + after[:end])
+            tokens += self.vocabulary.encode(plain.encode()) + self._encode(after[end:])
+        return tokens
+
+    @cached_property
+    def _control(self) -> re.Pattern[str]:
+        """Special tokens, and added ones such as <think> that act as such without the flag."""
+        added = self._backend.get_added_tokens_decoder().values()
+        texts = [t.content for t in added if t.special or _BRACKETED.fullmatch(t.content)]
+        return re.compile("|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)")
+
+    @cached_property
+    def _adds_bos(self) -> bool:
+        return bool(self._backend.encode("a", add_special_tokens=True).ids[:1] == [self._bos])

@@ -1,0 +1,113 @@
+"""Forward passes of a transformers model: packed, or one sequence at a time."""
+
+from __future__ import annotations
+
+import inspect
+from abc import abstractmethod
+from itertools import islice
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import PreTrainedModel
+
+from structgen.engines.backend import Backend, Choice, Feed, Limits
+from structgen.engines.request import Request
+from structgen.engines.torch import attention
+from structgen.engines.torch.layout import Layout
+from structgen.engines.torch.memory import is_out_of_memory
+from structgen.engines.torch.sampler import choose_all
+from structgen.engines.torch.store import KeyValueStore
+from structgen.engines.torch.transfer import to_device
+
+
+class TorchBackend(Backend):
+    def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
+        self.model = model
+        self.limits = limits
+        self._device = model.device
+
+    @torch.inference_mode()
+    def run(self, feeds: list[Feed]) -> list[list[Choice]]:
+        decisions = [decision for feed in feeds for decision in feed.decisions]
+        try:
+            logits = self.logits(feeds)
+            choices = iter(choose_all(logits, decisions) if decisions else ())
+        except Exception as error:
+            self._discard(feeds)
+            if is_out_of_memory(error):
+                raise MemoryError from error
+            raise
+        return [list(islice(choices, len(feed.decisions))) for feed in feeds]
+
+    @abstractmethod
+    def logits(self, feeds: list[Feed]) -> Tensor:
+        """One row for each decision, in order."""
+
+    def _discard(self, feeds: list[Feed]) -> None:
+        """Drop what a failed pass may have left half written."""
+
+
+class PackedBackend(TorchBackend):
+    """All feeds as one row of tokens, without padding, on the shared KV cache."""
+
+    def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
+        super().__init__(model, limits)
+        self._store = KeyValueStore(limits.cache_slots)
+        model.set_attn_implementation(attention.NAME)
+
+    def logits(self, feeds: list[Feed]) -> Tensor:
+        layout = Layout(feeds)
+        output = self.model(
+            input_ids=to_device([layout.tokens], self._device),
+            position_ids=to_device([layout.positions], self._device),
+            # One row at least: not every kernel takes an empty matrix.
+            logits_to_keep=to_device(layout.decision_rows or [0], self._device),
+            use_cache=False,
+            structgen_step=attention.Step(layout, self._store),
+        )
+        logits: Tensor = output.logits[0, : len(layout.decision_rows)]
+        return logits
+
+
+class PlainBackend(TorchBackend):
+    """The model's own attention and cache: the first feed at once, then token by token."""
+
+    # What architectures call their cache, in their output and in their arguments.
+    _CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")
+
+    def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
+        super().__init__(model, limits)
+        self._caches: dict[Request, dict[str, Any]] = {}
+        self._trims_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
+
+    def logits(self, feeds: list[Feed]) -> Tensor:
+        rows = [row for feed in feeds for row in self._rows(feed)]
+        return torch.stack(rows) if rows else torch.empty(0)
+
+    def release(self, request: Request) -> None:
+        self._caches.pop(request, None)
+
+    def _discard(self, feeds: list[Feed]) -> None:
+        for feed in feeds:
+            self.release(feed.request)
+
+    def _rows(self, feed: Feed) -> list[Tensor]:
+        wanted = [decision.index for decision in feed.decisions]
+        rows: dict[int, Tensor] = {}
+        start = feed.cached if feed.request in self._caches else 0
+        end = start + 1 if start else min(wanted, default=len(feed.tokens) - 1) + 1
+        while end <= len(feed.tokens):
+            cache = self._caches.get(feed.request, {})
+            output = self.model(
+                input_ids=to_device([feed.tokens[start if cache else 0 : end]], self._device),
+                use_cache=True,
+                **cache,
+                **({"logits_to_keep": 1} if self._trims_logits else {}),
+            )
+            names = [name for name in self._CACHE_NAMES if name in output][:1]
+            self._caches[feed.request] = {name: output[name] for name in names}
+            if end - 1 in wanted:
+                rows[end - 1] = output.logits[0, -1]
+            start, end = end, end + 1
+        return [rows[index] for index in wanted]

@@ -1,0 +1,43 @@
+"""How much memory a device has left, and what a model needs of it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+
+def free_bytes(device: torch.device) -> int:
+    if device.type == "cuda":
+        held = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return int(torch.cuda.mem_get_info(device)[0]) + held
+    return min(psutil.virtual_memory().available, _container_room())
+
+
+def _container_room(group: Path = Path("/sys/fs/cgroup")) -> int:
+    """psutil reports the host's memory, but a container is killed at its own limit."""
+    try:
+        limit = int((group / "memory.max").read_text())
+        usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+        return max(0, limit - int(usage["anon"]))
+    except (OSError, ValueError, KeyError):
+        return 2**63
+
+
+def cache_bytes_per_token(config: Any, dtype: torch.dtype) -> int:
+    heads = getattr(config, "num_attention_heads", None) or 1
+    key_heads = getattr(config, "num_key_value_heads", None) or heads
+    hidden = getattr(config, "hidden_size", None) or heads
+    width = getattr(config, "qk_head_dim", None) or getattr(config, "head_dim", None)
+    layers = getattr(config, "num_hidden_layers", None) or 1
+    return int(2 * layers * key_heads * (width or hidden // heads) * dtype.itemsize)
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    if isinstance(error, MemoryError | torch.OutOfMemoryError):
+        return True
+    # The CPU and Apple allocators raise a plain RuntimeError.
+    signs = ("out of memory", "can't allocate memory", "cannot allocate memory")
+    return isinstance(error, RuntimeError | OSError) and any(s in str(error).lower() for s in signs)

@@ -1,0 +1,35 @@
+"""The tensors of the KV cache."""
+
+from __future__ import annotations
+
+import mmap
+
+import torch
+from torch import Tensor
+
+KEY_STEP = 16  # attention may read, and mask, this many slots past the end of a page
+
+
+class KeyValueStore:
+    """Each layer's keys and values as [heads, slots, dim], made when the layer first writes."""
+
+    def __init__(self, slots: int) -> None:
+        self._slots = slots
+        self._layers: dict[object, tuple[Tensor, Tensor]] = {}
+
+    def write(
+        self, layer: object, slots: Tensor, key: Tensor, value: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        if layer not in self._layers:
+            self._layers[layer] = (self._allocate(key), self._allocate(value))
+        keys, values = self._layers[layer]
+        return keys.index_copy_(1, slots, key), values.index_copy_(1, slots, value)
+
+    def _allocate(self, like: Tensor) -> Tensor:
+        heads, _, width = like.shape
+        shape = (heads, self._slots + KEY_STEP, width)
+        if not like.is_cpu:
+            return torch.zeros(shape, dtype=like.dtype, device=like.device)
+        # Mapped memory reads as zeros, and only the slots that get used take any room.
+        pages = mmap.mmap(-1, heads * shape[1] * width * like.itemsize, access=mmap.ACCESS_COPY)
+        return torch.frombuffer(pages, dtype=like.dtype).view(shape)

@@ -1,0 +1,76 @@
+"""The one thread that steps a scheduler, so that all callers share its batches."""
+
+from __future__ import annotations
+
+import atexit
+import threading
+import weakref
+from collections.abc import Iterable
+
+from structgen.engines.scheduler import Scheduler, as_structgen_error
+from structgen.engines.sequence import Sequence
+from structgen.errors import ModelError
+
+IDLE_SECONDS = 10.0  # then the thread ends, and an engine that nobody holds can be collected
+
+
+class Worker:
+    def __init__(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        self._inbox: list[Sequence] = []
+        self._changed = threading.Condition()
+        self._thread: threading.Thread | None = None
+        self._stopping = False
+        _WORKERS.add(self)
+
+    def submit(self, sequences: Iterable[Sequence]) -> None:
+        with self._changed:
+            if self._stopping:
+                raise ModelError("The engine has been closed. Load the model again.")
+            self._inbox.extend(sequences)
+            if self._thread is None or not self._thread.is_alive():
+                self._thread = threading.Thread(target=self._work, name="structgen", daemon=True)
+                self._thread.start()
+            self._changed.notify()
+
+    def stop(self) -> None:
+        """Finish the pass in progress and fail what is unfinished."""
+        with self._changed:
+            self._stopping = True
+            thread = self._thread
+            self._changed.notify()
+        if thread is not None and thread is not threading.current_thread():
+            thread.join()
+
+    def _work(self) -> None:
+        while self._collect():
+            try:
+                self._scheduler.step()
+            except BaseException as error:  # nobody may be left waiting for ever
+                self._scheduler.abandon(as_structgen_error(error))
+
+    def _collect(self) -> bool:
+        """Hand new sequences to the scheduler. False when the thread should end."""
+        with self._changed:
+            if self._scheduler.idle:
+                self._changed.wait_for(lambda: self._inbox or self._stopping, IDLE_SECONDS)
+            for sequence in self._inbox:
+                self._scheduler.add(sequence)
+            self._inbox.clear()
+            if not (self._stopping or self._scheduler.idle):
+                return True
+            self._thread = None
+            if not self._stopping:
+                return False
+        self._scheduler.abandon(ModelError("The engine was closed before this request ended."))
+        return False
+
+
+_WORKERS: weakref.WeakSet[Worker] = weakref.WeakSet()
+
+
+@atexit.register
+def _stop_all() -> None:
+    # A daemon thread that is inside native code when the interpreter ends aborts the process.
+    for worker in list(_WORKERS):
+        worker.stop()

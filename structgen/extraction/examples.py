@@ -1,0 +1,119 @@
+"""Worked examples: checked against the schema, and chosen to fit the prompt."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from structgen.documents.labelled import LabelledRow, labelled_rows
+from structgen.engines import Engine
+from structgen.errors import ContextError, InputError
+from structgen.extraction.fields import leaves
+from structgen.schemas.quoting import occurrences
+from structgen.schemas.schema import InvalidValue, Schema
+from structgen.schemas.shape import Json
+from structgen.schemas.spelling import Unspellable, spell
+
+# A file of labelled rows, or such rows, or pairs of a text and its value.
+Examples: TypeAlias = str | os.PathLike[str] | Iterable[tuple[str, Any] | Mapping[str, Any]]
+
+CONTEXT_SHARE = 0.5
+MOST_TOKENS = 4096  # every document attends to them, so more would slow each one down
+_TURN_TOKENS = 10
+
+_log = logging.getLogger("structgen")
+
+
+@dataclass(frozen=True)
+class Example:
+    text: str
+    answer: str  # in the grammar's own spelling
+    traits: frozenset[Hashable]  # what it shows: a field filled, a field empty, a choice
+
+
+def read_examples(examples: Examples | None, schema: Schema) -> list[Example]:
+    return [] if examples is None else [_check(row, schema) for row in labelled_rows(examples)]
+
+
+def _check(row: LabelledRow, schema: Schema) -> Example:
+    try:
+        value = checked_value(row.expected, schema)
+        answer = spell(schema.shape, value)
+    except (InvalidValue, Unspellable) as error:
+        raise InputError(
+            f"{row.place} does not fit {schema.name}: {error}. Correct it, or leave it out."
+        ) from None
+    value = json.loads(answer)
+    for leaf in leaves(schema.shape, value):
+        if leaf.is_quote and not occurrences(row.text, str(leaf.value)):
+            raise InputError(
+                f"{row.place}: {leaf.pointer or 'the value'} is a quote, but {leaf.value!r:.60} "
+                "does not stand in the text as whole words. Copy it exactly as the text has it."
+            )
+    return Example(row.text, answer, frozenset(_traits(schema, value)))
+
+
+def checked_value(expected: Any, schema: Schema) -> Json:
+    """Plain data or an instance, as plain data that validates. Raises `InvalidValue`."""
+    try:
+        text = json.dumps(expected)
+    except (TypeError, ValueError):
+        try:
+            text = json.dumps(schema.to_json(expected))
+        except (TypeError, ValueError) as error:
+            raise InvalidValue([("", f"it cannot be written as JSON ({error})")]) from None
+    validated = schema.validate(text)
+    try:
+        # As given if possible: a validator's changes are not what the model should write.
+        spell(schema.shape, value := json.loads(text))
+    except Unspellable:
+        return schema.to_json(validated)
+    data: Json = value
+    return data
+
+
+def _traits(schema: Schema, value: Json) -> Iterator[Hashable]:
+    for leaf in leaves(schema.shape, value):
+        yield leaf.field, leaf.is_empty
+        if leaf.is_choice:
+            yield leaf.field, repr(leaf.value), "choice"
+
+
+def choose_examples(examples: list[Example], engine: Engine) -> list[Example]:
+    """All of them if they fit; otherwise a set that shows as much of the schema as it can."""
+    room = min(MOST_TOKENS, int(engine.context_length * CONTEXT_SHARE))
+    costs = [engine.count_tokens(f"{e.text}\n{e.answer}") + _TURN_TOKENS for e in examples]
+    if sum(costs) <= room:
+        return examples
+    if min(costs) > room:
+        raise ContextError(
+            f"The shortest example has {min(costs):,} tokens, and the prompt has room for "
+            f"{room:,}. Use shorter examples, such as excerpts."
+        )
+
+    shown: Counter[Hashable] = Counter()
+    left = set(range(len(examples)))
+    chosen = []
+
+    def worth(index: int) -> tuple[float, int]:
+        # Showing a trait again is worth much less than showing a new one.
+        gain = sum(0.25 ** shown[trait] for trait in examples[index].traits)
+        return round(gain / costs[index] ** 0.5, 9), -index
+
+    while left := {index for index in left if costs[index] <= room}:
+        best = max(left, key=worth)
+        left.remove(best)
+        chosen.append(best)
+        shown.update(examples[best].traits)
+        room -= costs[best]
+    _log.warning(
+        "%d of the %d examples fit the prompt; they were chosen to cover the schema.",
+        len(chosen),
+        len(examples),
+    )
+    return [examples[index] for index in sorted(chosen)]

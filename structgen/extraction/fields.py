@@ -1,0 +1,76 @@
+"""The fields of a value: its scalars and its empty containers, each with the shapes it fits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from structgen.schemas.partial import Path, to_pointer
+from structgen.schemas.shape import (
+    Array,
+    Concrete,
+    Enum,
+    Json,
+    Object,
+    Shape,
+    String,
+    alternatives,
+)
+from structgen.schemas.spelling import admits
+
+
+@dataclass(frozen=True)
+class Leaf:
+    path: Path
+    value: Json
+    shapes: tuple[Concrete, ...]  # several where the members of a union overlap
+
+    @property
+    def pointer(self) -> str:
+        return to_pointer(self.path)
+
+    @property
+    def field(self) -> Path:
+        """The path without list positions."""
+        return tuple(step for step in self.path if isinstance(step, str))
+
+    @property
+    def is_empty(self) -> bool:
+        return self.value is None or self.value in ("", [], {})
+
+    @property
+    def is_quote(self) -> bool:
+        return bool(self.shapes) and all(isinstance(s, String) and s.quote for s in self.shapes)
+
+    @property
+    def is_choice(self) -> bool:
+        return self.value is not None and any(isinstance(s, Enum) for s in self.shapes)
+
+
+def leaves(shape: Shape, value: Json) -> Iterator[Leaf]:
+    """In the order of the text. `value` is one that `shape` admits."""
+    return _walk([shape], value, ())
+
+
+def _walk(shapes: list[Shape], value: Json, path: Path) -> Iterator[Leaf]:
+    options = list(dict.fromkeys(option for shape in shapes for option in alternatives(shape)))
+    kind = {dict: Object, list: Array}.get(type(value))
+    options = [option for option in options if kind is None or isinstance(option, kind)]
+    if len(options) > 1:
+        options = [option for option in options if admits(option, value)]
+    if not (value and isinstance(value, list | dict)):
+        yield Leaf(path, value, tuple(options))
+        return
+    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+        inner = [shape for option in options for shape in _shapes_at(option, step)]
+        yield from _walk(inner, child, (*path, step))
+
+
+def _shapes_at(shape: Concrete, step: str | int) -> list[Shape]:
+    if isinstance(shape, Array) and isinstance(step, int):
+        item = shape.prefix[step] if step < len(shape.prefix) else shape.items
+        return [] if item is None else [item]
+    if isinstance(shape, Object):
+        declared = [member.shape for member in shape.properties if member.name == step]
+        return declared or [each.value for each in shape.entries if admits(each.key, step)]
+    return []

@@ -1,0 +1,118 @@
+"""One document on its way to a result: ask, validate, and ask again if a validator objects."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import Any
+
+from structgen.documents import Document
+from structgen.engines import Sampling
+from structgen.engines.request import Completion, Message
+from structgen.errors import StructgenError
+from structgen.extraction import prompt
+from structgen.extraction.evidence import gather_evidence
+from structgen.extraction.result import Result, Usage
+from structgen.extraction.task import Task
+from structgen.schemas.schema import InvalidValue
+
+_WHY_TRUNCATED = {
+    "budget": "The token budget ran out, so the value was closed early. Raise max_tokens.",
+    "context": "The model's context filled up, so the value was closed early. Shorten the text.",
+    "loop": "The model repeated itself, so the value was closed early. Examples often cure that.",
+}
+_CHANGED = "Part of the model's answer could not be kept. Check the fields marked as cut."
+
+
+class Job:
+    """Its caller waits for `future`, then calls `settle`, so validators run on that thread."""
+
+    def __init__(
+        self, task: Task, document: Document, on_text: Callable[[str], object] | None = None
+    ) -> None:
+        self.future: Future[Completion] = Future()
+        self.result: Result[Any] | None = None
+        self._task = task
+        self._document = document
+        self._attempts: list[str] = []
+        self._usage = Usage()
+        self._complaint: str | None = None
+        if document.error is None:
+            self._ask([], on_text)
+        else:
+            self._fail(document.error)
+
+    def wait(self) -> Result[Any]:
+        try:
+            while self.result is None:
+                self.settle()
+        finally:
+            self.future.cancel()
+        return self.result
+
+    async def finish(self) -> Result[Any]:
+        try:
+            while self.result is None:
+                waiting = asyncio.wrap_future(self.future)
+                await asyncio.gather(waiting, return_exceptions=True)
+                self.settle()
+        finally:
+            self.future.cancel()
+        return self.result
+
+    def settle(self) -> None:
+        """Wait for the attempt in flight. Then there is a `result`, or another attempt."""
+        settings = self._task.settings
+        try:
+            completion = self.future.result()
+        except StructgenError as error:
+            self._fail(str(error))
+            return
+        self._attempts.append(completion.text)
+        self._usage = Usage(
+            self._usage.input_tokens + completion.input_tokens,
+            self._usage.output_tokens + completion.output_tokens,
+        )
+        try:
+            value = settings.schema.validate(completion.text)
+        except InvalidValue as error:
+            tries = len(self._attempts)
+            attempts = f"{tries} attempts" if tries > 1 else "1 attempt"
+            self._complaint = f"No valid {settings.schema.name} in {attempts}: {error}"
+            if tries > settings.retries:
+                self._fail(self._complaint)
+            else:
+                self._ask(prompt.correction(completion.text, str(error)))
+            return
+        self.result = Result(
+            document=self._document,
+            status="truncated" if completion.truncated else "ok",
+            value=value,
+            fields=gather_evidence(settings.schema.shape, self._document.text, completion),
+            error=_WHY_TRUNCATED.get(completion.ending, _CHANGED) if completion.truncated else None,
+            text=completion.text,
+            usage=self._usage,
+        )
+
+    def _ask(
+        self, follow_up: list[Message], on_text: Callable[[str], object] | None = None
+    ) -> None:
+        try:
+            request = replace(self._task.request(self._document.text, follow_up), on_text=on_text)
+            if request.sampling.greedy and len(set(self._attempts)) < len(self._attempts):
+                # It has ignored the complaint once, and greedily it would do so for ever.
+                request = replace(request, sampling=Sampling(seed=len(self._attempts)))
+            (self.future,) = self._task.engine.submit([request])
+        except StructgenError as error:
+            self._fail(self._complaint or str(error))
+
+    def _fail(self, reason: str) -> None:
+        self.result = Result(
+            document=self._document,
+            status="failed",
+            error=reason,
+            text=self._attempts[-1] if self._attempts else "",
+            usage=self._usage,
+        )

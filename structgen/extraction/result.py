@@ -1,0 +1,63 @@
+"""What an extraction gives back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeAlias, TypeVar
+
+from structgen.documents import Document
+from structgen.errors import StructgenError
+
+T_co = TypeVar("T_co", covariant=True)
+Status: TypeAlias = Literal["ok", "truncated", "failed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence:
+    """Where a field stands in the document, and how sure the model was of it."""
+
+    span: tuple[int, int] | None = None  # code points: `text[start:end]`
+    page: int | None = None
+    confidence: float = 0.0
+    cut: bool = False  # cut short or filled in by the closing, not written by the model
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Generic[T_co]):
+    document: Document = field(repr=False)
+    status: Status
+    value: T_co | None = None
+    fields: dict[str, Evidence] = field(default_factory=dict)  # by JSON pointer
+    error: str | None = None
+    text: str = ""  # the JSON as generated or closed; if failed, the last attempt
+    usage: Usage = Usage()
+
+    @property
+    def id(self) -> str | int | None:
+        return self.document.id
+
+    @property
+    def confidence(self) -> float:
+        """That of the least sure field."""
+        return min((evidence.confidence for evidence in self.fields.values()), default=0.0)
+
+
+class ExtractionError(StructgenError):
+    """No valid value could be had. `result` holds the reason and the last attempt."""
+
+    def __init__(self, result: Result[Any]) -> None:
+        super().__init__(result)
+        self.result = result
+
+    def __str__(self) -> str:
+        return self.result.error or "The extraction failed."
+
+
+class TruncatedWarning(UserWarning):
+    """The value is valid, but the token budget or a loop forced its ending."""

@@ -1,0 +1,38 @@
+"""A value as it grows."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from structgen.documents import Document
+from structgen.extraction.job import Job
+from structgen.extraction.task import Task
+from structgen.schemas.partial import Partial
+
+
+class GrowingValue:
+    """Turns a job's text into plain data, each value a beginning of the next.
+
+    `deliver` gets each piece on the engine's thread, then None. A Python validator may still
+    refuse the whole and cause a retry, so under one nothing is shown before it has passed.
+    """
+
+    def __init__(
+        self, task: Task, document: Document, deliver: Callable[[str | None], object]
+    ) -> None:
+        self.job = Job(task, document, None if task.settings.schema.may_refuse else deliver)
+        self._scanned = Partial()
+        self._shown = "null"
+        if self.job.result is None:
+            self.job.future.add_done_callback(lambda _: deliver(None))
+        else:
+            deliver(None)
+
+    def after(self, piece: str) -> list[Any]:
+        """The value so far, if `piece` made it grow. The whole one waits for its validation."""
+        self._scanned = self._scanned.feed(piece.encode())
+        value = self._scanned.value()
+        shown, self._shown = self._shown, json.dumps(value)
+        return [value] if self._scanned.root is None and shown != self._shown else []

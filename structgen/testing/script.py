@@ -1,0 +1,102 @@
+"""An engine that says what it is told to, as far as the filters let it."""
+
+from __future__ import annotations
+
+import json
+import threading
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from structgen.engines import Engine
+from structgen.engines.request import Completion, Request
+from structgen.engines.token_engine import TokenEngine
+from structgen.errors import OptionError
+from structgen.filters import SchemaFilter
+from structgen.schemas.spelling import Unspellable
+from structgen.testing.pretend import FunctionBackend, small_tokenizer
+
+_SURE = 30.0
+_ENDINGS = (b"null", b"]", b"}", b'"', b",", b"0")  # off script, the way out, best first
+
+
+def scripted(texts: Iterable[str]) -> Engine:
+    """An engine that tries to say the next of `texts` for each request in turn.
+
+    A retry is a request of its own. After the last text, it starts again from the first. JSON is
+    said in the schema's own key order and spelling.
+    """
+    return _ScriptedEngine([texts] if isinstance(texts, str) else list(texts))
+
+
+class _ScriptedEngine(TokenEngine):
+    def __init__(self, texts: list[str]) -> None:
+        if not texts or not all(isinstance(text, str) for text in texts):
+            raise OptionError("scripted needs a list of one or more strings; use json.dumps.")
+        self._texts = texts
+        self._turn = 0
+        self._turn_lock = threading.Lock()
+        self._actor = _Actor()
+        super().__init__("the scripted model", FunctionBackend(self._actor), small_tokenizer())
+
+    def submit(self, requests: Sequence[Request]) -> list[Future[Completion]]:
+        copies = [replace(request) for request in requests]  # each is its own key
+        with self._turn_lock:
+            for turn, request in enumerate(copies, self._turn):
+                self._actor.lines[request] = _line(self._texts[turn % len(self._texts)], request)
+            futures = super().submit(copies)
+            self._turn += len(copies)
+        return futures
+
+
+class _Actor:
+    def __init__(self) -> None:
+        self.lines: WeakKeyDictionary[Request, bytes] = WeakKeyDictionary()
+        self._vocabulary = vocabulary = small_tokenizer().vocabulary
+        self._ids = {piece: token for token, piece in enumerate(vocabulary.token_bytes) if piece}
+        self._otherwise = np.zeros(vocabulary.size)
+        for rank, ending in enumerate(reversed(_ENDINGS), 1):
+            self._otherwise[vocabulary.encode(ending)[0]] = rank
+        self._otherwise[list(vocabulary.eos)] = len(_ENDINGS) + 1
+
+    def __call__(
+        self, request: Request, prompt: list[int], output: list[int]
+    ) -> NDArray[np.floating]:
+        rest = _rest(self.lines[request], self._vocabulary.decode(output))
+        logits = self._otherwise.copy()
+        # Shorter pieces of the same text come second, for where the filters forbid the first.
+        for length in range(1, 8):
+            if (token := self._ids.get(rest[:length])) is not None:
+                logits[token] = _SURE
+        ahead = self._vocabulary.encode(rest[:24])[:1] or self._vocabulary.eos
+        logits[ahead[0]] = 2 * _SURE
+        return logits
+
+
+def _line(text: str, request: Request) -> bytes:
+    schemas = [each for each in request.filters if isinstance(each, SchemaFilter)]
+    if schemas:
+        with suppress(ValueError, RecursionError, Unspellable):
+            value = json.loads(text)
+            text = json.dumps(value, ensure_ascii=False)  # stands if the schema refuses the value
+            text = schemas[0].spell(value)
+    return text.encode(errors="replace")
+
+
+def _rest(line: bytes, said: bytes) -> bytes:
+    """What is left of the line. If the filters led astray, it resumes after the latest key."""
+    for start in (said, said.removeprefix(b" ")):
+        if line.startswith(start):
+            return line[len(start) :]
+    key_end = said.rfind(b'":')
+    key = said[said.rfind(b'"', 0, max(key_end, 0)) : key_end + 2]
+    parts = line.split(key, said.count(key)) if key_end > 0 else []
+    since = said[key_end + 2 :]
+    if len(parts) > said.count(key) and parts[-1].startswith(since):
+        return parts[-1][len(since) :]
+    return b""
