@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import functools
-import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from structgen.filters import multiples
 from structgen.filters.masks import Mask, pack, unpack
 from structgen.filters.places import Places
+from structgen.filters.schema import SchemaFilter
 from structgen.filters.vocabulary import Vocabulary
-from structgen.schemas.numbers import needs_check, number_completions
 from structgen.schemas.partial import Frame, Partial, Position, Value
-from structgen.schemas.shape import Array, Concrete, Enum, Number, Object, Shape, String
-from structgen.schemas.spelling import identity, spell_constant, spell_string
+from structgen.schemas.shape import Array, Object, Shape
+from structgen.schemas.spelling import identity
 
-# A token that can leave the place where it starts and begin a number elsewhere.
-_CROSSING = re.compile(rb'[",:\[].*[-0-9]', re.DOTALL)
+_FREE_TEXT = 400  # a mask with more tokens than this is that of a string
 
 
 class Needs(NamedTuple):
@@ -33,7 +31,7 @@ class Needs(NamedTuple):
         return Needs(
             items=any(isinstance(shape, Array) and shape.unique for shape in shapes),
             keys=any(isinstance(shape, Object) and shape.entries for shape in shapes),
-            multiples=any(map(_is_checked, shapes)),
+            multiples=any(map(multiples.is_checked, shapes)),
         )
 
     @property
@@ -50,12 +48,16 @@ class Repeat(NamedTuple):
 
 
 class Checks:
-    """For one sequence. Its state is the `Partial` that each method is given."""
+    """For one sequence, whose text so far is the `Partial` that each method is given."""
 
-    def __init__(self, shapes: Sequence[Shape], needs: Needs, vocabulary: Vocabulary) -> None:
-        self._places = [Places(shape) for shape in shapes]
+    def __init__(
+        self, filters: Sequence[SchemaFilter], needs: Needs, vocabulary: Vocabulary
+    ) -> None:
+        self._filters = filters
+        self._places = [Places(each.schema.shape) for each in filters]
         self._needs = needs
         self._vocabulary = vocabulary
+        self._doubts: list[tuple[int, int]] = []  # when each arose, and where its union starts
 
     def repeat(self, scan: Partial) -> Repeat | None:
         """The first repeat among the values that have just ended."""
@@ -85,95 +87,74 @@ class Checks:
         if self._needs.items and any(
             all(map(_is_unique, places.containers(frame))) for places in self._places
         ):
-            equal = (other for other in frame.children if other.data == value.data)
-            return next((v for v in equal if identity(v.data) == identity(value.data)), None)
+            return _equal_item(value, frame)
         return None
 
     def _containers(self, frame: Frame) -> Iterator[Array | Object]:
         return (shape for places in self._places for shape in places.containers(frame))
 
-    def without_non_multiples(self, scan: Partial, mask: Mask) -> Mask:
-        """`mask` less the tokens that end a number wrongly, or from which no multiple follows."""
-        suspects = mask if self._is_at_multiple(scan) else mask & self._crossing
-        if not np.count_nonzero(suspects):
+    def narrow(self, scan: Partial, mask: Mask) -> Mask:
+        """`mask` without the tokens that `allows` refuses, asking only about those that it may."""
+        vocabulary = self._vocabulary
+        if self._doubts and self._is_in_doubt(scan):
+            suspects = unpack(mask)
+            if len(suspects) > _FREE_TEXT:
+                suspects = [token for token in suspects if b'"' in vocabulary.token_bytes[token]]
+        elif not self._needs.multiples:
             return mask
-        pieces = self._vocabulary.token_bytes
-        refused = [token for token in unpack(suspects) if not self.allows(scan, pieces[token])]
-        return mask & ~pack(refused, self._vocabulary.size) if refused else mask
-
-    @functools.cached_property
-    def _crossing(self) -> Mask:
-        return self._vocabulary.cached(_crossing_tokens)
+        elif any(multiples.is_at_multiple(places, scan) for places in self._places):
+            suspects = unpack(mask)
+        else:
+            crossing = mask & vocabulary.cached(multiples.crossing_tokens)
+            suspects = unpack(crossing) if np.count_nonzero(crossing) else []
+        refused = [t for t in suspects if not self.allows(scan, vocabulary.token_bytes[t])]
+        return mask & ~pack(refused, vocabulary.size) if refused else mask
 
     def allows(self, scan: Partial, piece: bytes) -> bool:
-        """Whether each number that `piece` ends or goes on with is, or can become, a multiple."""
+        """Whether bytes that the parser accepts lead to a valid value, once repeats are dropped."""
+        if self._doubts and self._is_in_doubt(scan):
+            return all(each.closer.ending(scan.feed(piece)) for each in self._filters)
+        if not self._needs.multiples:
+            return True
         after = scan.feed(piece)
-        for places in self._places:
-            for value in after.ended:
-                if value.raw and not _fits(places.values(value.frame), value.raw, whole=True):
-                    return False
-            for frame in (*after.frames, *(value.frame for value in after.ended)):
-                is_new = frame and frame.key is not None and frame.key_start >= scan.start
-                if frame and is_new and not _fits(places.keys(frame), _key(frame), whole=True):
-                    return False
-            if not _fits(_expected(places, after), after.pending, whole=False):
-                return False
-        return True
+        return all(multiples.keeps_to_multiples(places, scan, after) for places in self._places)
 
     def may_end(self, scan: Partial) -> bool:
         """A bare number is the one value that ends without a byte to say so."""
         return scan.position is not Position.IN_NUMBER or self.allows(scan, b" ")
 
-    def _is_at_multiple(self, scan: Partial) -> bool:
-        in_string = scan.position in (Position.IN_STRING, Position.IN_KEY)
-        for places in self._places:
-            shapes = _expected(places, scan)
-            if in_string and any(isinstance(shape, String) for shape in shapes):
-                continue
-            if any(map(_is_checked, shapes)):
-                return True
-        return False
+    def note(self, scan: Partial) -> None:
+        """Look for a value that only some members of a union allow, unknown to the parser.
 
+        Until that union ends, the parser's masks are too wide, and each token needs a closer look.
+        """
+        for value in scan.ended if self._needs.items or self._needs.multiples else ():
+            for places in self._places:
+                if (union := places.undecided(value.frame)) and self._rules_out(places, value):
+                    self._doubts.append((scan.size, union.start))
 
-def _expected(places: Places, scan: Partial) -> list[Concrete]:
-    """What is being written at the end of `scan`, or is about to be."""
-    if scan.position in (Position.BEFORE_VALUE, Position.IN_NUMBER, Position.IN_STRING):
-        return places.values(scan.frame)
-    if scan.position is Position.IN_KEY and scan.frame:
-        return places.keys(scan.frame)
-    return []
+    def forget(self, size: int) -> None:
+        """Take note that only the first `size` bytes are left."""
+        while self._doubts and self._doubts[-1][0] > size:
+            self._doubts.pop()
 
+    def _rules_out(self, places: Places, value: Value) -> bool:
+        frame = value.frame
+        if frame and any(map(_is_unique, places.containers(frame))) and _equal_item(value, frame):
+            return True
+        return multiples.misses_a_multiple(places, value)
 
-def _fits(shapes: list[Concrete], raw: bytes, *, whole: bool) -> bool:
-    if not raw or raw[0] not in b'"-0123456789' or not any(map(_is_checked, shapes)):
-        return True
-    return any(_spells(shape, raw, whole) for shape in shapes)
-
-
-@functools.lru_cache(maxsize=2**16)
-def _spells(shape: Concrete, raw: bytes, whole: bool) -> bool:
-    """Whether `raw` is a value of `shape`, or with `whole` false, the beginning of one."""
-    quoted = raw.startswith(b'"')
-    if isinstance(shape, Number) and shape.quoted == quoted:
-        ending = next(number_completions(shape, raw.strip(b'"').decode("latin-1")), None)
-        return ending == "" if whole else ending is not None
-    if isinstance(shape, Enum):
-        texts = (spell_constant(value).encode() for value in shape.values)
-        return any(text == raw if whole else text.startswith(raw) for text in texts)
-    return quoted and isinstance(shape, String)
-
-
-@functools.lru_cache(maxsize=4096)
-def _is_checked(shape: Shape) -> bool:
-    return isinstance(shape, Number) and needs_check(shape)
+    def _is_in_doubt(self, scan: Partial) -> bool:
+        return any(frame.start == start for frame in scan.frames for _, start in self._doubts)
 
 
 def _is_unique(shape: Shape) -> bool:
     return isinstance(shape, Array) and shape.unique
 
 
-def _key(frame: Frame) -> bytes:
-    return spell_string(frame.key or "").encode()
+def _equal_item(value: Value, frame: Frame) -> Value | None:
+    equal = (other for other in frame.children if other.data == value.data)
+    return next((other for other in equal if identity(other.data) == identity(value.data)), None)
 
 
 def _with_key(frame: Frame) -> Value | None:
@@ -182,8 +163,3 @@ def _with_key(frame: Frame) -> Value | None:
     while other and other.frame and other.frame.key != frame.key:
         other = other.frame.last
     return other
-
-
-def _crossing_tokens(vocabulary: Vocabulary) -> Mask:
-    pieces = enumerate(vocabulary.token_bytes)
-    return pack([token for token, piece in pieces if _CROSSING.search(piece)], vocabulary.size)

@@ -41,11 +41,13 @@ def clip(pieces: Sequence[bytes], size: int) -> list[bytes]:
 class Closing:
     """For one sequence."""
 
-    def __init__(self, plan: Plan, vocabulary: Vocabulary, max_tokens: int) -> None:
+    def __init__(
+        self, plan: Plan, endings: Endings, vocabulary: Vocabulary, max_tokens: int
+    ) -> None:
         self._plan = plan
         self._vocabulary = vocabulary
         self._max_tokens = max_tokens
-        self._endings = Endings(plan.filters, vocabulary, plan.confirms)
+        self._endings = endings
         # Of the first `_examined` tokens, the most after which an ending fits.
         self._examined = self._settled = 0
 
@@ -90,7 +92,7 @@ class Closing:
     def _cut(self, text: bytes, ending: bytes) -> Sequence[str]:
         if not self._plan.schemas:
             return ()
-        own = self._plan.schemas[0].closer.ending(text)
+        own = self._endings.of_schema(self._plan.schemas[0], text)
         if own and own.text == ending:
             return own.cut or ("",)
         # Another filter has had its say in the ending.

@@ -12,6 +12,7 @@ from structgen.errors import BudgetError
 from structgen.filters.base import Filter
 from structgen.filters.checks import Checks, Repeat
 from structgen.filters.closing import Closing, Output, clip
+from structgen.filters.endings import Endings
 from structgen.filters.loops import Loops, depth
 from structgen.filters.masks import Mask, only
 from structgen.filters.plan import plan_for
@@ -68,13 +69,14 @@ class Constraint:
         self._max_tokens = max_tokens
         self._prefer_eos = prefer_eos and bool(filters)
         self._track = Track(plan.filters, vocabulary)
-        self._closing = Closing(plan, vocabulary, max_tokens)
+        self._endings = Endings(plan.filters, vocabulary, plan.needs.any)
+        self._closing = Closing(plan, self._endings, vocabulary, max_tokens)
 
-        shapes = [each.schema.shape for each in plan.schemas]
-        self._checks = Checks(shapes, plan.needs, vocabulary) if plan.needs.any else None
-        self._multiples = self._checks if plan.needs.multiples else None
+        self._checks = Checks(plan.schemas, plan.needs, vocabulary) if plan.needs.any else None
         self._loops = (
-            Loops(_joined(source, filters), plan.labels, plan.distance) if shapes else None
+            Loops(_joined(source, filters), plan.labels, self._endings.distance)
+            if plan.schemas
+            else None
         )
 
         self.pieces: list[bytes] = []
@@ -97,8 +99,8 @@ class Constraint:
         if not complete and (forced := self._forced_run()):
             return only(forced[0], vocabulary.size)
         mask = self._track.mask()
-        if self._multiples:
-            mask = self._multiples.without_non_multiples(self._scan, mask)
+        if self._checks:
+            mask = self._checks.narrow(self._scan, mask)
         if complete and not self._track.failed:
             return mask | vocabulary.eos_mask
         if np.count_nonzero(mask):
@@ -121,7 +123,7 @@ class Constraint:
             return False
         if self._prefer_eos and self._complete() and self._ends_early():
             return False
-        return not self._multiples or self._multiples.allows(self._scan, piece)
+        return not self._checks or self._checks.allows(self._scan, piece)
 
     def advance(self, token: int) -> None:
         """Add a token other than EOS. One that the filters refuse ends the sequence instead."""
@@ -142,7 +144,10 @@ class Constraint:
         track.advance(token)
         if repeat:
             self._drop(repeat)
-        elif len(track.text) > self._deep_from and self._is_too_deep():
+            return
+        if self._checks and scan.ended:
+            self._checks.note(scan)
+        if len(track.text) > self._deep_from and self._is_too_deep():
             self._stop = len(track.text) - len(piece)
         elif self._loops:
             self._stop = self._loops.find(track.text)
@@ -162,6 +167,8 @@ class Constraint:
                 plain += 1
         self._track.rollback(plain)
         self._closing.forget(len(self.pieces))
+        if self._checks:
+            self._checks.forget(len(self._track.text))
         self._forced = None
         self._recheck_depth()
 
@@ -191,9 +198,9 @@ class Constraint:
         `eos` says that the model chose to end. It matters only for a bare number that has used
         the whole budget, which otherwise counts as cut short.
         """
-        text, spent = bytes(self._track.text), len(self.pieces)
+        spent = len(self.pieces)
         lost = [repeat for repeat in self._dropped if repeat.lost is not None]
-        if self._complete() and spent <= self._max_tokens and self._plan.confirms(text):
+        if self._complete() and spent <= self._max_tokens and self._endings.confirms(self._scan):
             cut = tuple(dict.fromkeys(repeat.lost or "" for repeat in lost))
             if spent == self._max_tokens and not eos and self._could_grow():
                 cut = ("",)
@@ -203,7 +210,7 @@ class Constraint:
     def _complete(self) -> bool:
         if self._stop is not None or not self._track.complete:
             return False
-        return not self._multiples or self._multiples.may_end(self._scan)
+        return not self._checks or self._checks.may_end(self._scan)
 
     def _ends_early(self) -> bool:
         return self._prefer_eos and not self._could_grow()

@@ -75,6 +75,16 @@ class Places:
             return shapes
         return [shape for shape in shapes if self._fits(shape, frame)]
 
+    def undecided(self, frame: Frame | None) -> Frame | None:
+        """The outermost open container, from `frame` up, that may be of several shapes."""
+        found = None
+        while frame:
+            kind = Object if frame.is_object else Array
+            if sum(isinstance(shape, kind) for shape in self.values(frame.parent)) > 1:
+                found = frame
+            frame = frame.parent
+        return found
+
     def _fits(self, shape: Array | Object, frame: Frame) -> bool:
         children = frame.children
         if isinstance(shape, Array):

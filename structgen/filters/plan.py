@@ -7,11 +7,10 @@ from collections.abc import Iterable, Sequence
 from structgen.errors import FilterError
 from structgen.filters.base import Filter
 from structgen.filters.checks import Needs
-from structgen.filters.endings import Endings, distance
+from structgen.filters.endings import Endings
 from structgen.filters.patterns import ChoiceFilter, Language, RegexFilter
 from structgen.filters.schema import SchemaFilter
 from structgen.filters.strings import StringsFilter
-from structgen.filters.track import Track
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.regex.tree import both
 from structgen.schemas.shape import Enum, Reference, nodes
@@ -58,30 +57,21 @@ class Plan:
         for index, each in enumerate(self.filters):
             if isinstance(each, StringsFilter) and len(self.filters) > 1 < len(each.strings):
                 self.filters[index] = self._narrowed(each, vocabulary)
-        shortest = Endings(self.filters, vocabulary, self.confirms).shortest()
+        shortest = Endings(self.filters, vocabulary, self.needs.any).shortest()
         if shortest is None:
             raise self._contradiction()
         self.shortest = shortest
         self.minimum_tokens = len(vocabulary.encode(shortest))
 
-    def confirms(self, text: bytes) -> bool:
-        """Whether a text that the matchers find complete is right in what they do not check."""
-        if not self.needs.any:
-            return True
-        endings = (each.closer.ending(text) for each in self.schemas)
-        return all(ending is not None and not ending.text for ending in endings)
-
-    def distance(self, text: bytes) -> int:
-        return distance(self.filters, text)
-
     def _narrowed(self, options: StringsFilter, vocabulary: Vocabulary) -> Filter:
         """Without the strings that another filter refuses: their beginnings would be dead ends."""
-        track = Track([each for each in self.filters if each is not options], vocabulary)
+        others = [each for each in self.filters if each is not options]
+        endings = Endings(others, vocabulary, self.needs.any)
 
         def is_possible(text: bytes) -> bool:
-            if not track.seek(text):
-                return False
-            return not isinstance(options, ChoiceFilter) or (track.complete and self.confirms(text))
+            if isinstance(options, ChoiceFilter):
+                return endings.within(text, 0) is not None
+            return endings.track.seek(text)
 
         if kept := [text for text in options.strings if is_possible(text.encode())]:
             return options if len(kept) == len(options.strings) else type(options)(kept)

@@ -10,6 +10,7 @@ from typing import Any, Protocol
 from structgen.errors import InputError, OptionError
 from structgen.filters.base import Filter, Matcher
 from structgen.filters.llguidance.parser import LLGuidanceParser
+from structgen.filters.lmfe.parser import LMFEParser
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.closing import Closer
 from structgen.schemas.schema import Schema
@@ -111,6 +112,8 @@ class SchemaFilter(Filter):
 def _build_parser(schema: Schema, name: str) -> Parser:
     if name == "llguidance":
         return LLGuidanceParser(schema.shape, schema.name)
+    if name == "lmfe":
+        return LMFEParser(schema.shape, schema.name)
     raise OptionError(f"There is no parser named {name!r}. Use 'llguidance' or 'lmfe'.")
 
 
