@@ -57,6 +57,7 @@ class Checks:
         self._places = [Places(each.schema.shape) for each in filters]
         self._needs = needs
         self._vocabulary = vocabulary
+        self._crossing = vocabulary.cached(multiples.crossing_tokens) if needs.multiples else None
         self._doubts: list[tuple[int, int]] = []  # when each arose, and where its union starts
 
     def repeat(self, scan: Partial) -> Repeat | None:
@@ -102,11 +103,12 @@ class Checks:
                 suspects = [token for token in suspects if b'"' in vocabulary.token_bytes[token]]
         elif not self._needs.multiples:
             return mask
-        elif any(multiples.is_at_multiple(places, scan) for places in self._places):
-            suspects = unpack(mask)
         else:
-            crossing = mask & vocabulary.cached(multiples.crossing_tokens)
-            suspects = unpack(crossing) if np.count_nonzero(crossing) else []
+            for places in self._places:
+                mask = multiples.narrow(places, scan, mask, vocabulary)
+            if self._crossing is None or not np.count_nonzero(crossing := mask & self._crossing):
+                return mask
+            suspects = unpack(crossing)
         refused = [t for t in suspects if not self.allows(scan, vocabulary.token_bytes[t])]
         return mask & ~pack(refused, vocabulary.size) if refused else mask
 

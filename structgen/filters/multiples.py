@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Callable, Sequence
 
-from structgen.filters.masks import Mask, pack
+import numpy as np
+
+from structgen.filters.masks import Mask, pack, unpack
 from structgen.filters.places import Places
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.numbers import needs_check, number_completions
@@ -14,6 +17,10 @@ from structgen.schemas.shape import Concrete, Enum, Number, Shape, String
 from structgen.schemas.spelling import spell_constant, spell_string
 
 _CROSSING = re.compile(rb'[",:\[].*[-0-9]', re.DOTALL)
+_NUMBER_STARTS = tuple(bytes([byte]) for byte in b"-0123456789")
+_SCALAR = re.compile(
+    rb' ?(?P<scalar>"(?:[^"\\]|\\.?)*(?P<closed>")?|(?P<number>[-0-9][-+.0-9eE]*))', re.DOTALL
+)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -21,19 +28,41 @@ def is_checked(shape: Shape) -> bool:
     return isinstance(shape, Number) and needs_check(shape)
 
 
-def is_at_multiple(places: Places, scan: Partial) -> bool:
-    """Whether any next token may go wrong. Elsewhere only `crossing_tokens` can."""
+def narrow(places: Places, scan: Partial, mask: Mask, vocabulary: Vocabulary) -> Mask:
+    """`mask` less the tokens that spoil the number being written, or about to be."""
     shapes = _expected(places, scan)
     if not any(map(is_checked, shapes)):
-        return False
+        return mask
     in_string = scan.position in (Position.IN_STRING, Position.IN_KEY)
-    return not (in_string and any(isinstance(shape, String) for shape in shapes))
+    if in_string and any(isinstance(shape, String) for shape in shapes):
+        return mask
+    return mask & ~vocabulary.cached(_refusals)(tuple(shapes), scan.pending, mask.tobytes())
 
 
-def crossing_tokens(vocabulary: Vocabulary) -> Mask:
+def _refusals(vocabulary: Vocabulary) -> Callable[[tuple[Concrete, ...], bytes, bytes], Mask]:
+    @functools.lru_cache(maxsize=512)
+    def refused(shapes: tuple[Concrete, ...], pending: bytes, mask: bytes) -> Mask:
+        tokens = unpack(np.frombuffer(mask, np.int32))
+        pieces = vocabulary.token_bytes
+        spoiling = [token for token in tokens if not _begins(shapes, pending + pieces[token])]
+        return pack(spoiling, vocabulary.size)
+
+    return refused
+
+
+def _begins(shapes: Sequence[Concrete], text: bytes) -> bool:
+    """Whether the scalar that `text` starts with, ended or not, suits one of the shapes."""
+    if match := _SCALAR.match(text):
+        whole = bool(match["closed"]) or (bool(match["number"]) and match.end() < len(text))
+        return _fits(shapes, match["scalar"], whole=whole)
+    return True
+
+
+def crossing_tokens(vocabulary: Vocabulary) -> Mask | None:
     """The tokens that can leave the place where they start and begin a number elsewhere."""
     pieces = enumerate(vocabulary.token_bytes)
-    return pack([token for token, piece in pieces if _CROSSING.search(piece)], vocabulary.size)
+    crossing = [token for token, piece in pieces if _CROSSING.search(piece)]
+    return pack(crossing, vocabulary.size) if crossing else None
 
 
 def keeps_to_multiples(places: Places, before: Partial, after: Partial) -> bool:
@@ -41,18 +70,22 @@ def keeps_to_multiples(places: Places, before: Partial, after: Partial) -> bool:
     for value in after.ended:
         if not _fits(places.values(value.frame), value.raw, whole=True):
             return False
-    if before.position in (Position.BEFORE_KEY, Position.IN_KEY) or after.ended:
-        for frame in (*after.frames, *(value.frame for value in after.ended)):
-            is_new = frame and frame.key is not None and frame.key_start >= before.start
-            if frame and is_new and not _fits(places.keys(frame), _key(frame), whole=True):
-                return False
+    for frame in (*after.frames, *(value.frame for value in after.ended)):
+        is_new = frame and frame.key is not None and frame.key_start >= before.start
+        if frame and is_new and not _fits(places.keys(frame), _key(frame), whole=True):
+            return False
     return _fits(_expected(places, after), after.pending, whole=False)
 
 
 def misses_a_multiple(places: Places, value: Value) -> bool:
     """Whether a number rules out a member of a union that the parser still follows."""
-    checked = filter(is_checked, places.values(value.frame)) if value.raw else ()
-    return not all(_spells(shape, value.raw, True) for shape in checked)
+    return any(
+        isinstance(shape, Number)
+        and is_checked(shape)
+        and value.raw.startswith(b'"' if shape.quoted else _NUMBER_STARTS)
+        and not _spells(shape, value.raw, True)
+        for shape in places.values(value.frame)
+    )
 
 
 def _expected(places: Places, scan: Partial) -> list[Concrete]:
@@ -64,8 +97,8 @@ def _expected(places: Places, scan: Partial) -> list[Concrete]:
     return []
 
 
-def _fits(shapes: list[Concrete], raw: bytes, *, whole: bool) -> bool:
-    if not raw or raw[0] not in b'"-0123456789' or not any(map(is_checked, shapes)):
+def _fits(shapes: Sequence[Concrete], raw: bytes, *, whole: bool) -> bool:
+    if not raw.startswith((b'"', *_NUMBER_STARTS)) or not any(map(is_checked, shapes)):
         return True
     return any(_spells(shape, raw, whole) for shape in shapes)
 

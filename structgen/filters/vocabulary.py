@@ -31,7 +31,7 @@ class Vocabulary:
         if not eos:
             raise ModelError("The model names no end-of-text token. Set its eos_token_id.")
         self.eos = tuple(dict.fromkeys(eos))
-        self._json = tokenizer_json
+        self.tokenizer_json = tokenizer_json
         self._size = size
         self._caches: dict[Hashable, Callable[..., object]] = {}
 
@@ -42,7 +42,7 @@ class Vocabulary:
     @functools.cached_property
     def token_bytes(self) -> list[bytes]:
         """What each token adds to the text: nothing, for control tokens and padding."""
-        return _read_token_bytes(json.loads(self._json), self.eos, self._size)
+        return _read_token_bytes(json.loads(self.tokenizer_json), self.eos, self._size)
 
     @functools.cached_property
     def text_mask(self) -> Mask:
@@ -55,7 +55,7 @@ class Vocabulary:
 
     @functools.cached_property
     def encoder(self) -> Encoder:
-        return Encoder(self._json, self.token_bytes)
+        return Encoder(self.tokenizer_json, self.token_bytes)
 
     def encode(self, data: bytes) -> list[int]:
         """Tokens that spell exactly `data`, in the tokenizer's own split, with no control token."""

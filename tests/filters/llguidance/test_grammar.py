@@ -43,10 +43,10 @@ def test_every_character_is_written_as_json_does_and_counts_once():
         assert_says_exactly_the_valid(TEXT | schema, [*characters, "", "aa"])
 
 
-def test_a_negated_pattern_admits_no_broken_escape():
-    schema = TEXT | {"not": {"enum": ["a", '"']}}
-    assert_says_exactly_the_valid(schema, ["a", '"', "", "ab", "\\"])
-    assert not can_say(schema, r'"\q"')
+def test_a_free_key_is_no_declared_one_and_has_no_broken_escape():
+    schema = {"type": "object", "properties": {"a": TEXT, '"': TEXT}, "additionalProperties": {}}
+    assert_says_exactly_the_valid(schema, [{key: 1} for key in ["a", '"', "", "ab", "\\"]])
+    assert not can_say(schema, r'{"\q": 1}')
 
 
 @pytest.mark.parametrize("required", ["", "a", "c", "bd", "abcd"])
