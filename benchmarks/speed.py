@@ -11,6 +11,8 @@ from contextlib import closing
 from functools import cached_property
 from itertools import cycle, islice
 
+import psutil
+
 from benchmarks.peers import llama_server, tuning
 from benchmarks.peers.outlines import Outlines
 from benchmarks.peers.peer import Job, count_tokens
@@ -182,13 +184,19 @@ def main() -> None:
     options = parser.parse_args()
 
     benchmark = Benchmark(options)
-    lines = []
+    lines, busy = [], []
     for measure in options.measures:
+        # Threads that spin while they wait slow down many times over when a core is taken.
+        if psutil.cpu_percent(interval=1) * (psutil.cpu_count() or 1) > 25:
+            progress(f"Other work is using the processor, which will spoil '{measure}'")
+            busy.append(measure)
         for line in getattr(benchmark, measure.replace("-", "_"))():
             progress(" | ".join(line))  # A long run that is interrupted still leaves its figures.
             lines.append(line)
     print(f"{options.model}, {options.rows} rows of each task, {cores()} cores of {processor()}.\n")
     print(table(HEADER, lines))
+    if busy:
+        print(f"\nNot reliable, as other work was using the processor: {', '.join(busy)}.")
 
 
 if __name__ == "__main__":
