@@ -7,7 +7,11 @@ import re
 from typing import Any
 
 import numpy as np
-from lmformatenforcer import CharacterLevelParser, TokenEnforcer, TokenEnforcerTokenizerData
+from lmformatenforcer import (  # type: ignore[import-untyped]
+    CharacterLevelParser,
+    TokenEnforcer,
+    TokenEnforcerTokenizerData,
+)
 
 from structgen.errors import FilterError
 from structgen.filters.lmfe.machine import State

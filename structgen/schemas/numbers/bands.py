@@ -132,7 +132,7 @@ def _places(shape: Number, low: Fraction | None, high: Fraction | None) -> int:
 def _whole_digits(shape: Number, low: Fraction | None, high: Fraction | None, places: int) -> int:
     size = step(shape)
     nearest = max(low or 0, -(high or 0), 0)
-    farthest = max(abs(low or 0), abs(high or 0))
+    farthest = max(-(low or 0), high or 0, nearest)
     needed = _width(max(nearest, size or 0)) + 1
     if shape.kind == "float":
         whole = max(DOUBLE_DIGITS - places, needed) if size else WHOLE_DIGITS

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from structgen.schemas.regex.tree import (
     EMPTY,
     NOTHING,
@@ -36,6 +38,7 @@ def whole_between(low: int, high: int) -> Regex:
     return either(*options, concat(_digit(1, 9), repeat(DIGIT, shortest - 1, longest - 1)))
 
 
+@lru_cache(maxsize=1024)
 def decimal_between(low: int, high: int, places: int) -> Regex:
     """The numbers with at most `places` decimals between two counts of the last place."""
     if low > high:

@@ -128,13 +128,13 @@ class _Rest:
 
     @staticmethod
     def always(regex: Regex) -> _Rest:
-        return _Rest(regex, {regex: EVERY})
+        return _Rest.of(regex, [(regex, EVERY)])
 
     @staticmethod
     def of(at_start: Regex, cases: list[tuple[Regex, Ranges]]) -> _Rest:
         merged: dict[Regex, Ranges] = {}
         for regex, ranges in cases:
-            if regex.size > _MAX_SIZE:
+            if max(regex.size, at_start.size) > _MAX_SIZE:
                 raise _TooComplex
             if ranges:
                 merged[regex] = normalize(merged[regex] + ranges) if regex in merged else ranges

@@ -14,6 +14,7 @@ from structgen.schemas.regex.derivatives import after, derivative, leading_class
 from structgen.schemas.regex.ranges import Ranges, contains, intersect
 from structgen.schemas.regex.tree import NOTHING, Chars, Regex
 
+MAX_LENGTH = 100_000  # of the shortest completion
 MAX_DETOURS = 40_000  # states that one completion may visit beyond those on its own path
 
 _PLAIN = string.ascii_lowercase + string.digits + string.ascii_uppercase + "-_."
@@ -49,7 +50,7 @@ def _next_length(start: Regex, least: int, most: float) -> int | None:
     while queue:
         estimate, height, _, state = heapq.heappop(queue)
         depth = -height
-        if estimate > most:
+        if estimate > most or estimate == inf:
             break
         if depth >= least and state.nullable:
             return depth
@@ -58,7 +59,8 @@ def _next_length(start: Regex, least: int, most: float) -> int | None:
             continue
         seen.add(place)
         deepest = max(deepest, depth)
-        _check_work(len(seen) - deepest, depth)
+        if len(seen) - deepest > MAX_DETOURS or estimate > MAX_LENGTH:
+            raise _gave_up()
         for _group, target in _edges(state):
             estimate = max(depth + 1 + target.shortest, least)
             heapq.heappush(queue, (estimate, height - 1, next(order), target))
@@ -89,7 +91,8 @@ def _texts(start: Regex, length: int) -> Iterator[str]:
         if step is None:
             if found == found_before:
                 dead.add((state, length - len(text)))
-                _check_work(len(dead) - dead_before - length, 0)
+                if len(dead) - dead_before - length > MAX_DETOURS:
+                    raise _gave_up()
             path.pop()
             del text[-1:]
         elif len(path) == length:
@@ -100,12 +103,11 @@ def _texts(start: Regex, length: int) -> Iterator[str]:
             path.append((step[1], steps(step[1], length - len(path) - 1), found))
 
 
-def _check_work(detours: int, depth: int) -> None:
-    if max(detours, depth // 4) > MAX_DETOURS:
-        raise SchemaError(
-            "No text that fits the pattern and its lengths was found within the search limit. "
-            "Simplify the pattern, or lower its counts and the minimum length."
-        )
+def _gave_up() -> SchemaError:
+    return SchemaError(
+        "No text that fits the pattern and its lengths was found within the search limit. "
+        "Simplify the pattern, or lower its counts and the minimum length."
+    )
 
 
 class _Group:
