@@ -27,6 +27,9 @@ def labelled_rows(rows: str | os.PathLike[str] | Iterable[Any]) -> Iterator[Labe
             yield _row(json.loads(line), number, f"{rows}, line {number}")
         return
     for index, row in enumerate(rows):
+        if isinstance(row, LabelledRow):
+            yield row
+            continue
         if isinstance(row, tuple | list) and len(row) == 2:
             row = {"text": row[0], "expected": row[1]}
         yield _row(row, index, f"Row {index}")

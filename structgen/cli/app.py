@@ -1,0 +1,70 @@
+"""The list of commands, and the one place where errors become a line and an exit code."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from structgen.cli import exits, schema
+from structgen.cli.groups import expand_groups
+from structgen.cli.messages import say, showing_warnings
+from structgen.errors import StructgenError
+
+COMMANDS = {
+    "schema": schema.schema,
+}
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line. A command returns its exit code, or None for success."""
+    command = typer.main.get_command(_app())
+    try:
+        with showing_warnings():
+            # Not `command.main`, which prints usage errors as several lines and exits by itself.
+            with command.make_context("structgen", list(arguments) or ["--help"]) as context:
+                code: int | None = command.invoke(context)
+            sys.stdout.flush()
+    except typer.Exit as stop:
+        return stop.exit_code
+    except typer.TyperException as error:
+        where = getattr(getattr(error, "ctx", None), "command_path", "structgen")
+        say(f"Error: {error.format_message()} See `{where} --help`.")
+        return exits.REFUSED
+    except StructgenError as error:
+        say(f"Error: {error}")
+        return exits.REFUSED
+    except BrokenPipeError:
+        return exits.PIPE_CLOSED
+    except KeyboardInterrupt:
+        return exits.INTERRUPTED
+    return code or exits.OK
+
+
+def _app() -> typer.Typer:
+    app = typer.Typer(
+        add_completion=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for name, function in COMMANDS.items():
+        app.command(name)(expand_groups(function))
+    return app
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"structgen {version('structgen')}", flush=True)
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Turn text into typed values with a language model that you run."""

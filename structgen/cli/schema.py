@@ -1,0 +1,63 @@
+"""`structgen schema`: what the model will be held to, and what it will be told."""
+
+import json
+import sys
+from typing import Annotated
+
+from typer import Argument, Option
+
+from structgen import schemas
+from structgen.cli.messages import printable
+from structgen.cli.options import SCHEMA_HELP, Examples, Instructions, TaskOptions
+from structgen.errors import OptionError
+from structgen.extraction import prompt
+from structgen.extraction.examples import read_examples
+
+
+def schema(
+    name: Annotated[str | None, Argument(help=SCHEMA_HELP, show_default=False)] = None,
+    instructions: Instructions = None,
+    examples: Examples = None,
+    json_only: Annotated[bool, Option("--json", help="Print the JSON Schema alone.")] = False,
+) -> None:
+    """Show a schema and the prompt made from it.
+
+    Loads no model. Without a name, lists the built-in schemas.
+    """
+    shapes_prompt = instructions is not None or examples is not None
+    if name is None:
+        if json_only or shapes_prompt:
+            raise OptionError("These options need a schema. Name one: `structgen schema Hero`.")
+        _show(_built_ins())
+        return
+    if json_only and shapes_prompt:
+        raise OptionError("--json prints no prompt. Drop it, or --instructions and --examples.")
+
+    task = TaskOptions(name, instructions, examples)
+    task.check()
+    if json_only:
+        _show(json.dumps(task.schema.json_schema, indent=2))
+        return
+    worked = read_examples(task.example_rows, task.schema)
+    messages = [
+        prompt.system_message(task.schema, instructions),
+        *prompt.worked((example.text, example.answer) for example in worked),
+        prompt.question("<the document>"),
+    ]
+    sections = ["# JSON Schema", json.dumps(task.schema.json_schema, indent=2, ensure_ascii=False)]
+    sections += ["# Prompt", *(f"[{each['role']}]\n{each['content']}" for each in messages)]
+    _show("\n\n".join(sections))
+
+
+def _built_ins() -> str:
+    types = {name: getattr(schemas, name) for name in schemas.__all__}
+    return "\n".join(
+        f"{name:<9} {', '.join(kind.model_fields)}"
+        for name, kind in types.items()
+        if hasattr(kind, "model_fields")
+    )
+
+
+def _show(text: str) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(f"{printable(text)}\n".encode())
