@@ -1,0 +1,105 @@
+"""Every place that could state each field's value. A document is read once for each kind."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import cached_property
+from itertools import chain
+
+from structgen.extraction.fields import Leaf
+from structgen.extraction.spans.dates import Calendar
+from structgen.extraction.spans.number_words import number_words
+from structgen.extraction.spans.numbers import numbers
+from structgen.extraction.spans.place import Claim, Place
+from structgen.extraction.spans.text import FoldedText, quote_places
+from structgen.schemas.shape import Number
+
+_DECIMAL = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
+_CLOCK = r"(\d\d):(\d\d)(?::(\d\d)(?:\.\d+)?)?(?:[Zz]|[-+]\d\d:?\d\d)?"
+_TIME = re.compile(_CLOCK)
+_DATE = re.compile(rf"(\d{{4}})-(\d\d)(?:-(\d\d)(?:[Tt ]{_CLOCK})?)?")
+_LARGEST_BARE = 100
+
+
+def claims(document: str, leaves: Sequence[Leaf]) -> list[Claim]:
+    """One for each leaf, in order."""
+    amounts = [_amount(leaf) for leaf in leaves]
+    mentions = _Mentions(document, {amount for amount in amounts if amount is not None})
+    found = []
+    for leaf, amount in zip(leaves, amounts, strict=True):
+        if amount is not None:
+            bare = amount.copy_abs() <= _LARGEST_BARE and amount == int(amount)
+        else:
+            bare = isinstance(leaf.value, str) and len(leaf.value) == 1 and leaf.value.isascii()
+        found.append(Claim(leaf, mentions.of(leaf, amount), bare and not leaf.is_quote))
+    return found
+
+
+def _amount(leaf: Leaf) -> Decimal | None:
+    value = leaf.value
+    if isinstance(value, bool) or leaf.is_quote:
+        return None
+    if isinstance(value, int) or (isinstance(value, str) and _DECIMAL.fullmatch(value)):
+        return Decimal(value)
+    if isinstance(value, float) and (amount := Decimal(repr(value))).is_finite():
+        return amount
+    return None
+
+
+class _Mentions:
+    def __init__(self, document: str, amounts: set[Decimal]) -> None:
+        self._document = document
+        self._amounts = amounts
+        self._known: dict[tuple[str, bool, bool], list[Place]] = {}
+
+    def of(self, leaf: Leaf, amount: Decimal | None) -> list[Place]:
+        value = leaf.value
+        if amount is not None:
+            places = self._numbers[amount]
+            # A string of digits may also be a code, which stands where no amount would.
+            if places or any(isinstance(shape, Number) for shape in leaf.shapes):
+                return places
+        if not isinstance(value, str) or not value:
+            return []
+        key = value, leaf.is_quote, leaf.is_choice
+        if key not in self._known:
+            if leaf.is_quote:
+                self._known[key] = quote_places(self._document, value)
+            else:
+                dated = self._dated(value)
+                self._known[key] = dated or self._text.places(value, is_choice=leaf.is_choice)
+        return self._known[key]
+
+    def _dated(self, value: str) -> list[Place]:
+        if time := _TIME.fullmatch(value):
+            return self._calendar.times(*map(int, time.groups("0")))
+        if (date := _DATE.fullmatch(value)) is None:
+            return []
+        dates = self._calendar.dates(int(date[1]), int(date[2]), int(date[3]) if date[3] else None)
+        if date[4] is None:
+            return dates
+        clock = [int(part) for part in date.groups("0")[3:]]
+        times = self._calendar.times(*clock)
+        return sorted(self._calendar.moments(dates, times, midnight=not any(clock)))
+
+    @cached_property
+    def _text(self) -> FoldedText:
+        return FoldedText(self._document)
+
+    @cached_property
+    def _calendar(self) -> Calendar:
+        return Calendar(self._document)
+
+    @cached_property
+    def _numbers(self) -> dict[Decimal, list[Place]]:
+        found: dict[Decimal, list[Place]] = defaultdict(list)
+        in_digits = numbers(self._document, self._calendar.parts, self._amounts)
+        for value, place in chain(in_digits, number_words(self._document)):
+            if value in self._amounts:
+                found[value].append(place)
+        for places in found.values():
+            places.sort(key=lambda place: place[:3])
+        return found
