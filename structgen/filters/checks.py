@@ -57,7 +57,6 @@ class Checks:
         self._places = [Places(each.schema.shape) for each in filters]
         self._needs = needs
         self._vocabulary = vocabulary
-        self._crossing = vocabulary.cached(multiples.crossing_tokens) if needs.multiples else None
         self._doubts: list[tuple[int, int]] = []  # when each arose, and where its union starts
 
     def repeat(self, scan: Partial) -> Repeat | None:
@@ -106,7 +105,8 @@ class Checks:
         else:
             for places in self._places:
                 mask = multiples.narrow(places, scan, mask, vocabulary)
-            if self._crossing is None or not np.count_nonzero(crossing := mask & self._crossing):
+            crossing = vocabulary.cached(multiples.crossing_tokens, multiples.is_in_string(scan))
+            if crossing is None or not np.count_nonzero(crossing := mask & crossing):
                 return mask
             suspects = unpack(crossing)
         refused = [t for t in suspects if not self.allows(scan, vocabulary.token_bytes[t])]

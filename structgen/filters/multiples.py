@@ -17,6 +17,9 @@ from structgen.schemas.shape import Concrete, Enum, Number, Shape, String
 from structgen.schemas.spelling import spell_constant, spell_string
 
 _CROSSING = re.compile(rb'[",:\[].*[-0-9]', re.DOTALL)
+_CROSSING_FROM_STRING = re.compile(rb'"[]}]*[,:] .*[-0-9]', re.DOTALL)
+_IN_STRING = (Position.IN_STRING, Position.IN_KEY)
+_AT_VALUE = (Position.BEFORE_VALUE, Position.IN_NUMBER, Position.IN_STRING)
 _NUMBER_STARTS = tuple(bytes([byte]) for byte in b"-0123456789")
 _SCALAR = re.compile(
     rb' ?(?P<scalar>"(?:[^"\\]|\\.?)*(?P<closed>")?|(?P<number>[-0-9][-+.0-9eE]*))', re.DOTALL
@@ -33,8 +36,7 @@ def narrow(places: Places, scan: Partial, mask: Mask, vocabulary: Vocabulary) ->
     shapes = _expected(places, scan)
     if not any(map(is_checked, shapes)):
         return mask
-    in_string = scan.position in (Position.IN_STRING, Position.IN_KEY)
-    if in_string and any(isinstance(shape, String) for shape in shapes):
+    if is_in_string(scan) and any(isinstance(shape, String) for shape in shapes):
         return mask
     return mask & ~vocabulary.cached(_refusals)(tuple(shapes), scan.pending, mask.tobytes())
 
@@ -58,11 +60,15 @@ def _begins(shapes: Sequence[Concrete], text: bytes) -> bool:
     return True
 
 
-def crossing_tokens(vocabulary: Vocabulary) -> Mask | None:
+def crossing_tokens(vocabulary: Vocabulary, in_string: bool) -> Mask | None:
     """The tokens that can leave the place where they start and begin a number elsewhere."""
-    pieces = enumerate(vocabulary.token_bytes)
-    crossing = [token for token, piece in pieces if _CROSSING.search(piece)]
+    crosses = (_CROSSING_FROM_STRING if in_string else _CROSSING).search
+    crossing = [token for token, piece in enumerate(vocabulary.token_bytes) if crosses(piece)]
     return pack(crossing, vocabulary.size) if crossing else None
+
+
+def is_in_string(scan: Partial) -> bool:
+    return scan.position in _IN_STRING
 
 
 def keeps_to_multiples(places: Places, before: Partial, after: Partial) -> bool:
@@ -74,7 +80,8 @@ def keeps_to_multiples(places: Places, before: Partial, after: Partial) -> bool:
         is_new = frame and frame.key is not None and frame.key_start >= before.start
         if frame and is_new and not _fits(places.keys(frame), _key(frame), whole=True):
             return False
-    return _fits(_expected(places, after), after.pending, whole=False)
+    shapes = _expected(places, after)
+    return not any(map(is_checked, shapes)) or _fits(shapes, after.pending, whole=False)
 
 
 def misses_a_multiple(places: Places, value: Value) -> bool:
@@ -90,7 +97,7 @@ def misses_a_multiple(places: Places, value: Value) -> bool:
 
 def _expected(places: Places, scan: Partial) -> list[Concrete]:
     """What is being written at the end of `scan`, or is about to be."""
-    if scan.position in (Position.BEFORE_VALUE, Position.IN_NUMBER, Position.IN_STRING):
+    if scan.position in _AT_VALUE:
         return places.values(scan.frame)
     if scan.position is Position.IN_KEY and scan.frame:
         return places.keys(scan.frame)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from structgen.errors import FilterError
+from structgen.errors import BudgetError, FilterError
 from structgen.filters.base import Filter
 from structgen.filters.checks import Needs
 from structgen.filters.endings import Endings
@@ -12,6 +12,7 @@ from structgen.filters.patterns import ChoiceFilter, Language, RegexFilter
 from structgen.filters.schema import SchemaFilter
 from structgen.filters.strings import StringsFilter
 from structgen.filters.vocabulary import Vocabulary
+from structgen.schemas.closing import MAX_FILL
 from structgen.schemas.regex.tree import both
 from structgen.schemas.shape import Enum, Reference, nodes
 
@@ -42,6 +43,12 @@ class Plan:
     def __init__(self, vocabulary: Vocabulary, filters: Sequence[Filter]) -> None:
         self.name = " with ".join(map(_name, filters))
         self.schemas = [each for each in filters if isinstance(each, SchemaFilter)]
+        for each in self.schemas:
+            if (size := each.closer.shortest_length() or 0) > MAX_FILL:
+                raise BudgetError(
+                    f"The shortest {each.schema.name} has at least {size:,} bytes, and no more than "
+                    f"{MAX_FILL:,} can be guaranteed. Lower its minimum lengths or counts."
+                )
         shapes = [node for each in self.schemas for node in nodes(each.schema.shape)]
         self.needs = Needs.of(shapes)
         self.is_recursive = any(isinstance(node, Reference) for node in shapes)

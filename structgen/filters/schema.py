@@ -40,8 +40,9 @@ class SchemaFilter(Filter):
         self._parser_name = parser
         self._parser = _build_parser(self._schema, str(parser))
         self._document = _checked(document)
-        source = self._schema.source
-        self._identity: Hashable = repr(source) if isinstance(source, dict) else self._schema
+        # Equal dicts may differ in what matters here: the order of keys, and 1 from true.
+        is_dict = isinstance(self._schema.source, dict)
+        self._identity: Hashable = repr(self._schema.json_schema) if is_dict else self._schema
 
     @property
     def schema(self) -> Schema:
@@ -66,7 +67,7 @@ class SchemaFilter(Filter):
         return spell(self._schema.shape, value)
 
     def matcher(self, vocabulary: Vocabulary) -> Matcher:
-        if self._schema.has_quotes and self.closer.ending(b"") is None:
+        if self._schema.has_quotes and self.closer.shortest_length() is None:
             raise InputError(
                 f"{self._schema.name} requires a quote, but the document holds no passage that "
                 "fits. Check the document, or make the quote optional."

@@ -12,13 +12,13 @@ import itertools
 import json
 from collections.abc import Collection
 
-from structgen.filters.llguidance.members import Members, Rules
+from structgen.filters.llguidance.members import Rules, some_members
 from structgen.filters.llguidance.terminals import NO_TEXT, Terminals, escape, literal
 from structgen.filters.places import unfold
 from structgen.schemas import quoting
 from structgen.schemas.numbers import number_pattern
 from structgen.schemas.regex.ranges import complement
-from structgen.schemas.regex.tree import Regex, chars
+from structgen.schemas.regex.tree import Both, Not, Regex, chars
 from structgen.schemas.shape import Array, Enum, Number, Object, Shape, String
 from structgen.schemas.spelling import spell_constant, spell_string
 
@@ -54,9 +54,9 @@ class _Writer:
     def write(self, shape: Shape) -> str:
         lines = [f'start: " "? {self._symbol(shape)}']
         while self._unwritten:
-            node = self._unwritten.pop()
+            node, first = self._unwritten.pop(), len(self._rules)
             body = self._array(node) if isinstance(node, Array) else self._object(node)
-            lines.append(f"{self._containers[node]}: {body}")
+            lines.append(f"{self._containers[node]}: {self._rules.flattened(body, first)}")
         return "\n".join([*lines, *self._rules.lines(), *self._terminals.lines()])
 
     def _symbol(self, shape: Shape) -> str:
@@ -73,7 +73,7 @@ class _Writer:
             case Enum():
                 return self._terminals.either(literal(spell_constant(v)) for v in shape.values)
             case String():
-                return self._quoted(self._string(shape))
+                return self._string(shape)
             case Number():
                 digits = self._terminals.of(number_pattern(shape))
                 return self._quoted(digits) if shape.quoted else digits
@@ -91,11 +91,15 @@ class _Writer:
         if shape.quote:
             edge = terminals.of(_not_space())
             demands += [_PASSAGE, terminals.define(f"{edge} ({terminals.any_text()} {edge})?")]
-        if shape.pattern is not None:
-            demands.append(terminals.of(shape.pattern))
+        parts = shape.pattern.parts if isinstance(shape.pattern, Both) else (shape.pattern,)
+        demands += (terminals.of(part) for part in parts if part and not isinstance(part, Not))
         if not demands or shape.min_length or shape.max_length is not None:
             demands.append(terminals.any_text(shape.min_length, shape.max_length))
-        return terminals.define(" & ".join(demands))
+        # Exceptions stand outside the quotes: only so does llguidance see that the rest is free.
+        string = self._quoted(terminals.define(" & ".join(demands)))
+        if exceptions := [terminals.of(part.part) for part in parts if isinstance(part, Not)]:
+            return terminals.define(f"{string} & ~{self._quoted(terminals.either(exceptions))}")
+        return string
 
     def _array(self, shape: Array) -> str:
         most = shape.max_items
@@ -127,9 +131,9 @@ class _Writer:
             for entries in shape.entries
             if self._possible(entries.key) and self._possible(entries.value)
         ]
-        members = Members(self._rules, declared, self._rules.either(free) if free else None)
+        entry = self._rules.either(free) if free else None
         may_be_empty = not shape.min_members and not any(field.required for field in fields)
-        some = members.between(shape.min_members, shape.max_members)
+        some = some_members(self._rules, declared, entry, shape.min_members, shape.max_members)
         return _enclosed("{", some or "", "}", may_be_empty=may_be_empty)
 
 

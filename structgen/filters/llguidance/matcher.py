@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import threading
+import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from llguidance import LLMatcher, LLParserLimits, LLTokenizer
 
 _CONTROL_MARK = b"\xff"
+_GENERATIONS = 3
 
 
 def find_fault(grammar: str) -> str | None:
@@ -34,7 +36,10 @@ class GrammarMatcher(Matcher):
 
     def __init__(self, vocabulary: Vocabulary, grammar: str) -> None:
         super().__init__(vocabulary)
-        self._matcher = vocabulary.cached(_Template, grammar).copy()
+        template = vocabulary.cached(_Template, grammar)
+        self._matcher, self._generation = template.copy()
+        self._template = template
+        self._is_used = False
         self._words = (vocabulary.size + 31) // 32
 
     def accepts(self, tokens: Sequence[int]) -> int:
@@ -47,6 +52,9 @@ class GrammarMatcher(Matcher):
         self._matcher.rollback(count)
 
     def mask(self) -> Mask:
+        if not self._is_used:
+            self._is_used = True
+            self._template.learn_from(self, self._matcher, self._generation)
         return np.frombuffer(self._matcher.compute_bitmask(), np.int32, self._words)
 
     def forced(self) -> list[int]:
@@ -66,23 +74,40 @@ class GrammarMatcher(Matcher):
 
 
 class _Template:
-    """A compiled grammar. Copies of it share nothing, so each may run on its own thread."""
+    """A compiled grammar. Copies of it share nothing, so each may run on its own thread.
+
+    llguidance builds its lexer as it goes, which for a format such as e-mail takes milliseconds a
+    mask. So the first few copies that are done with become the template in turn. Only a few: a
+    lexer that kept growing would reach its limit.
+    """
 
     def __init__(self, vocabulary: Vocabulary, grammar: str) -> None:
         from llguidance import LLMatcher
 
         tokenizer = vocabulary.cached(load_tokenizer)
-        self._matcher = LLMatcher(tokenizer, grammar, log_level=0, limits=_limits(grammar))
-        if self._matcher.is_error():
+        matcher = LLMatcher(tokenizer, grammar, log_level=0, limits=_limits(grammar))
+        if matcher.is_error():
             raise FilterError(
-                f"llguidance cannot compile the filter ({_reason(self._matcher.get_error())}). "
+                f"llguidance cannot compile the filter ({_reason(matcher.get_error())}). "
                 "Simplify its patterns, or shorten the document that it quotes."
             )
+        self._current = (matcher, 0)
         self._lock = threading.Lock()
 
-    def copy(self) -> LLMatcher:
+    def copy(self) -> tuple[LLMatcher, int]:
+        matcher, generation = self._current
         with self._lock:
-            return self._matcher.deep_copy()
+            return matcher.deep_copy(), generation
+
+    def learn_from(self, owner: object, matcher: LLMatcher, generation: int) -> None:
+        """Adopt `matcher` once its owner is gone."""
+        if generation < _GENERATIONS:
+            weakref.finalize(owner, self._adopt, matcher, generation).atexit = False
+
+    def _adopt(self, matcher: LLMatcher, generation: int) -> None:
+        # This may run inside any allocation, so it must not wait for the lock.
+        if generation == self._current[1] and not matcher.is_error() and matcher.reset():
+            self._current = (matcher, generation + 1)
 
 
 def load_tokenizer(vocabulary: Vocabulary) -> LLTokenizer:

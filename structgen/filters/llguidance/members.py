@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator
 
-from structgen.filters.llguidance.terminals import times
+from structgen.errors import SchemaError
+from structgen.filters.llguidance.terminals import NO_TEXT, times
+
+_MOST_RULES = 100_000
+_SHORT_CHAIN = 12
+_Bounds = tuple[int, float]
 
 
 class Rules:
@@ -14,6 +18,19 @@ class Rules:
 
     def __init__(self) -> None:
         self._names: dict[str, str] = {}
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def flattened(self, body: str, first: int) -> str:
+        """`body`, which uses the rules from number `first` on, made safe to compile.
+
+        llguidance compiles rules by recursion, and a long chain of them overflows its stack. An
+        option that never matches names them last link first, so each finds the next one done.
+        """
+        if len(self) - first <= _SHORT_CHAIN:
+            return body
+        return " ".join([NO_TEXT, *(f"r{index}" for index in range(first, len(self))), "|", body])
 
     def lines(self) -> list[str]:
         return [f"{name}: {body}" for body, name in self._names.items()]
@@ -31,64 +48,56 @@ class Rules:
         return self.define(f'{item} (", " {item}){times(least - 1, most and most - 1)}')
 
 
-class Members:
-    """The declared members in order, each required or not, and then any number of `free` ones.
+def some_members(
+    rules: Rules, declared: list[tuple[str, bool]], free: str | None, least: int, most: int | None
+) -> str | None:
+    """The rule for `least` to `most` members, and at least one; None if there cannot be.
 
-    The list is halved again and again. That gives a grammar of linear size, as a chain of rules
-    would, but only of logarithmic depth: llguidance compiles rules by recursion.
+    The `declared` ones, each required or not, come in order, and then any number of `free` ones.
+    There is a rule for each member and each count before it that the bounds tell apart: without
+    bounds, one rule a member.
     """
+    count = len(declared)
+    required_from = [*itertools.accumulate((needed for _, needed in declared[::-1]), initial=0)]
+    required_from.reverse()
 
-    def __init__(self, rules: Rules, declared: list[tuple[str, bool]], free: str | None) -> None:
-        self._rules = rules
-        self._declared = [member for member, _ in declared]
-        self._free = free
-        needed = [required for _, required in declared] + [False]
-        self._required_before = list(itertools.accumulate(needed, initial=0))
-        self._known: dict[tuple[int, int, int, float], str | None] = {}
+    def bounds(index: int, least: int, most: float) -> _Bounds | None:
+        """The same bounds on the members from `index` on, as tight as they can be put."""
+        least = max(least, required_from[index], 1)
+        most = most if free else min(most, count - index)
+        return (least, most) if least <= most else None
 
-    def between(self, least: int, most: int | None) -> str | None:
-        """The rule for so many members, and at least one; None if there cannot be."""
-        count = len(self._declared) + (self._free is not None)
-        return self._some(0, count, least, math.inf if most is None else most)
+    first = bounds(0, least, math.inf if most is None else most)
+    # For each member and bounds: the bounds on the rest if it is there, and if it is skipped.
+    steps: list[dict[_Bounds, tuple[_Bounds | None, _Bounds | None]]] = []
+    reached, size = [first] if first else [], 0
+    for index, (_, required) in enumerate(declared):
+        step = {
+            (low, high): (
+                bounds(index + 1, low - 1, high - 1),
+                None if required else bounds(index + 1, low, high),
+            )
+            for low, high in reached
+        }
+        steps.append(step)
+        reached = list(dict.fromkeys(filter(None, itertools.chain(*step.values()))))
+        if (size := size + len(step)) > _MOST_RULES:
+            raise SchemaError(
+                f"An object with {count} properties is too large to count its members. "
+                "Drop its minProperties and maxProperties, or split it."
+            )
 
-    def _required(self, start: int, end: int) -> int:
-        return self._required_before[end] - self._required_before[start]
-
-    def _capacity(self, start: int, end: int) -> float:
-        return math.inf if end > len(self._declared) else end - start
-
-    def _some(self, start: int, end: int, least: int, most: float) -> str | None:
-        least = max(least, self._required(start, end), 1)
-        most = min(most, self._capacity(start, end))
-        if least > most:
-            return None
-        key = (start, end, least, most)
-        if key not in self._known:
-            self._known[key] = self._write(*key)
-        return self._known[key]
-
-    def _write(self, start: int, end: int, least: int, most: float) -> str | None:
-        if end - start > 1:
-            return self._rules.either(list(self._splits(start, end, least, most)))
-        if self._free and start == len(self._declared):
-            return self._rules.separated(self._free, least, None if most == math.inf else int(most))
-        return self._rules.define(self._declared[start])
-
-    def _splits(self, start: int, end: int, least: int, most: float) -> Iterator[str]:
-        """One option for each count in the left half that the right half must tell apart."""
-        middle = (start + end) // 2
-        required_right = self._required(middle, end)
-        for count in range(self._required(start, middle), middle - start + 1):
-            if count + required_right > most:
-                return
-            # Once neither bound can be broken, this option stands for all larger counts too.
-            is_last = 0 < count >= least - required_right and most == self._capacity(start, end)
-            right = self._some(middle, end, least - count, most - count)
-            may_stop = count >= least and not required_right
-            if not count:
-                yield from [right] if right else []
-            elif right or may_stop:
-                left = self._some(start, middle, count, math.inf if is_last else count)
-                yield f'{left} (", " {right}){"?" if may_stop else ""}' if right else f"{left}"
-            if is_last:
-                return
+    names = {
+        (low, high): rules.separated(free, low, None if high == math.inf else int(high))
+        for low, high in reached
+        if free
+    }
+    for index in reversed(range(count)):
+        member, after, names = rules.define(declared[index][0]), names, {}
+        for (low, high), (taken, skipped) in steps[index].items():
+            may_stop = low == 1 and not required_from[index + 1]
+            options = [member] if may_stop else []
+            options += [f'{member} ", " {after[taken]}'] if taken else []
+            options += [after[skipped]] if skipped else []
+            names[low, high] = rules.either(options)
+    return first and names[first]

@@ -103,6 +103,10 @@ def test_the_grammar_grows_in_step_with_optional_properties():
     assert can_say(build(1000), '{"p3": "", "p998": ""}')
 
 
+def test_a_long_tuple_does_not_overflow_the_compilers_stack():
+    assert can_say({"prefixItems": [{"const": index} for index in range(3000)]}, "[0, 1, 2]")
+
+
 def test_large_nested_bounds_stay_small():
     schema = TEXT | {"maxLength": 10**12}
     for _ in range(4):
