@@ -46,7 +46,7 @@ class Plan:
         for each in self.schemas:
             if (size := each.closer.shortest_length() or 0) > MAX_FILL:
                 raise BudgetError(
-                    f"The shortest {each.schema.name} has at least {size:,} bytes, and no more than "
+                    f"The shortest {each.schema.name} has at least {size:,} bytes, but only "
                     f"{MAX_FILL:,} can be guaranteed. Lower its minimum lengths or counts."
                 )
         shapes = [node for each in self.schemas for node in nodes(each.schema.shape)]
@@ -61,9 +61,9 @@ class Plan:
         )
 
         self.filters = _merge_patterns(filters)
-        for index, each in enumerate(self.filters):
-            if isinstance(each, StringsFilter) and len(self.filters) > 1 < len(each.strings):
-                self.filters[index] = self._narrowed(each, vocabulary)
+        for index, part in enumerate(self.filters if len(self.filters) > 1 else ()):
+            if isinstance(part, StringsFilter) and len(part.strings) > 1:
+                self.filters[index] = self._narrowed(part, vocabulary)
         shortest = Endings(self.filters, vocabulary, self.needs.any).shortest()
         if shortest is None:
             raise self._contradiction()

@@ -17,7 +17,7 @@ from structgen.filters.llguidance.terminals import NO_TEXT, Terminals, escape, l
 from structgen.filters.places import unfold
 from structgen.schemas import quoting
 from structgen.schemas.numbers import number_pattern
-from structgen.schemas.regex.ranges import complement
+from structgen.schemas.regex.ranges import complement, normalize
 from structgen.schemas.regex.tree import Both, Not, Regex, chars
 from structgen.schemas.shape import Array, Enum, Number, Object, Shape, String
 from structgen.schemas.spelling import spell_constant, spell_string
@@ -143,5 +143,5 @@ def _enclosed(opening: str, inside: str, closing: str, *, may_be_empty: bool) ->
 
 @functools.cache
 def _not_space() -> Regex:
-    spaces = chars((code, code) for code in range(0x3001) if chr(code).isspace())
-    return chars(complement(spaces.ranges))
+    spaces = normalize((code, code) for code in range(0x3001) if chr(code).isspace())
+    return chars(complement(spaces))
