@@ -1,17 +1,17 @@
 """The list of commands, and the one place where errors become a line and an exit code."""
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
 import typer
 
-from structgen.cli import exits, schema
+from structgen.cli import exits, extract, schema
 from structgen.cli.groups import expand_groups
 from structgen.cli.messages import say, showing_warnings
 from structgen.errors import StructgenError
 
-COMMANDS = {
+COMMANDS: dict[str, Callable[..., int | None]] = {
+    "extract": extract.extract,
     "schema": schema.schema,
 }
 
@@ -24,7 +24,6 @@ def run(arguments: Sequence[str]) -> int:
             # Not `command.main`, which prints usage errors as several lines and exits by itself.
             with command.make_context("structgen", list(arguments) or ["--help"]) as context:
                 code: int | None = command.invoke(context)
-            sys.stdout.flush()
     except typer.Exit as stop:
         return stop.exit_code
     except typer.TyperException as error:

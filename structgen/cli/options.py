@@ -53,6 +53,12 @@ class TaskOptions:
         """Read once, because the file may be a pipe."""
         return [] if self.examples is None else list(labelled_rows(self.examples))
 
+    @property
+    def files(self) -> list[str]:
+        """What may be read for this task, so that no output replaces it."""
+        named = [self.schema_name, self.schema_name.rpartition(":")[0] or "schemas.py"]
+        return named if self.examples is None else [*named, self.examples]
+
     def check(self) -> None:
         """Refuse a bad schema or example. An extractor checks them without loading its model."""
         self.extractor(None)

@@ -44,7 +44,7 @@ def tracking(items: Iterable[T], total: int | None) -> Iterator[Iterator[T]]:
         left = f", {duration((total - done) / rate)} left" if total and rate else ""
         return " ".join(parts) + left
 
-    with (_bar(line, lambda: done, total) if _on_terminal() else _lines(line)) as aside:
+    with _bar(line, lambda: done, total) if _on_terminal() else _lines(line) as aside:
 
         def counted() -> Iterator[T]:
             nonlocal done

@@ -1,7 +1,6 @@
 """`structgen schema`: what the model will be held to, and what it will be told."""
 
 import json
-import sys
 from typing import Annotated
 
 from typer import Argument, Option
@@ -9,6 +8,7 @@ from typer import Argument, Option
 from structgen import schemas
 from structgen.cli.messages import printable
 from structgen.cli.options import SCHEMA_HELP, Examples, Instructions, TaskOptions
+from structgen.cli.output import prints_to_stderr, sending
 from structgen.errors import OptionError
 from structgen.extraction import prompt
 from structgen.extraction.examples import read_examples
@@ -34,11 +34,12 @@ def schema(
         raise OptionError("--json prints no prompt. Drop it, or --instructions and --examples.")
 
     task = TaskOptions(name, instructions, examples)
-    task.check()
+    with prints_to_stderr():
+        task.check()
+        worked = read_examples(task.example_rows, task.schema)
     if json_only:
         _show(json.dumps(task.schema.json_schema, indent=2))
         return
-    worked = read_examples(task.example_rows, task.schema)
     messages = [
         prompt.system_message(task.schema, instructions),
         *prompt.worked((example.text, example.answer) for example in worked),
@@ -59,5 +60,5 @@ def _built_ins() -> str:
 
 
 def _show(text: str) -> None:
-    sys.stdout.flush()
-    sys.stdout.buffer.write(f"{printable(text)}\n".encode())
+    with sending() as send:
+        send(f"{printable(text)}\n".encode())

@@ -11,6 +11,6 @@ class Document:
 
     text: str
     _: KW_ONLY
-    id: str | int | None = None
+    id: str | int | float | None = None
     source: str | None = None
     error: str | None = None

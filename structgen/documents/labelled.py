@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from structgen.documents.files import open_file
+from structgen.documents.formats import detect_format
+from structgen.documents.jsonl import json_rows
+from structgen.documents.rows import Row
 from structgen.errors import InputError
 
 
 @dataclass(frozen=True)
 class LabelledRow:
-    id: str | int
+    id: str | int | float
     text: str
     expected: Any
     place: str  # for messages: the file and line, or the position in a list
@@ -23,19 +25,29 @@ class LabelledRow:
 def labelled_rows(rows: str | os.PathLike[str] | Iterable[Any]) -> Iterator[LabelledRow]:
     """From a JSON Lines file, or from such rows, or from pairs of a text and its value."""
     if isinstance(rows, str | os.PathLike):
-        for number, line in enumerate(Path(rows).read_text("utf-8").splitlines(), 1):
-            yield _row(json.loads(line), number, f"{rows}, line {number}")
+        with open_file(os.fspath(rows)) as file:
+            detect_format(file, "jsonl")
+            yield from map(_labelled, json_rows(file))
         return
+    if isinstance(rows, Mapping) or not isinstance(rows, Iterable):
+        raise InputError(f"The labelled rows are {rows!r:.40}. Pass a list of them, or a path.")
     for index, row in enumerate(rows):
-        if isinstance(row, LabelledRow):
-            yield row
-            continue
         if isinstance(row, tuple | list) and len(row) == 2:
             row = {"text": row[0], "expected": row[1]}
-        yield _row(row, index, f"Row {index}")
+        if isinstance(row, LabelledRow):
+            yield row
+        elif isinstance(row, Mapping):
+            yield _labelled(Row(index, f"Row {index}", row))
+        else:
+            raise InputError(
+                f'Row {index} is {row!r:.40}. Use a (text, value) pair, or {{"text", "expected"}}.'
+            )
 
 
-def _row(row: object, default_id: int, place: str) -> LabelledRow:
-    if not (isinstance(row, Mapping) and isinstance(row.get("text"), str) and "expected" in row):
-        raise InputError(f'{place} needs a "text" string and its "expected" value. Add them.')
-    return LabelledRow(row.get("id", default_id), row["text"], row["expected"], place)
+def _labelled(row: Row) -> LabelledRow:
+    text, own_id = row.text("text"), row.id("id")
+    if row.key("expected") is None:
+        raise InputError(f'{row.place} has no "expected" field. Add the right value for its text.')
+    return LabelledRow(
+        row.number if own_id is None else own_id, text, row.get("expected"), row.place
+    )

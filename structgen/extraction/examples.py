@@ -20,7 +20,9 @@ from structgen.schemas.shape import Json
 from structgen.schemas.spelling import Unspellable, spell
 
 # A file of labelled rows, or such rows, or pairs of a text and its value.
-Examples: TypeAlias = str | os.PathLike[str] | Iterable[tuple[str, Any] | Mapping[str, Any]]
+Examples: TypeAlias = (
+    str | os.PathLike[str] | Iterable[tuple[str, Any] | Mapping[str, Any] | LabelledRow]
+)
 
 CONTEXT_SHARE = 0.5
 MOST_TOKENS = 4096  # every document attends to them, so more would slow each one down

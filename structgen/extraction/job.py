@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
@@ -16,7 +17,8 @@ from structgen.extraction import prompt
 from structgen.extraction.evidence import gather_evidence
 from structgen.extraction.result import Result, Usage
 from structgen.extraction.task import Task
-from structgen.schemas.schema import InvalidValue
+from structgen.schemas.schema import InvalidValue, Schema
+from structgen.schemas.shape import Json
 
 _WHY_TRUNCATED = {
     "budget": "The token budget ran out, so the value was closed early. Raise max_tokens.",
@@ -90,6 +92,7 @@ class Job:
             document=self._document,
             status="truncated" if completion.truncated else "ok",
             value=value,
+            data=_plain(settings.schema, value, completion.text),
             fields=gather_evidence(settings.schema.shape, self._document.text, completion),
             error=_WHY_TRUNCATED.get(completion.ending, _CHANGED) if completion.truncated else None,
             text=completion.text,
@@ -116,3 +119,12 @@ class Job:
             text=self._attempts[-1] if self._attempts else "",
             usage=self._usage,
         )
+
+
+def _plain(schema: Schema, value: Any, text: str) -> Json:
+    """With the validators' changes, unless they made something that JSON cannot hold."""
+    try:
+        data: Json = schema.to_json(value)
+    except (TypeError, ValueError):
+        data = json.loads(text)
+    return data

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from structgen.documents import Document
 from structgen.errors import StructgenError
+from structgen.schemas.shape import Json
 
 T_co = TypeVar("T_co", covariant=True)
 Status: TypeAlias = Literal["ok", "truncated", "failed"]
@@ -33,19 +34,40 @@ class Result(Generic[T_co]):
     document: Document = field(repr=False)
     status: Status
     value: T_co | None = None
+    data: Json = field(default=None, repr=False)  # `value` as plain JSON data
     fields: dict[str, Evidence] = field(default_factory=dict)  # by JSON pointer
     error: str | None = None
     text: str = ""  # the JSON as generated or closed; if failed, the last attempt
     usage: Usage = Usage()
 
     @property
-    def id(self) -> str | int | None:
+    def id(self) -> str | int | float | None:
         return self.document.id
 
     @property
     def confidence(self) -> float:
         """That of the least sure field."""
         return min((evidence.confidence for evidence in self.fields.values()), default=0.0)
+
+    def to_record(self) -> dict[str, Any]:
+        """The result as plain JSON data: what the command line writes for each document."""
+        return {
+            "id": self.id,
+            "source": self.document.source,
+            "status": self.status,
+            "value": self.data,
+            "fields": {
+                pointer: {
+                    "span": None if evidence.span is None else list(evidence.span),
+                    "page": evidence.page,
+                    "confidence": evidence.confidence,
+                    "cut": evidence.cut,
+                }
+                for pointer, evidence in self.fields.items()
+            },
+            "error": self.error,
+            "usage": asdict(self.usage),
+        }
 
 
 class ExtractionError(StructgenError):

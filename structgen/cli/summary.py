@@ -1,0 +1,72 @@
+"""What `extract` says about its results at the end, and its exit code."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from typing import Any
+
+from structgen.cli import exits
+from structgen.cli.messages import count, say
+from structgen.cli.progress import duration
+from structgen.extraction.result import Result
+
+_FIELDS_SHOWN = 10
+
+
+class Summary:
+    def __init__(self, min_confidence: float | None) -> None:
+        self._min_confidence = min_confidence
+        self._start = time.monotonic()
+        self._statuses: Counter[str] = Counter()
+        self._doubtful = 0
+        self._first_fault: Result[Any] | None = None
+        self._last: Result[Any] | None = None
+
+    @property
+    def exit_code(self) -> int:
+        return exits.OK if self._first_fault is None else exits.INCOMPLETE
+
+    def needs_review(self, result: Result[Any]) -> bool:
+        return self._min_confidence is not None and result.confidence < self._min_confidence
+
+    def add(self, result: Result[Any]) -> None:
+        self._statuses[result.status] += 1
+        self._doubtful += self.needs_review(result)
+        self._last = result
+        if result.status != "ok" and self._first_fault is None:
+            self._first_fault = result
+
+    def tell_of_one(self) -> None:
+        """A bare value has no room for its status or its doubts."""
+        result, least = self._last, self._min_confidence
+        if result is None:
+            return
+        if result.status != "ok":
+            say(_fault(result))
+        if result.status != "failed" and least is not None and self.needs_review(result):
+            doubts = sorted((e.confidence, at) for at, e in result.fields.items())
+            named = [f"{at or 'the value'} ({sure:.2f})" for sure, at in doubts if sure < least]
+            if len(named) > _FIELDS_SHOWN:
+                named[_FIELDS_SHOWN:] = [f"and {len(named) - _FIELDS_SHOWN} more"]
+            say(f"Needs review, with a confidence below {least:g}: {', '.join(named)}.")
+
+    def tell_of_many(self) -> None:
+        statuses = [each for each in ("ok", "truncated", "failed") if self._statuses[each]]
+        line = f"{count(self._statuses.total(), 'document')} in "
+        line += f"{duration(time.monotonic() - self._start)}: "
+        line += ", ".join(f"{self._statuses[status]:,} {status}" for status in statuses)
+        if self._min_confidence is not None:
+            line += f"; {self._doubtful:,} to review (confidence below {self._min_confidence:g})"
+        say(
+            f"{line}."
+            if self._first_fault is None
+            else f"{line}. {_fault(self._first_fault, True)}"
+        )
+
+
+def _fault(result: Result[Any], first: bool = False) -> str:
+    label = f"First {result.status}" if first else result.status.capitalize()
+    if result.document.error is not None:  # a reader's message names the place itself
+        return f"{label}: {result.error}"
+    return f"{label}: {result.document.source}: {result.error}"
