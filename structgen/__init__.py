@@ -13,6 +13,7 @@ from structgen.errors import (
     StructgenError,
 )
 from structgen.extraction.decorator import extract
+from structgen.extraction.evaluation import Report, evaluate
 from structgen.extraction.extractor import Extractor
 from structgen.extraction.result import Evidence, ExtractionError, Result, TruncatedWarning, Usage
 from structgen.schemas import Quote
@@ -32,12 +33,14 @@ __all__ = [
     "ModelError",
     "OptionError",
     "Quote",
+    "Report",
     "Result",
     "Sampling",
     "SchemaError",
     "StructgenError",
     "TruncatedWarning",
     "Usage",
+    "evaluate",
     "extract",
     "filters",
     "load",

@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from structgen.cli import exits, extract, schema
+from structgen.cli import eval, exits, extract, schema
 from structgen.cli.groups import expand_groups
 from structgen.cli.messages import say, showing_warnings
 from structgen.errors import StructgenError
 
 COMMANDS: dict[str, Callable[..., int | None]] = {
     "extract": extract.extract,
+    "eval": eval.evaluate,
     "schema": schema.schema,
 }
 

@@ -54,7 +54,7 @@ def leaves(shape: Shape, value: Json) -> Iterator[Leaf]:
 
 def _walk(shapes: list[Shape], value: Json, path: Path) -> Iterator[Leaf]:
     options = list(dict.fromkeys(option for shape in shapes for option in alternatives(shape)))
-    kind = {dict: Object, list: Array}.get(type(value))
+    kind = Object if isinstance(value, dict) else Array if isinstance(value, list) else None
     options = [option for option in options if kind is None or isinstance(option, kind)]
     if len(options) > 1:
         options = [option for option in options if admits(option, value)]
@@ -62,11 +62,11 @@ def _walk(shapes: list[Shape], value: Json, path: Path) -> Iterator[Leaf]:
         yield Leaf(path, value, tuple(options))
         return
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        inner = [shape for option in options for shape in _shapes_at(option, step)]
+        inner = [shape for option in options for shape in shapes_at(option, step)]
         yield from _walk(inner, child, (*path, step))
 
 
-def _shapes_at(shape: Concrete, step: str | int) -> list[Shape]:
+def shapes_at(shape: Concrete, step: str | int) -> list[Shape]:
     if isinstance(shape, Array) and isinstance(step, int):
         item = shape.prefix[step] if step < len(shape.prefix) else shape.items
         return [] if item is None else [item]

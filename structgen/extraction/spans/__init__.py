@@ -8,12 +8,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from structgen.extraction.fields import Leaf
-from structgen.extraction.spans.choosing import choose
-from structgen.extraction.spans.mentions import claims
 
 __all__ = ["find_spans"]
 
 
 def find_spans(document: str, leaves: Sequence[Leaf]) -> dict[str, tuple[int, int]]:
     """Ranges of code points, by pointer, for the fields that the document has a place for."""
+    # Compiling their patterns would slow every start-up.
+    from structgen.extraction.spans.choosing import choose
+    from structgen.extraction.spans.mentions import claims
+
     return choose(document, claims(document, leaves))

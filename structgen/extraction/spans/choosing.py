@@ -9,8 +9,9 @@ from __future__ import annotations
 import math
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from structgen.extraction.spans.cues import distance, name_of
 from structgen.extraction.spans.place import Claim, Place
@@ -28,6 +29,7 @@ _CLEAR_LEAD = 1.0
 _NEAR_CUE = 0.45  # at most two words away
 _NEIGHBOURS = 8  # fields on either side that count as near
 _SHORTLIST = 4  # places on either side of a neighbour; all of them would take quadratic time
+_CROWD = 16  # fields with one value, as in a large map, that may each weigh all its places
 _NEXT_WORD = re.compile(r" ?([^\W\d_]+)")
 
 
@@ -54,17 +56,19 @@ class _Chooser:
         self._chosen: dict[int, Place] = {}
         self._owners: dict[tuple[int, int], int] = {}
         self._extents: dict[Path, tuple[int, int]] = {}  # of each list item's fields so far
-        self._absent = {name_of(c.leaf.field) for c in claims if c.leaf.value is None}
+        self._absent = {name_of(c.leaf.field[-1:]) for c in claims if c.leaf.value is None}
         self._inside = _inside_others(claims)
         self._pools: dict[int, _Pool] = {}
         self._waiting: dict[int, int] = defaultdict(int)  # fields without a place, by their value
 
     def run(self) -> dict[int, Place]:
         pools: dict[tuple[int, Path], _Pool] = {}
+        fields = Counter(value for value, _ in {(id(c.places), c.leaf.field) for c in self._claims})
         for index, claim in enumerate(self._claims):
             if claim.places:
                 if (key := (id(claim.places), claim.leaf.field)) not in pools:
-                    pools[key] = self._pool(claim)
+                    crowded = min(fields[id(claim.places)], len(claim.places)) > _CROWD
+                    pools[key] = self._pool(claim, crowded=crowded)
                 if pools[key].places:
                     pools[key].members.append(index)
                     self._pools[index] = pools[key]
@@ -81,11 +85,15 @@ class _Chooser:
                     self._settle(index, last_round=last_round)
         return self._chosen
 
-    def _pool(self, claim: Claim) -> _Pool:
+    @cached_property
+    def _lowered(self) -> str:
+        return self._document.replace("İ", "I").lower()  # İ alone would change the length
+
+    def _pool(self, claim: Claim, *, crowded: bool) -> _Pool:
         name = name_of(claim.leaf.field)
         contested = claim.bare or len(claim.places) > 1
         pool = _Pool()
-        for place in claim.places:
+        for place in name.near(self._lowered, claim.places) if crowded else claim.places:
             if place.role is not None and not name.has(place.role):
                 continue
             cue = name.cue(self._document, place) if contested or place.needs_cue else 0.0
@@ -105,7 +113,7 @@ class _Chooser:
         if outer is not None and self._document[outer.start : outer.end].istitle():
             return True
         word = _NEXT_WORD.match(self._document, place.end)
-        return word is not None and any(name.has(word[1]) for name in self._absent)
+        return word is not None and any(name.ends_with(word[1]) for name in self._absent)
 
     def _deal(self, pool: _Pool) -> None:
         """Equal items of a list take successive places, if there is just one for each."""
@@ -155,7 +163,10 @@ class _Chooser:
         }
         deepest = max(depths.values(), default=0)
         kin = {other: self._chosen[other] for other in depths if depths[other] == deepest}
-        return kin, 1.0 if deepest or isinstance(next(iter(path), None), int) else 0.5
+        if deepest or _item(path[:1]):
+            return kin, 1.0
+        # The fields of the whole document may lie anywhere in it.
+        return kin, 0.5 if self._claims[index].bare else 0.2
 
     def _shortlist(self, pool: _Pool, kin: dict[int, Place]) -> list[Place]:
         if len(pool.places) <= 4 * _SHORTLIST:

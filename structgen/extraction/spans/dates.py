@@ -37,7 +37,7 @@ _DAY_BEFORE = re.compile(
 )
 _DAY_AFTER = re.compile(
     rf"\.?(?:\s+the\s+|\s*|-)(?P<day>\d\d?){_NTH}(?:{_UNTIL}(?P<other>\d\d?){_NTH})?"
-    rf"(?!\w|[.:]\d|\s?[ap]\.?m\b)(?:(?:\s*,\s*|\s+|-){_YEAR})?",
+    rf"(?!\w|[.:]\d|,\d{{3}}\b|\s?[ap]\.?m\b)(?:(?:\s*,\s*|\s+|-){_YEAR})?",
     re.I,
 )
 _YEAR_AFTER = re.compile(rf"\.?(?:\s+(?:of|del?)\s+|\s*,?\s*|[-/]){_YEAR}|[-/](?P<short>\d\d)\b")
@@ -51,7 +51,8 @@ _YEAR_LAST = re.compile(
 )
 _TIME = re.compile(
     r"(?<!\d)(?<!\d[:.,])(?<![A-SU-Za-z])(?P<hour>\d\d?)"
-    r"(?:(?P<mark>[:.h時时])(?P<minute>\d\d)分?(?::(?P<second>\d\d)(?:\.\d+)?)?)?(?!:?\d)"
+    r"(?:(?P<mark>[:.h時时]| (?=(?:1[3-9]|[02-5]\d) ?[ap]\.?m\b))"  # 5 30 pm; not room 5 10 pm
+    r"(?P<minute>\d\d)分?(?::(?P<second>\d\d)(?:\.\d+)?)?)?(?!:?\d)"
     r"(?P<clock>\s?(?i:o['’]?clock|uhr|uur)\b|[時时](?![間间]))?"
     r"(?:\s?(?P<half>(?i:[ap](?:\.\s?m\b\.?|m\b)|in the (?:morning|afternoon|evening))))?"
     r"(?:Z\b|\+\d\d:?\d\d|(?<=:\d\d:\d\d)-\d\d:\d\d(?!:))?"

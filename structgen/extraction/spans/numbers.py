@@ -38,7 +38,7 @@ _RANGE = re.compile(r"\d ?[-–]\Z")
 _HARMLESS_PREFIX = re.compile(rf"(?:\b(?:{_CURRENCY}|x)|\dx)\Z")
 _CODE_PREFIX = re.compile(r"[A-Za-z][-_/]\Z|\d[/:]\Z")
 _CHAIN = re.compile(r"(?<=\d-)\d+-\d|\d+-\d+-\d")
-_CHAIN_END = re.compile(r"\d-\d+-\Z")
+_CHAIN_END = re.compile(r"(?:\d-\d+-|\d\.|\d:\d\d[-+]|\d[-+]\d\d:)\Z")  # or of a time
 _LIST_MARKER = re.compile(r"^\d\d?[.)] +[^\W\d]", re.M)
 _SUFFIX = re.compile(r"[A-Za-z]+\d*")
 _ONE_LETTER_UNITS = "ghlmpsxCFLVW"
@@ -53,13 +53,11 @@ def numbers(
     document: str, parts: Mapping[int, tuple[int, Place]], wanted: Container[Decimal]
 ) -> Iterator[Reading]:
     """`parts` are those of dates and times. `wanted` settles whether "2 150" is one number."""
+    rest = list(document)
     for number, place in parts.values():
+        rest[place.start : place.end] = "_" * (place.end - place.start)
         yield Decimal(number), place
-    tokens = [
-        token
-        for token in _TOKEN.finditer(document)
-        if token.start() not in parts and len(token[0]) <= _LONGEST
-    ]
+    tokens = [token for token in _TOKEN.finditer("".join(rest)) if len(token[0]) <= _LONGEST]
     point = _decimal_mark(tokens)
     for token in tokens:
         readings = list(_read_digits(token, point) if token["digits"] else _read_fraction(token))

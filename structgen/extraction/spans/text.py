@@ -26,7 +26,7 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _INSIDE_NUMBER = re.compile(r"(?<=\d[.,:/⁄])\d|(?<=\d)[.,:/⁄]\d")
 _AFTER_MODIFIER = re.compile(r"(?<=(?<!\w)[-−])\d|(?<=\b[Nn]on-)\w")
 _INSIDE_WORD = re.compile(
-    r"(?<=\w[_@])\w|(?<=\w)(?:[_@]\w|['’]t\b)|(?<=\w['’])(?:[stdm]|re|ll|ve)\b"
+    r"(?<=\w[_@])\w|(?<=\w)(?:[_@]\w|\+\+|#(?!\w)|['’]t\b)|(?<=\w['’])(?:[stdm]|re|ll|ve)\b"
 )
 _INSIDE_COMPOUND = re.compile(r"(?<=\w[-./])\w|(?<=\w)[-./]\w")
 

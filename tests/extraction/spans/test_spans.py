@@ -54,6 +54,8 @@ def check(marked, value, *pointers, shape=ANY):
         (20, "10 -⟦20⟧ people"),
         (5, "- ⟦5⟧ apples"),
         (3, "a ⟦3⟧-phase supply"),
+        (19.99, "1,2024-01-05,⟦19.99⟧"),
+        (5000, "In March ⟦5,000⟧ came"),
         (1938, "born January 25, ⟦1938⟧"),
         (2024, "on ⟦2024⟧-02-29"),
         (2_500_000, "⟦2.5 million⟧ copies"),
@@ -97,6 +99,9 @@ def test_numbers_are_found_in_their_usual_spellings(value, marked):
         (29, "29 February 2024"),
         (2, "2024-02-29"),
         (15, "at 8:15"),
+        (123, "08:15:00.123"),
+        (1, "08:15+01:00"),
+        ("C", "C++ and C#"),
         (19, "COVID-19"),
         (123, "555-123-4567"),
         (4567, "555-123-4567"),
@@ -156,6 +161,8 @@ def test_what_only_looks_like_the_value_is_no_span(value, document):
         ("2024-03-05", "Room 12 ⟦March 5, 2024⟧"),
         ("2024-02", "in ⟦February 2024⟧"),
         ("20:15:00", "at ⟦8:15 pm⟧"),
+        ("17:30", "at ⟦5 30 p.m.⟧"),
+        ("22:00", "room 5 ⟦10 pm⟧"),
         ("20:15", "um ⟦20.15 Uhr⟧"),
         ("00:00:00", "at ⟦12 a.m.⟧"),
         ("12:00:00Z", "at ⟦noon⟧"),
@@ -208,6 +215,7 @@ def test_choices_and_decimals():
         ("⟦2⟧ rooms", {"adults": 2, "rooms": 2}, "/rooms"),
         ("2 rooms", {"adults": 2, "rooms": None}, ""),
         ("⟦Ada⟧ has 2 cats and 2 dogs", {"name": "Ada", "pets": 2}, "/name"),
+        ("for ⟦1⟧ person", {"people": 1, "person_name": None}, "/people"),
         ("⟦5⟧ by ⟦5⟧", {"width": 5, "height": 5}, "/width /height"),
         ("⟦Apollo 11⟧ flew", {"mission": "Apollo 11", "crew": 11}, "/mission"),
         ("the ⟦second⟧ floor", {"floor": 2}, "/floor"),
@@ -255,6 +263,12 @@ def test_a_quote_always_has_a_span_and_prefers_a_whole_one():
 def test_many_equal_items_take_successive_places(items):
     spans = find_spans("ha " * 300, list(leaves(Array(QUOTE), ["ha"] * items)))
     assert list(spans.values()) == [(3 * i, 3 * i + 2) for i in range(items)]
+
+
+def test_each_key_of_a_large_map_finds_its_own_value():
+    years = [str(year) for year in range(1950, 2000)]
+    marked = "\n".join(f"{year}: ⟦3⟧" for year in years)
+    check(marked, dict.fromkeys(reversed(years), 3), *(f"/{year}" for year in years))
 
 
 PIECES = [*"aAß İ\n.,-/:1250٣½é\u0301\u00ad字ﬁ%$", "  ", "May", " one ", "pm", "000", "2024", "e9"]
