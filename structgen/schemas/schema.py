@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import json
 import math
+import re
 from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
@@ -12,6 +13,7 @@ from structgen.errors import SchemaError, StructgenError
 from structgen.schemas.shape import Json, Shape, String, nodes
 
 _PROBLEMS_SHOWN = 5
+_BEYOND_REGULAR = re.compile(r"\(\?(<?[=!]|P=|[>(])|\\\\[1-9kbB]")
 
 
 class InvalidValue(StructgenError):
@@ -35,6 +37,7 @@ class _Definition(Protocol):
     description: str | None
     shape: Shape
     follows_clock: bool  # the shape holds the time at which it was read
+    may_refuse: bool
 
     def json_schema(self) -> dict[str, Any]: ...
 
@@ -52,6 +55,8 @@ class Schema:
         self.name = name or self._definition.name
         self.description = self._definition.description
         self.shape = self._definition.shape
+        # Whether validation can refuse a text that the shape admits, as Python code can.
+        self.may_refuse = self._definition.may_refuse
 
     @staticmethod
     def of(source: Any) -> Schema:
@@ -117,6 +122,8 @@ class _JsonSchema:
         # A copy, so that the validator still agrees with the shape if the caller edits theirs.
         self._schema = copy.deepcopy(source) if isinstance(source, dict) else {}
         self._problems = validator(self._schema)
+        # A pattern may hold a look-around, which only validation can decide.
+        self.may_refuse = bool(_BEYOND_REGULAR.search(json.dumps(self._schema, default=str)))
         title, description = self._schema.get("title"), self._schema.get("description")
         self.name = title if isinstance(title, str) and title else "Value"
         self.description = description if isinstance(description, str) else None
