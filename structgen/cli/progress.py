@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from structgen.cli import exits
@@ -22,13 +22,19 @@ LONGEST_SILENCE_SECONDS = 60.0
 
 @contextmanager
 def loading(name: str) -> Iterator[None]:
-    """While a model loads. The hub draws the bars of a download, so this draws none."""
+    """While a model loads. On a terminal, the hub draws the bars of a download itself."""
+
+    def line(seconds: float) -> str:
+        size = sum(_downloads().values())
+        fetched = f", {size / 1e6:,.0f} MB downloaded" if size else ""
+        return f"Loading {name} ... {duration(seconds)}{fetched}"
+
     with _exit_on_interrupt():
         if _on_terminal():
             say(f"Loading {name} ...")
             yield
         else:
-            with _lines(lambda seconds: f"Loading {name} ... {duration(seconds)}"):
+            with _lines(line):
                 yield
 
 
@@ -62,6 +68,16 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f} s" if seconds < 10 else f"{seconds:.0f} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
+
+
+def _downloads() -> dict[str, int]:
+    """The files that the hub is fetching for this process, and their sizes so far."""
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        paths = [file.path for file in psutil.Process().open_files()]
+        return {path: os.path.getsize(path) for path in paths if path.endswith(".incomplete")}
+    return {}
 
 
 def _on_terminal() -> bool:
@@ -124,8 +140,16 @@ def _exit_on_interrupt() -> Iterator[None]:
     if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
         yield
         return
-    signal.signal(signal.SIGINT, lambda *_: os._exit(exits.INTERRUPTED))
+    signal.signal(signal.SIGINT, _abandon_loading)
     try:
         yield
     finally:
         signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def _abandon_loading(*_: object) -> None:
+    try:
+        for path in _downloads():
+            os.unlink(path)  # the hub never resumes one, and it may be gigabytes
+    finally:
+        os._exit(exits.INTERRUPTED)

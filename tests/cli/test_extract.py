@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import sys
 from dataclasses import replace
 from queue import SimpleQueue
@@ -212,12 +213,13 @@ def test_a_terminal_gets_a_bar(cli, monkeypatch):
     assert len(ran.records) == 3
 
 
-def test_a_log_gets_lines_while_a_job_lasts(monkeypatch):
+def test_a_log_gets_lines_while_a_job_lasts(monkeypatch, tmp_path):
     lines = SimpleQueue()
     monkeypatch.setattr(progress, "FIRST_LINE_SECONDS", 0.001)
     monkeypatch.setattr(progress, "say", lines.put)
-    with progress.loading("m"):
-        assert lines.get(timeout=30).startswith("Loading m ...")
+    (download := tmp_path / "weights.incomplete").write_bytes(bytes(2_000_000))
+    with download.open("ab"), progress.loading("m"):
+        assert re.fullmatch(r"Loading m \.\.\. .* s, 2 MB downloaded", lines.get(timeout=30))
     with progress.tracking("ab", 2) as items:
         next(items)
         while not (line := lines.get(timeout=30)).startswith("1 of 2 done"):

@@ -22,12 +22,13 @@ structgen.cli.main()
 STUCK_LOADING = """
 import os, time, structgen, structgen.cli
 def load(*_, **__):
-    while True:
-        try:
+    try:
+        with open("weights.incomplete", "wb"):
             os.write(1, b"loading\\n")
-            time.sleep(60)
-        except KeyboardInterrupt:  # as some imports do
-            raise ImportError("half imported")
+            for _ in range(6000):
+                time.sleep(0.01)
+    except KeyboardInterrupt:  # as some imports do
+        raise ImportError("half imported")
 structgen.engines.load = load
 structgen.cli.main()
 """
@@ -86,6 +87,7 @@ def test_ctrl_c_while_loading_is_quiet(folder):
         assert process.stdout.readline() == b"loading\n"
         process.send_signal(signal.SIGINT)
         assert (process.wait(), process.stderr.read()) == (130, b"")
+    assert not (folder / "weights.incomplete").exists()
 
 
 def test_a_closed_pipe_is_quiet(folder):
