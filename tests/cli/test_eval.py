@@ -64,7 +64,7 @@ def test_examples_are_left_out(run, folder):
         ([ADA, "{oops"], [], "labelled.jsonl, line 2"),
         ([ADA, {"text": "Cy"}], [], "labelled.jsonl, line 2"),
         ([ADA], ["--examples", "labelled.jsonl"], "none is left"),
-        ([], [], "no labelled rows"),
+        ([], [], "labelled.jsonl is empty"),
     ],
 )
 def test_bad_rows_are_refused_before_the_model_loads(run, rows, options, message):

@@ -70,7 +70,7 @@ def _misfits(value: Json, text: str, schema: Schema, *, is_valid: bool) -> Itera
         name = to_pointer(fact.path) or "the value"
         if not options:
             yield f"{schema.name} has no field {name}"
-        elif all(isinstance(o, String) and o.quote for o in options if not _is_null(o)):
+        elif {isinstance(o, String) and o.quote for o in options if not _is_null(o)} == {True}:
             if fact.form not in document:
                 yield f"{name} is a quote, but {fact.value!r:.60} is not in the text"
         elif not (is_valid or any(_can_give(option, fact) for option in options)):
