@@ -1,6 +1,9 @@
 import json
+from decimal import Decimal
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 
 from structgen.filters import SchemaFilter
 from tests.support.sequences import can_say, say, start
@@ -76,6 +79,18 @@ def test_exactly_the_multiples_can_be_said(wrap):
     schema = SchemaFilter(schema)
     said = [n for n in range(-30, 150) if can_say(schema, wrap.format(n))]
     assert said == list(range(-14, 131, 7))
+
+
+@pytest.mark.parametrize(
+    ("schema", "wrap"),
+    [
+        (list[Annotated[Decimal, Field(multiple_of=7)]], '["0", "{}"]'),
+        (dict[Annotated[int, Field(multiple_of=7)], list[int]], '{{"{}": [1]}}'),
+    ],
+)
+def test_quoted_numbers_and_keys_keep_to_their_multiples(schema, wrap):
+    schema = SchemaFilter(schema)
+    assert [n for n in range(1, 30) if can_say(schema, wrap.format(n))] == [7, 14, 21, 28]
 
 
 def test_a_plain_schema_is_never_scanned():
