@@ -125,6 +125,7 @@ def _plain(schema: Schema, value: Any, text: str) -> Json:
     """With the validators' changes, unless they made something that JSON cannot hold."""
     try:
         data: Json = schema.to_json(value)
+        json.dumps(data, allow_nan=False)
     except (TypeError, ValueError):
         data = json.loads(text)
     return data

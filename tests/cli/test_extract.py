@@ -27,7 +27,7 @@ class Shout(BaseModel):
         print("validated")
         if name == "Bob":
             raise ValueError("not Bob")
-        return name.upper()
+        return float("nan") if name == "Nan" else name.upper()
 """
 
 
@@ -115,6 +115,12 @@ def test_the_value_is_the_validated_one_and_prints_stay_out_of_it(cli, folder):
     ran = cli("extract", "ada.txt", "--schema", "shout.py:Shout", says=['{"Name": "Ada"}'])
     assert json.loads(ran.out) == {"Name": "ADA"}
     assert "validated" in ran.err
+
+
+def test_a_change_that_json_cannot_hold_gives_the_models_value(cli, folder, recwarn):
+    (folder / "shout.py").write_text(SHOUTING)
+    ran = cli("extract", "ada.txt", "--schema", "shout.py:Shout", says=['{"Name": "Nan"}'])
+    assert json.loads(ran.out) == {"Name": "Nan"}
 
 
 def test_a_validator_that_keeps_refusing_is_named(cli, folder):
