@@ -21,10 +21,10 @@ def run(arguments: Sequence[str]) -> int:
     """Run a command line. A command returns its exit code, or None for success."""
     command = typer.main.get_command(_app())
     try:
-        with showing_warnings():
-            # Not `command.main`, which prints usage errors as several lines and exits by itself.
-            with command.make_context("structgen", list(arguments) or ["--help"]) as context:
-                code: int | None = command.invoke(context)
+        # Not `command.main`, which prints usage errors as several lines and exits by itself.
+        context = command.make_context("structgen", list(arguments) or ["--help"])
+        with context, showing_warnings():
+            code: int | None = command.invoke(context)
     except typer.Exit as stop:
         return stop.exit_code
     except typer.TyperException as error:
