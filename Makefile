@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-all lint peers bench
+.PHONY: gpu-check setup demo test test-all lint peers bench
 
 setup: .venv/.installed
 
@@ -24,6 +24,12 @@ lint: setup
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# A GPU machine may have no network, so a Python that already has the dependencies is used as it is.
+gpu-check:
+	@if [ ! -d .venv ] && $(PYTHON) -c 'import llguidance, transformers' 2>/dev/null; \
+	then $(PYTHON) -m benchmarks.gpu_check $(OPTIONS); \
+	else $(MAKE) -s setup && $(BIN)/python -m benchmarks.gpu_check $(OPTIONS); fi
 
 peers: setup
 	$(BIN)/python -m benchmarks.peers.install $(MODELS)

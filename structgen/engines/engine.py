@@ -69,7 +69,7 @@ class Engine(ABC):
     @overload
     def generate(self, prompts: str, **options: Unpack[GenerateOptions]) -> str: ...  # type: ignore[overload-overlap]
     @overload
-    def generate(self, prompts: Sequence[Message], **options: Unpack[GenerateOptions]) -> str: ...  # type: ignore[overload-overlap]
+    def generate(self, prompts: Sequence[Message], **options: Unpack[GenerateOptions]) -> str: ...
     @overload
     def generate(
         self, prompts: Iterable[Prompt], **options: Unpack[GenerateOptions]

@@ -61,12 +61,15 @@ class Transcript:
         self._constraint.advance(token)
         piece, before = self.vocabulary.token_bytes[token], self._states[-1]
         json = None if before.json is None else before.json.feed(piece)
-        recent = before.recent[-self._kept :] + piece
-        self._states.append(_State(json, before.size + len(piece), recent))
+        state = _State(json, before.size + len(piece), before.recent[-self._kept :] + piece)
+        if json is not None and self._constraint.pieces[-1] != piece:  # a repeat was dropped
+            text = b"".join(self._constraint.pieces)
+            state = _State(Partial().feed(text), len(text), text[-self._kept :])
+        self._states.append(state)
 
     def advance_forced(self) -> list[tuple[int, bool]]:
         """Take the tokens that the filters force. With each: whether it is to be scored."""
-        taken = []
+        taken: list[tuple[int, bool]] = []
         while self.ending() is None and (forced := self._constraint.forced()):
             for token in forced:
                 if token in self._request.stop_tokens:

@@ -12,7 +12,8 @@ from structgen.schemas.partial import Partial, Position
 
 def weigh(choice: Choice, json: Partial, token_bytes: list[bytes]) -> int:
     """The best token of the likelier side: something more, or nothing more."""
-    ending, going_on = [], []
+    ending: list[tuple[int, float]] = []
+    going_on: list[tuple[int, float]] = []
     for token, probability in choice.candidates:
         side = ending if _ends(token_bytes[token], json) else going_on
         side.append((token, probability))

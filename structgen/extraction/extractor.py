@@ -7,7 +7,6 @@ import json
 import threading
 import warnings
 from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable
-from functools import partial
 from queue import SimpleQueue
 from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack, cast, overload
 
@@ -130,7 +129,11 @@ class Extractor(Generic[T]):
     async def astream(self, text: str | Document) -> AsyncGenerator[Any, None]:
         document = _document(text)
         pieces: asyncio.Queue[str | None] = asyncio.Queue()
-        deliver = partial(asyncio.get_running_loop().call_soon_threadsafe, pieces.put_nowait)
+        loop = asyncio.get_running_loop()
+
+        def deliver(piece: str | None) -> None:
+            loop.call_soon_threadsafe(pieces.put_nowait, piece)
+
         growing = GrowingValue(await self._atask(), document, deliver)
         try:
             while (piece := await pieces.get()) is not None:

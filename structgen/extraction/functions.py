@@ -118,7 +118,13 @@ class AsyncExtractingFunction(_Function[T], Generic[P, T]):
         return await self._extractor().arun(await self._atext(*args, **kwargs))
 
     def map(self, *columns: Iterable[Any]) -> AsyncGenerator[Result[T], None]:
-        return self._extractor().amap(await self._atext(*call) for call in self._calls(columns))
+        calls = self._calls(columns)
+
+        async def texts() -> AsyncGenerator[Any, None]:
+            for call in calls:
+                yield await self._atext(*call)
+
+        return self._extractor().amap(texts())
 
     async def stream(self, *args: P.args, **kwargs: P.kwargs) -> AsyncGenerator[Any, None]:
         async with aclosing(self._extractor().astream(await self._atext(*args, **kwargs))) as each:

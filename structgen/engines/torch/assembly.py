@@ -16,7 +16,8 @@ from structgen.engines.token_engine import TokenEngine
 from structgen.engines.tokenizer import ChatTemplate, Tokenizer
 from structgen.engines.torch.backends import PackedBackend, PlainBackend
 from structgen.engines.torch.hardware import cpu_has
-from structgen.engines.torch.linear import PrepackedLinear, replace_linears
+from structgen.engines.torch.int8 import Int8Kernel
+from structgen.engines.torch.linear import PrepackedKernel, replace_linears
 from structgen.engines.torch.memory import cache_bytes_per_token, free_bytes
 from structgen.engines.torch.packing import can_pack
 from structgen.errors import InputError, ModelError
@@ -41,13 +42,13 @@ def assemble(
 ) -> TokenEngine:
     model.eval()
     wrapped = wrap_tokenizer(name, model, tokenizer)
+    packed = can_pack(model)
+    _prepare_weights(model, int8=int8)
     limits = choose_limits(model, batch_size)
-    if not can_pack(model):
-        plain = replace(limits, batch_size=batch_size or 8, packed=False)
-        _prepare_weights(model, int8, packed=False)
-        return TokenEngine(name, PlainBackend(model, plain), wrapped)
-    _prepare_weights(model, int8, packed=True)
-    return TokenEngine(name, PackedBackend(model, limits), wrapped)
+    if packed:
+        return TokenEngine(name, PackedBackend(model, limits), wrapped)
+    plain = replace(limits, batch_size=batch_size or 8, packed=False)
+    return TokenEngine(name, PlainBackend(model, plain), wrapped)
 
 
 def choose_limits(model: PreTrainedModel, batch_size: int | None = None) -> Limits:
@@ -70,9 +71,12 @@ def choose_limits(model: PreTrainedModel, batch_size: int | None = None) -> Limi
     )
 
 
-def _prepare_weights(model: PreTrainedModel, int8: bool, *, packed: bool) -> None:
-    if model.device.type == "cpu" and model.dtype == torch.bfloat16 and cpu_has("avx512_bf16"):
-        replace_linears(model, PrepackedLinear)
+def _prepare_weights(model: PreTrainedModel, *, int8: bool) -> None:
+    if int8:
+        replace_linears(model, Int8Kernel)
+        model.float()
+    elif model.device.type == "cpu" and model.dtype == torch.bfloat16 and cpu_has("avx512_bf16"):
+        replace_linears(model, PrepackedKernel)
 
 
 def wrap_tokenizer(name: str, model: PreTrainedModel, tokenizer: Any) -> Tokenizer:

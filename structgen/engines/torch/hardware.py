@@ -30,11 +30,11 @@ def pick_device(name: str) -> torch.device:
 
 
 def pick_dtype(name: str, device: torch.device) -> torch.dtype:
-    """The precision of the activations."""
+    """The precision in which the weights are loaded."""
     if name == "int8":
         if device.type != "cpu":
             raise OptionError("dtype 'int8' runs on CPUs only. Use device 'cpu', or dtype 'auto'.")
-        return torch.float32
+        return torch.bfloat16  # on their way to 8 bits
     if name != "auto":
         dtype: torch.dtype = getattr(torch, name)
         return dtype

@@ -77,4 +77,5 @@ def _sample(scores: Tensor, decisions: list[Decision]) -> Tensor:
     weights = scores.exp()
     # A parallel sum can rise by rounding at a token of weight 0, which must never be drawn.
     total = weights.cumsum(-1).masked_fill(weights == 0, -1.0)
-    return (total > uniform * total.amax(-1, keepdim=True)).to(torch.uint8).argmax(-1)
+    reached: Tensor = total > uniform * total.amax(-1, keepdim=True)
+    return reached.to(torch.uint8).argmax(-1)

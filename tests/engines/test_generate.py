@@ -1,0 +1,127 @@
+import json
+
+import pytest
+
+import structgen
+from structgen import Sampling
+from structgen.engines.request import Request
+from structgen.filters import ChoiceFilter, PrefixFilter, RegexFilter, SchemaFilter
+from structgen.schemas import Hero
+from structgen.testing import noise, scripted
+from tests.support.slots import slot_engine
+
+PAIR = [SchemaFilter(Hero), PrefixFilter(["{", " {"])]
+CHAT = [{"role": "user", "content": "Hello"}]
+
+
+def test_one_call_mixes_filtered_and_unfiltered_prompts():
+    free, hero, choice = noise().generate(
+        ["a", "a", "a"], filters=[None, PAIR, [ChoiceFilter(["yes", "no"])]], max_new_tokens=200
+    )
+    assert not free.lstrip().startswith("{")
+    assert Hero.model_validate_json(hero)
+    assert choice in ("yes", "no")
+
+
+def test_one_list_of_filters_serves_every_prompt():
+    texts = noise().generate(["a", "b", "c"], filters=[RegexFilter("[0-9]{3}")])
+    assert [len(text) for text in texts if text.isdigit()] == [3, 3, 3]
+
+
+def test_one_prompt_gives_one_text_and_many_a_list():
+    engine = scripted(["fine"])
+    assert engine.generate("a") == engine.generate(CHAT) == "fine"
+    assert engine.generate(iter(["a", CHAT])) == ["fine", "fine"]
+    assert engine.generate([]) == []
+
+
+def test_prefer_eos_ends_as_soon_as_the_filters_allow():
+    engine, filters = scripted(["12345"]), [RegexFilter("[0-9]{2,}")]
+    assert engine.generate("a", filters=filters) == "12345"
+    assert engine.generate("a", filters=filters, filter_prefer_eos=True) == "12"
+    assert engine.generate("a", filters=[SchemaFilter(int)], filter_prefer_eos=True) == "12345"
+
+
+def test_the_prompt_is_echoed_on_request():
+    assert scripted([" world"]).generate("Hello", completion_only=False) == "Hello world"
+
+
+def test_max_new_tokens_is_per_prompt_too():
+    assert scripted(["123456"]).generate(["a", "b"], max_new_tokens=[2, 4]) == ["12", "1234"]
+
+
+def test_a_stop_string_may_span_tokens_and_stops_only_its_own_sequence():
+    engine = scripted(["one toneSTOP two", "no such word", "in tone"])
+    texts = engine.generate(["a", "b", "c"], stop_conditions=["eSTOP", "n t"])
+    assert texts == ["one ton", "no such word", "i"]
+
+
+def test_a_stop_token_ends_the_text():
+    engine = scripted(["12,34"])
+    assert engine.generate("a", stop_conditions=engine.tokenizer.encode(",")) == "12"
+
+
+def test_a_stop_string_inside_json_still_leaves_a_valid_value():
+    engine = scripted(['["a note", "the end", "more"]'])
+    text = engine.generate("a", filters=[SchemaFilter(list[str])], stop_conditions="e end")
+    assert json.loads(text) == ["a note", "th"]
+
+
+def test_pieces_are_whole_characters_and_never_part_of_a_stop_string():
+    pieces = []
+    request = Request("a", stop_strings=("END",), on_text=pieces.append)
+    (done,) = scripted(["né 日本🙏 EN END more"]).submit([request])
+    assert "".join(pieces) == done.result().text == "né 日本🙏 EN "
+    assert len(pieces) > 4
+
+
+def test_a_seed_fixes_the_text_wherever_the_prompt_stands():
+    engine, seeds = noise(), [Sampling(seed=seed) for seed in (0, 1, 0)]
+    first, other, again = engine.generate(["a"] * 3, sampling=seeds, max_new_tokens=20)
+    assert first == again == engine.generate("a", sampling=seeds[0], max_new_tokens=20) != other
+    assert len(set(engine.generate(["a"] * 3, sampling=Sampling(), max_new_tokens=20))) > 1
+
+
+def test_the_context_bounds_the_answer_and_the_prompt():
+    engine = slot_engine(context_length=200)
+    (done,) = engine.submit([Request("0" * 60, tuple(PAIR), max_tokens=9000)])
+    assert done.result().ending == "context"
+    assert Hero.model_validate_json(done.result().text)
+    for prompt, filters in (("0" * 200, None), ("0" * 190, PAIR)):
+        with pytest.raises(structgen.ContextError, match="200-token context"):
+            engine.generate(prompt, filters=filters)
+
+
+@pytest.mark.parametrize(
+    ("prompts", "options", "message"),
+    [
+        ("a", {"temperature": 1}, "'temperature' is not an option"),
+        ("a", {"max_new_tokens": 0}, "whole number"),
+        ("a", {"max_new_tokens": 5, "filters": PAIR}, r"at least \d+ tokens"),
+        (["a", "b"], {"filters": [None]}, "1 entries for 2 prompts"),
+        ("a", {"filters": [Hero]}, "SchemaFilter"),
+        ("a", {"sampling": 0.5}, "Sampling"),
+        ("a", {"stop_conditions": [""]}, "non-empty"),
+        ([CHAT], {"completion_only": False}, "string prompts"),
+        ([3], {}, "use a string"),
+        ("", {}, "empty"),
+    ],
+)
+def test_bad_arguments_are_named(prompts, options, message):
+    with pytest.raises(structgen.StructgenError, match=message):
+        noise().generate(prompts, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"temperature": -1},
+        {"temperature": float("nan")},
+        {"top_k": -1},
+        {"top_p": 0},
+        {"seed": "1"},
+    ],
+)
+def test_sampling_refuses_values_out_of_range(options):
+    with pytest.raises(structgen.OptionError, match=next(iter(options))):
+        Sampling(**options)
