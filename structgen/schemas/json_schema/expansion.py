@@ -158,10 +158,13 @@ class Expander:
         if not case.rivals:
             return [case]
         outline = self._outline_of(case.nodes, case.kinds)
-        rivals = [rival for rival in case.rivals if not self._apart(case, outline, rival)]
-        cases = [replace(case, rivals=(), beaten=case.beaten + case.rivals)]
-        for rival in rivals:
-            cases = _most_general([each for case in cases for each in self._beat(case, rival)])
+        close = dict.fromkeys(r for r in case.rivals if not self._apart(case, outline, r))
+        apart = tuple(rival for rival in case.rivals if rival not in close)
+        cases = [replace(case, rivals=(), beaten=case.beaten + apart)]
+        for rival in close:
+            # Only afterwards does a rival count as beaten, or the proof against it would assume it.
+            found = _most_general([each for case in cases for each in self._beat(case, rival)])
+            cases = [replace(each, beaten=(*each.beaten, rival)) for each in found]
             _check_count(cases, 1, rival, "oneOf")
         return [settled for each in cases for settled in self._settle(each)]
 

@@ -164,7 +164,7 @@ class _Loader:
 
     def _accepts(self, draft: Draft, resolver: Any, value: Json, schema: dict[str, Any]) -> bool:
         formats = self._document.draft.FORMAT_CHECKER
-        checker = draft(True, registry=self._document.registry, format_checker=formats)
+        checker = draft({}, registry=self._document.registry, format_checker=formats)
         return next(checker.descend(value, schema, resolver=resolver), None) is None
 
 
