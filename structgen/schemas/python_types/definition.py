@@ -4,10 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import sys
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -20,11 +16,10 @@ from structgen.schemas.python_types import records
 from structgen.schemas.python_types.dumping import Dumper
 from structgen.schemas.python_types.place import Core, Findings, Place
 from structgen.schemas.python_types.reader import Reader
+from structgen.schemas.python_types.typed_dicts import backported
 from structgen.schemas.quote import QUOTE_KEYWORD
 from structgen.schemas.shape import Json, Shape, String, nodes
 from structgen.schemas.spelling import pointer_to
-
-_PATCHING = threading.RLock()
 
 
 class PythonType:
@@ -70,8 +65,7 @@ def _adapter(source: Any, name: str) -> TypeAdapter[Any]:
         except PydanticUserError as error:
             if error.code != "typed-dict-version":
                 raise
-        with _standard_typed_dicts():
-            return _finished(source)
+        return _finished(backported(source))
     except RecursionError:
         raise
     except Exception as error:
@@ -84,23 +78,6 @@ def _finished(source: Any) -> TypeAdapter[Any]:
     adapter: TypeAdapter[Any] = TypeAdapter(source)
     adapter.rebuild(raise_errors=True)
     return adapter
-
-
-@contextmanager
-def _standard_typed_dicts() -> Iterator[None]:
-    """Let Pydantic take `typing.TypedDict` on Python 3.11.
-
-    It refuses because such a class forgets its bases, and so would not inherit their config and
-    validators. The fields are inherited. Should the switch go, Pydantic's own error names the fix.
-    """
-    module = vars(sys.modules["pydantic._internal._generate_schema"])
-    with _PATCHING:
-        before = module.get("_SUPPORTS_TYPEDDICT")
-        module["_SUPPORTS_TYPEDDICT"] = True
-        try:
-            yield
-        finally:
-            module["_SUPPORTS_TYPEDDICT"] = before
 
 
 def _checked(shape: Shape, reader: Reader, name: str) -> Shape:

@@ -118,12 +118,12 @@ class Dumper:
             _expect(isinstance(value, str | bytes))
             return self._serialized(schema, value)
         if functions.format_of(schema):
-            _expect(isinstance(value, str | int) or not _is_structure(value))
+            _expect(value is not None and not _is_structure(value))
             return _plain(value, config)
         try:
             return self._dump(reader.function_input(schema), value, config)
         except _Mismatch:
-            if "serialization" not in schema:
+            if value is None or "serialization" not in schema:
                 raise
             return self._serialized(schema, value)
 
@@ -208,7 +208,7 @@ def _is_scalar_of(schema: Core, value: Any) -> bool:
             return False
         case kind if kind in _SCALARS:
             return isinstance(value, _SCALARS[kind])
-    return not _is_structure(value)
+    return value is not None and not _is_structure(value)
 
 
 def _plain(value: Any, config: Core) -> Json:

@@ -51,7 +51,7 @@ _PYTHON_ONLY = ("is-instance", "is-subclass", "callable", "missing-sentinel", "e
 _LENGTHS = {"min_length", "max_length"}
 _ORDER = {"gt", "ge", "lt", "le"}
 _ENFORCED: dict[str, set[str]] = {
-    **dict.fromkeys(("none", "bool", "uuid", "fraction", "complex", "json", *RECORDS), set()),
+    **{kind: set() for kind in ("none", "bool", "uuid", "fraction", "complex", "json", *RECORDS)},
     **dict.fromkeys(("int", "float"), _ORDER | {"multiple_of"}),
     "decimal": _ORDER | {"multiple_of", "max_digits", "decimal_places"},
     **dict.fromkeys(("date", "time", "datetime", "timedelta"), _ORDER),
