@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: gpu-check setup demo test test-all lint peers bench
+.PHONY: gpu-check setup demo test test-all soak lint peers bench
 
 setup: .venv/.installed
 
@@ -18,6 +18,9 @@ test: setup
 
 test-all: setup
 	$(BIN)/pytest
+
+soak: setup
+	$(BIN)/python -m tests.guarantee.soak $(OUTPUTS)
 
 lint: setup
 	$(BIN)/ruff check .
