@@ -93,7 +93,10 @@ DECIDABLE = {
         record(fee=limited(Decimal, ge=0, max_digits=5, decimal_places=2), rate=Decimal),
         {"fee": "310.20", "rate": "0.12345678901234567"},
     ),
-    "leap day": (record(on=dt.date, at=NaiveDatetime), {"on": "2000-02-29", "at": "2000-03-01T23:59:00"}),
+    "leap day": (
+        record(on=dt.date, at=NaiveDatetime),
+        {"on": "2000-02-29", "at": "2000-03-01T23:59:00"},
+    ),
     "link and id": (
         record(key=UUID4, page=HttpUrl),
         {"key": "0b9f3c1e-5d2a-4e77-9c10-3a6b8d4f2e91", "page": "http://example.org:8080/a?b=c#d"},
@@ -119,12 +122,14 @@ DECIDABLE = {
     "recursive root": (Comment, thread(8)),
     "aliases": (Guest, {"RoomNumber": 12, "имя": "Вера"}),
     "shorthand patterns": (
-        record(plate=limited(str, pattern=r"^\d{2}\s[A-Z]+$"), file=limited(str, pattern=r"\w\.md")),
+        record(
+            plate=limited(str, pattern=r"^\d{2}\s[A-Z]+$"), file=limited(str, pattern=r"\w\.md")
+        ),
         {"plate": "07 XK", "file": "see read_me.md first"},
     ),
     "bounded text": (limited(str, min_length=5, max_length=5), '🎉"\n\\語'),
     "optional fields": (Bicycle, {"make": "Ridge", "extras": [], "colour": None}),
-}  # fmt: skip
+}
 UNDECIDABLE = {
     "validator": (record(n=Annotated[int, AfterValidator(_even)]), {"n": 4}, {"n": 3}),
     "look-ahead": (Password, {"word": "tiger7"}, {"word": "admin7"}),

@@ -19,12 +19,16 @@ class Order(BaseModel):
     ("kind", "value", "text"),
     [
         (Order, {"price": 2.5, "count": 3.0}, '{"count": 3, "price": "2.5"}'),
-        (Order, {"note": None, "price": "1.50", "count": 0}, '{"count": 0, "price": "1.50", "note": null}'),
+        (
+            Order,
+            {"note": None, "price": "1.50", "count": 0},
+            '{"count": 0, "price": "1.50", "note": null}',
+        ),
         (Decimal | int, 3, "3"),
         (Literal[1, True], True, "true"),
         (Any, {"é": ["\n", 1]}, '{"é": ["\\n", 1]}'),
     ],
-)  # fmt: skip
+)
 def test_any_spelling_in_and_one_spelling_out(kind, value, text):
     assert spell(Schema(kind).shape, value) == text
 

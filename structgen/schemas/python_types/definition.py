@@ -103,7 +103,7 @@ def _name(source: Any) -> str:
         return _name(get_args(source)[0])
     if origin is None:
         return str(getattr(source, "__name__", None) or repr(source)[:60])
-    text = re.sub(r"(?:[\w<>]+\.)+(?=[A-Za-z_])", "", repr(source))
+    text = re.sub(r"(?<=[\[ ])(\w+\.|<locals>\.)+(?=\w)|^(\w+\.)+", "", repr(source))
     return text if len(text) <= 60 else str(getattr(origin, "__name__", "Value"))
 
 

@@ -66,7 +66,8 @@ def read_choices(schema: Core, place: Place) -> Shape:
         except (ValueError, TypeError):
             role = "a key" if place.key else "a value"
             raise place.error(
-                f"Pydantic cannot read {member!r} from JSON as {role}", "Give it a string value"
+                f"Pydantic cannot read {member!r} from JSON as {role}",
+                "Use strings, or an enum that derives from str",
             ) from None
         if _within_limits(value, place):
             values[spell_constant(value)] = value

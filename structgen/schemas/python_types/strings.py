@@ -28,6 +28,7 @@ _ASCII = repeat(chars([(0, 0x7F)]))
 _SPACE = r"[\t-\r \x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
 _FLAGS = {re.IGNORECASE: "i", re.MULTILINE: "m", re.DOTALL: "s", re.VERBOSE: "x", re.ASCII: "a"}
 _REAL = r"(0|[1-9][0-9]{0,15})(\.[0-9]{1,17})?"
+_NORMAL_URL = r"[^:]+://([a-z0-9-]+\.)*[a-z][a-z0-9-]*(:[0-9]+)?/[A-Za-z0-9._~/?#%&=+,;:@!$*()-]*"
 _OWN_FORMATS = {
     "fraction": f"-?({_REAL}|[0-9]{{1,18}}/[1-9][0-9]{{0,17}})",
     "complex": f"-?{_REAL}(j|[+-]{_REAL}j)?",
@@ -86,12 +87,14 @@ def read_bytes(schema: Core, place: Place) -> Shape:
 def read_url(schema: Core, place: Place) -> Shape:
     pattern = url_pattern(
         schema.get("allowed_schemes"),
-        host_required=bool(schema.get("host_required")),
+        host_required=bool(schema.get("host_required")) or schema["type"] == "multi-host-url",
         strict=bool(schema.get("strict", place.config.get("strict"))),
     )
-    # A limit on the parsed URL counts it after normalising, which may make it longer.
-    place.findings.may_refuse |= bool(place.limits)
     least, most = place.lengths(schema)
+    if place.limits:
+        # These limits count the URL once it is normalised, so it must not grow in the process.
+        pattern = both(pattern, row(_NORMAL_URL))
+        place.findings.may_refuse |= least > 0
     return String(least, most, pattern, place.quote, "url")
 
 

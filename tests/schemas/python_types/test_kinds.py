@@ -180,6 +180,12 @@ KINDS = {
     "network": (ipaddress.IPv6Network, "2001:db8::/32", "2001:db8::1/32"),
     "interface": (pydantic.IPvAnyInterface, "10.0.0.1/8", "10.0.0.1/33"),
     "dsn": (pydantic.PostgresDsn, "postgres://db.example.org/a", "http://example.org/"),
+    "hostless_dsn": (pydantic.MongoDsn, "mongodb://db.example.org/a", "mongodb:a"),
+    "short_url": (
+        limited(pydantic.HttpUrl, max_length=16),
+        "http://ab.org/c",
+        "http://似似似.org/",
+    ),
     "file_url": (pydantic.FileUrl, "file:///srv/a", "http://example.org/"),
     "name_email": (pydantic.NameEmail, "Ada <ada@example.org>", "Ada"),
     "short_email": (limited(pydantic.EmailStr, max_length=9), "a@bc.org", "ada@example.org"),
@@ -208,13 +214,22 @@ KINDS = {
         "2024-05-01T13:00:00+05:00",
     ),
     "time_bound": (limited(dt.time, gt=dt.time(9)), "09:00:01", "09:00:00.0000001", "09:00"),
-    "duration_bounds": (limited(dt.timedelta, gt=0 * HOUR, le=8 * HOUR), "PT7H30M", "PT8H1S", "P0D"),
+    "duration_bounds": (
+        limited(dt.timedelta, gt=0 * HOUR, le=8 * HOUR),
+        "PT7H30M",
+        "PT8H1S",
+        "P0D",
+    ),
     "mixed_set": (limited(set[int | float | bool], min_length=3), [0, 1, 2.5], [1, 1.0, 2]),
     "decimal_set": (limited(set[Decimal], min_length=3), ["1", "2", "3"], ["1", "1", "2"]),
     "tidied_set": (limited(set[Lower], min_length=3), ["a", "b", "c"], ["a", "A", "b"]),
-    "model_set": (limited(set[Flag], min_length=2), [{"on": False}, {"on": True}], [{}, {"on": False}]),
+    "model_set": (
+        limited(set[Flag], min_length=2),
+        [{"on": False}, {"on": True}],
+        [{}, {"on": False}],
+    ),
     "any_set": (set[Any], [1], [[1]]),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("name", KINDS)
