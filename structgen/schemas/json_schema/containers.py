@@ -188,7 +188,7 @@ def _evaluating(case: Case, node: Node) -> list[Node]:
 
 def _description(case: Case, name: str) -> str | None:
     """The nearest one: on the property, behind its references, or on its only real option."""
-    found = [declared[name] for declared in case.each("properties") if name in declared]
+    found: list[Node] = [each[name] for each in case.each("properties") if name in each]
     for node in found:
         if text := node.annotation("description"):
             return text

@@ -127,7 +127,8 @@ class _Loader:
                 node.parts.append(self._follow(node, keyword, said[keyword], draft, resolver))
         _read_logic(node, said, child)
         for keyword in _DEPENDENCIES:
-            choices = [_dependency(keyword, *each, child) for each in said.get(keyword, {}).items()]
+            demands = said.get(keyword, {})
+            choices = [_dependency(keyword, name, demands[name], child) for name in demands]
             if keyword in known:
                 node.choices += choices
             elif choices:
