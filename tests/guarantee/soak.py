@@ -1,5 +1,6 @@
 """Many hostile outputs for generated schemas: `python -m tests.guarantee.soak [OUTPUTS [SEED]]`."""
 
+import random
 import sys
 import time
 
@@ -18,7 +19,7 @@ def draw(strategy, number):
 
     @seed(number)
     @settings(
-        max_examples=2 * SCHEMAS_PER_ROUND,
+        max_examples=8 * SCHEMAS_PER_ROUND,
         database=None,
         deadline=None,
         phases=[Phase.generate],
@@ -29,7 +30,8 @@ def draw(strategy, number):
         drawn[typed.label] = typed
 
     collect()
-    return list(drawn.values())[-SCHEMAS_PER_ROUND:]  # the first ones are the simplest
+    # Hypothesis draws runs of near copies, so few of many are taken.
+    return random.Random(number).sample(list(drawn.values()), SCHEMAS_PER_ROUND)
 
 
 def soak(wanted=100_000, first_round=0):
