@@ -29,6 +29,7 @@ MAX_DOCUMENT_DEPTH = 2 * MAX_DEPTH + 8  # a level of `properties` is two levels 
 MAX_SUBSCHEMAS = 10_000
 MAX_OPTIONS = 2_000  # alternatives for one value, as written
 MAX_CASES = 256  # alternatives for one value that come of combining keywords
+MAX_KEY_KINDS = 64  # sets of patternProperties that one key can match together
 MAX_STEPS = 200_000
 
 

@@ -111,11 +111,11 @@ class Containers:
                 )
             ]
             regions = [(key, matched) for key, matched in split if inhabited(key)]
-            if len(regions) > limits.MAX_CASES:
+            if len(regions) > limits.MAX_KEY_KINDS:
                 raise node.error(
                     "patternProperties",
-                    f"has patterns that overlap in more than {limits.MAX_CASES} ways",
-                    "Anchor them with ^ and $",
+                    f"splits the keys into more than {limits.MAX_KEY_KINDS} kinds",
+                    "Use fewer patterns, or anchor them so that they do not overlap",
                 )
         invited = case.having("additionalProperties") or case.having("unevaluatedProperties")
         for key, matched in regions:

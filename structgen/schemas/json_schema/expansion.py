@@ -41,7 +41,7 @@ _IMPLIED_KINDS = {
 }
 
 
-class _TooManyCases(SchemaError):
+class _TooManyCases(Exception):
     """Fatal for a position that is to be written; a proof just gives up."""
 
 
@@ -55,9 +55,12 @@ class Expander:
 
     def cases(self, nodes: Position) -> list[Case]:
         """The cases to write. They are narrowed to what was meant, unless nothing is then left."""
-        exact = self._all([Case()], nodes)
-        meant = [each for case in exact for each in self._as_meant(case)]
-        return self._settle_all(meant) or self._settle_all(exact)
+        try:
+            exact = self._all([Case()], nodes)
+            meant = [each for case in exact for each in self._as_meant(case)]
+            return self._settle_all(meant) or self._settle_all(exact)
+        except _TooManyCases as error:
+            raise SchemaError(*error.args) from None
 
     def is_empty(self, nodes: Position) -> bool:
         """True only if no value satisfies all the nodes; False may mean that it is not known."""
