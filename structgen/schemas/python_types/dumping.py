@@ -14,7 +14,7 @@ from typing import Any
 
 from pydantic_core import SchemaSerializer, to_jsonable_python
 
-from structgen.schemas.python_types import functions, reader, records
+from structgen.schemas.python_types import core, functions, records
 from structgen.schemas.python_types.place import Core
 from structgen.schemas.python_types.scalars import as_key
 from structgen.schemas.shape import Json
@@ -51,24 +51,24 @@ class Dumper:
 
     def _dump(self, schema: Core, value: Any, config: Core) -> Json:
         kind = schema["type"]
-        if kind in (*reader.WRAPPERS, "definitions"):
+        if kind in (*core.WRAPPERS, "definitions"):
             return self._dump(schema["schema"], value, config)
         match kind:
             case "definition-ref":
                 return self._dump(self._definitions[schema["schema_ref"]], value, config)
             case "json-or-python" | "lax-or-strict":
-                return self._dump(reader.json_branch(schema, config), value, config)
+                return self._dump(core.json_branch(schema, config), value, config)
             case "chain":
                 return self._dump(schema["steps"][0], value, config)
             case "nullable":
                 return None if value is None else self._dump(schema["schema"], value, config)
             case "union" | "tagged-union":
-                for member in reader.choices(schema):
+                for member in core.choices(schema):
                     with suppress(_Mismatch):
                         return self._dump(member, value, config)
                 raise _Mismatch
             case "json":
-                inner = schema.get("schema", reader.ANYTHING)
+                inner = schema.get("schema", core.ANYTHING)
                 return spell_constant(self._dump(inner, value, config))
             case "model" | "dataclass":
                 _expect(isinstance(value, schema.get("generic_origin") or schema["cls"]))
@@ -76,26 +76,26 @@ class Dumper:
                 return self.dump(schema["schema"], inner, schema.get("config", config))
             case "function-before" | "function-after" | "function-wrap" | "function-plain":
                 return self._function(schema, value, config)
-        if kind in reader.RECORDS:
+        if kind in core.RECORDS:
             return self._record(schema, value, schema.get("config", config))
-        if kind in reader.MAPPINGS:
+        if kind in core.MAPPINGS:
             _expect(isinstance(value, Mapping))
-            keys, values = (schema.get(f"{p}_schema", reader.ANYTHING) for p in ("keys", "values"))
+            keys, values = (schema.get(f"{p}_schema", core.ANYTHING) for p in ("keys", "values"))
             return {
                 as_key(self._dump(keys, key, config)): self._dump(values, member, config)
                 for key, member in value.items()
             }
-        if kind in (*reader.SEQUENCES, "tuple", "named-tuple", "call"):
+        if kind in (*core.SEQUENCES, "tuple", "named-tuple", "call"):
             return self._items(schema, value, config)
         _expect(_is_scalar_of(schema, value))
         return _plain(value, config)
 
     def _items(self, schema: Core, value: Any, config: Core) -> Json:
         _expect(isinstance(value, Collection) and not isinstance(value, str | bytes | Mapping))
-        if schema["type"] in reader.SEQUENCES:
-            parts = [schema.get("items_schema", reader.ANYTHING)]
+        if schema["type"] in core.SEQUENCES:
+            parts = [schema.get("items_schema", core.ANYTHING)]
         else:
-            parts = reader.positions(schema)
+            parts = core.positions(schema)
             _expect("variadic_item_index" in schema or len(value) == len(parts))
         items = [
             self._dump(parts[min(at, len(parts) - 1)], v, config) for at, v in enumerate(value)
@@ -121,7 +121,7 @@ class Dumper:
             _expect(value is not None and not _is_structure(value))
             return _plain(value, config)
         try:
-            return self._dump(reader.function_input(schema), value, config)
+            return self._dump(core.function_input(schema), value, config)
         except _Mismatch:
             if value is None or "serialization" not in schema:
                 raise
@@ -165,7 +165,7 @@ class Dumper:
             for step in parents:
                 holder = holder.setdefault(step, _Branch())
             holder[last] = dumped
-        further = schema.get("extras_schema", reader.ANYTHING)
+        further = schema.get("extras_schema", core.ANYTHING)
         data |= {key: self.dump(further, member, config) for key, member in extras.items()}
         return {key: _settled(member) for key, member in data.items()}
 

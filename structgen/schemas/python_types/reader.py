@@ -3,14 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from structgen.errors import SchemaError
 from structgen.schemas.python_types import functions, records, scalars, strings, times
+from structgen.schemas.python_types.core import (
+    ANYTHING,
+    MAPPINGS,
+    RECORDS,
+    SEQUENCES,
+    WRAPPERS,
+    choices,
+    declared_json_schema,
+    function_input,
+    is_quote,
+    json_branch,
+    positions,
+)
 from structgen.schemas.python_types.embedded import embedded_json
 from structgen.schemas.python_types.place import Core, NotJson, Place
-from structgen.schemas.quote import QUOTE_KEYWORD
 from structgen.schemas.shape import (
     ANY,
     BOOLEAN,
@@ -25,12 +37,6 @@ from structgen.schemas.shape import (
     String,
     Union,
 )
-
-SEQUENCES = ("list", "deque", "set", "frozenset")
-MAPPINGS = ("dict", "frozendict", "ordered-dict", "counter")
-RECORDS = ("model-fields", "dataclass-args", "typed-dict")
-WRAPPERS = ("default", "custom-error", "model-field", "dataclass-field", "typed-dict-field")
-ANYTHING: Core = {"type": "any"}
 
 _LEAVES: dict[str, Callable[[Core, Place], Shape]] = {
     "none": scalars.read_none,
@@ -68,7 +74,7 @@ class Reader:
         self._references: dict[Hashable, Reference] = {}
 
     def read(self, schema: Core, place: Place) -> Shape:
-        if place.quote or not _is_quote(schema):
+        if place.quote or not is_quote(schema):
             return self._read(schema, place)
         shape = self._read(schema, replace(place, quote=True))
         self.quotes.append((place, shape))
@@ -108,7 +114,7 @@ class Reader:
             case "model" | "dataclass":
                 return self._class(schema, place)
             case "any":
-                return _any(place)
+                return _any(schema, place)
             case "json":
                 inner = self.read(schema.get("schema", ANYTHING), place.inside("", quote=False))
                 return embedded_json(inner, place)
@@ -205,7 +211,8 @@ class Reader:
             if place.limits and (form.endswith("-ascii") or form == "byte-size"):
                 raise place.error(f"limits on a {form} cannot be enforced", "Use a validator")
             return self.read(schema.get("schema", {"type": "str"}), replace(place, format=form))
-        return self.read(function_input(schema), place)
+        inner = function_input(schema)
+        return _any(schema, place) if inner is ANYTHING else self.read(inner, place)
 
     def _chain(self, steps: list[Core], place: Place) -> Shape:
         """The first step reads the JSON, and the others check or convert what it gives."""
@@ -220,37 +227,6 @@ class Reader:
             else:
                 place.findings.may_refuse = True
         return self.read(steps[0], place)
-
-
-def json_branch(schema: Core, config: Core) -> Core:
-    strict = schema.get("strict", config.get("strict"))
-    branch: Core = schema.get("json_schema") or schema["strict_schema" if strict else "lax_schema"]
-    return branch
-
-
-def choices(schema: Core) -> list[Core]:
-    members = schema["choices"]
-    members = members.values() if isinstance(members, dict) else members
-    found = (member[0] if isinstance(member, tuple) else member for member in members)
-    return list({id(member): member for member in found}.values())
-
-
-def positions(schema: Core) -> list[Core]:
-    """The items of a tuple or a named tuple, which older releases of Pydantic treat as a call."""
-    if schema["type"] == "tuple":
-        return list(schema["items_schema"])
-    fields = schema.get("fields") or schema.get("arguments_schema", {}).get("arguments_schema", [])
-    return [field["schema"] for field in fields]
-
-
-def function_input(schema: Core) -> Core:
-    """What a validator expects: what it declares, else the type that it annotates."""
-    declared: Core = schema.get("json_schema_input_schema", ANYTHING)
-    if declared["type"] != "any":
-        return declared
-    # A plain validator replaces its type, which lives on in the serializer.
-    inner: Core = schema.get("schema") or schema.get("serialization", {}).get("schema", ANYTHING)
-    return inner
 
 
 def _enforceable(kind: str, place: Place) -> Place:
@@ -268,17 +244,25 @@ def _enforceable(kind: str, place: Place) -> Place:
 def _tagged(discriminator: Any, place: Place) -> Place:
     if callable(discriminator):
         place.findings.may_refuse = True
-        return place
+        return replace(place, tags=place.tags | {records.ANY_LITERAL})
     paths = [discriminator] if isinstance(discriminator, str) else discriminator
     names = {path[0] if isinstance(path, list) else path for path in paths}
     return replace(place, tags=place.tags | names)
 
 
-def _any(place: Place) -> Shape:
+def _any(schema: Core, place: Place) -> Shape:
+    """A value of which the core schema says nothing."""
     if place.limits and not place.converted:
         raise place.error(f"{place.limits[0][0]} cannot be enforced on Any", "Name the type")
     if place.key:
         return String()
+    if declared := declared_json_schema(schema):
+        from structgen.schemas.json_schema import read_json_schema
+
+        try:
+            return read_json_schema(declared)
+        except SchemaError as error:
+            raise SchemaError(f"{place.path}: {error}") from None
     return Union((NULL, BOOLEAN, Number(), String())) if place.hashed else ANY
 
 
@@ -287,15 +271,3 @@ def _titled(shape: Shape, schema: Core) -> Shape:
         return shape
     title = schema.get("config", {}).get("title") or schema["cls"].__name__
     return replace(shape, title=title, description=records.docstring(schema["cls"]))
-
-
-def _is_quote(schema: Core) -> bool:
-    metadata = schema.get("metadata") or {}
-    keywords = dict(metadata.get("pydantic_js_updates", {}))
-    extra = metadata.get("pydantic_js_extra")
-    if isinstance(extra, dict):
-        keywords |= extra
-    elif extra is not None:
-        with suppress(Exception):  # it may expect keywords that only the finished schema has
-            extra(keywords)
-    return keywords.get(QUOTE_KEYWORD) is True

@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from structgen.schemas.python_types.place import Core, NotJson, Place
-from structgen.schemas.regex.tree import either, literal, negate
+from structgen.schemas.regex.tree import ANYTHING, both, either, literal, negate
 from structgen.schemas.shape import NULL, Array, Entries, Object, Property, Shape, String
 
 Route = tuple[str | int, ...]  # the keys and indexes that lead to a field's value
+ANY_LITERAL = "*"  # the tags of a union that a function tells apart, by we know not which field
 _Item = TypeVar("_Item")
 
 # Their docstrings describe Python, not the data.
@@ -82,6 +83,7 @@ def read_record(schema: Core, place: Place, read: Callable[[Core, Place], Shape]
         required = (
             not optional
             or not place.tags.isdisjoint((name, route[0]))
+            or (ANY_LITERAL in place.tags and _is_literal(field))
             or place.counted  # left out or written as its default, it would be the same member
             or not others.isdisjoint(written.values())  # left out, it would take another's value
         )
@@ -96,12 +98,19 @@ def read_record(schema: Core, place: Place, read: Callable[[Core, Place], Shape]
             for name, field in fields_of(schema)
             for route in [(name,), *routes(name, field, place.config)]
         }
-        key = String(pattern=negate(either(*map(literal, taken))), hint="a further key")
-        if "extras_keys_schema" in schema:
-            place.findings.may_refuse = True
+        key_place = place.inside(".*", key=True, quote=False)
+        key = read(schema.get("extras_keys_schema", {"type": "any"}), key_place)
+        if not isinstance(key, String):
+            raise key_place.error("the keys of extra fields must be strings", "Use str for them")
+        free = negate(either(*map(literal, taken)))
+        key = dataclasses.replace(key, pattern=both(key.pattern or ANYTHING, free))
         extras = schema.get("extras_schema", {"type": "any"})
         entries = (Entries(key, read(extras, place.inside(".*", quote=False))),)
     return Object(_properties(members, place), entries)
+
+
+def _is_literal(schema: Core) -> bool:
+    return _is_literal(schema["schema"]) if "schema" in schema else schema["type"] == "literal"
 
 
 def _properties(members: list[Member], place: Place) -> tuple[Property, ...]:

@@ -30,6 +30,7 @@ from pydantic import (
     computed_field,
     field_serializer,
 )
+from pydantic_core import core_schema
 
 from structgen.schemas.schema import Schema
 from structgen.schemas.spelling import admits, spell
@@ -98,7 +99,7 @@ class Presented(BaseModel, extra="forbid"):
 
 
 class Open(BaseModel, extra="allow"):
-    __pydantic_extra__: dict[str, int]
+    __pydantic_extra__: dict[Annotated[str, Field(max_length=4)], int]
     name: str = ""
 
 
@@ -136,12 +137,26 @@ class Derived:
     area: int = dataclasses.field(init=False, default=0)
 
 
+class Code(str):
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source, handler):
+        return core_schema.no_info_plain_validator_function(cls)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema, handler):
+        return {"type": "string", "pattern": "^[a-f]{3}$"}
+
+
 class Level(enum.IntEnum):
     LOW = 1
     HIGH = 10
 
 
 Lower = Annotated[str, StringConstraints(to_lower=True, strip_whitespace=True, max_length=1)]
+Chosen = Annotated[
+    Annotated[Leaf, pydantic.Tag("leaf")] | Annotated[Fork, pydantic.Tag("fork")],
+    pydantic.Discriminator(lambda value: value.get("Kind")),
+]
 ROUTED = {"names": ["A", None, "L"], "home": {"city": "Oslo"}, "years": 3}
 EXACT = {"day": "2024-02-29", "pair": [1, 2], "price": "1.10", "counts": {"1": [2]}}
 EXACT |= {"address": "10.0.0.1", "link": "https://example.org/"}
@@ -156,8 +171,11 @@ KINDS = {
     "by_name": (ByName, {"size": 1}, {"Size": 1}),
     "shared_alias": (Borrower, {"text": "a", "count": 1}, {"text": "a"}),
     "output_settings": (Presented, {"day": "2024-01-02", "hidden": 1}, {"Day": "2024-01-02"}),
-    "extras": (Open, {"name": "a", "more": 1}, {"more": "a"}, {"name": 1}),
+    "extras": (Open, {"name": "a", "more": 1}, {"more": "a"}, {"longer": 1}, {"name": 1}),
     "recursive_tags": (Fork, {"Kind": "fork", "parts": [{"Kind": "leaf"}]}, {"parts": [{}]}),
+    "function_tags": (Chosen, {"Kind": "leaf"}, {}),
+    "own_json_schema": (Code, "abc", "xyz", 1),
+    "skipped_validation": (pydantic.SkipValidation[int], 1, "a"),
     "init_false": (Derived, {"width": 1}, {"width": 1, "area": 2}),
     "deque": (limited(collections.deque[int], min_length=1), [1], []),
     "sequence": (limited(Sequence[int], max_length=1), [1], [1, 2]),
