@@ -35,7 +35,7 @@ REASONS = {
     r"the key .* is not allowed": "a key that the schema does not declare",
     r"does not match": "a string outside the format or pattern as enforced",
     r"expected an? (number|integer)": "a number beyond the digit limits, or another type",
-    r"expected": "another type than the keywords imply",
+    r"expected": "no type or option takes it",
 }
 
 
@@ -152,7 +152,7 @@ class Comparison:
     def say(
         self, ours: SchemaFilter, plain: llguidance.LLMatcher | None, test: dict[str, Any]
     ) -> str | None:
-        """Why the instance cannot be said, or None if every mask lets it through."""
+        """Why the instance cannot be said, or None if it passes every mask and comes out whole."""
         reason = None
         try:
             text = ours.spell(test["data"])
@@ -180,6 +180,8 @@ class Comparison:
         seconds = thread_time() - start
         if not has(constraint.mask(), self.eos):
             return reason or "a mask refuses it"
+        if constraint.close(eos=True).text != text.encode(errors="replace"):
+            return reason or "it comes out changed"  # as a repeated item of a set does
         if plain and test["valid"]:
             self.time_plain(plain.deep_copy(), tokens, seconds)
         return None
