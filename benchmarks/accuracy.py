@@ -50,7 +50,7 @@ def score_peer(name: str, tasks: Sequence[Task], scorer: Scorer, options: Namesp
 
 def _start(name: str, model: str) -> Peer:
     if name == "llama-server":
-        return llama_server.LlamaServer(model, slots=1, polite=True)
+        return llama_server.LlamaServer(model, slots=4, polite=True)
     # Without instructions for it, bfloat16 is many times slower than float32.
     dtype = "bfloat16" if "bf16" in processor() else "float32"
     return Outlines(model, dtype, batch_size=20, timed=False)

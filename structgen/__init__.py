@@ -1,24 +1,33 @@
 """Turn text into typed values with a language model that you run."""
 
-from structgen.documents import Document
-from structgen.engines import Engine, Sampling, load
-from structgen.errors import (
-    BudgetError,
-    ContextError,
-    FilterError,
-    InputError,
-    ModelError,
-    OptionError,
-    SchemaError,
-    StructgenError,
-)
-from structgen.extraction.decorator import extract
-from structgen.extraction.evaluation import Report, evaluate
-from structgen.extraction.extractor import Extractor
-from structgen.extraction.result import Evidence, ExtractionError, Result, TruncatedWarning, Usage
-from structgen.schemas import Quote
+from importlib import import_module
+from typing import TYPE_CHECKING
 
-from structgen import filters, schemas, testing  # isort: skip
+if TYPE_CHECKING:
+    from structgen import filters, schemas, testing
+    from structgen.documents import Document
+    from structgen.engines import Engine, Sampling, load
+    from structgen.errors import (
+        BudgetError,
+        ContextError,
+        FilterError,
+        InputError,
+        ModelError,
+        OptionError,
+        SchemaError,
+        StructgenError,
+    )
+    from structgen.extraction.decorator import extract
+    from structgen.extraction.evaluation import Report, evaluate
+    from structgen.extraction.extractor import Extractor
+    from structgen.extraction.result import (
+        Evidence,
+        ExtractionError,
+        Result,
+        TruncatedWarning,
+        Usage,
+    )
+    from structgen.schemas import Quote
 
 __all__ = [
     "BudgetError",
@@ -47,3 +56,27 @@ __all__ = [
     "schemas",
     "testing",
 ]
+
+# Names load on first use, so that the command line starts, and can be interrupted, at once.
+_HOMES = {
+    "documents": ("Document",),
+    "engines": ("Engine", "Sampling", "load"),
+    "extraction.decorator": ("extract",),
+    "extraction.evaluation": ("Report", "evaluate"),
+    "extraction.extractor": ("Extractor",),
+    "extraction.result": ("Evidence", "ExtractionError", "Result", "TruncatedWarning", "Usage"),
+    "schemas": ("Quote",),
+}
+
+if not TYPE_CHECKING:  # a visible __getattr__ would hide misspelt names from type checkers
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module 'structgen' has no attribute {name!r}")
+        if name in ("filters", "schemas", "testing"):
+            return import_module(f"structgen.{name}")
+        home = next((home for home, names in _HOMES.items() if name in names), "errors")
+        return getattr(import_module(f"structgen.{home}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

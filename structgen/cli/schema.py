@@ -10,8 +10,8 @@ from structgen.cli.messages import printable
 from structgen.cli.options import SCHEMA_HELP, Examples, Instructions, TaskOptions
 from structgen.cli.output import prints_to_stderr, sending
 from structgen.errors import OptionError
-from structgen.extraction import prompt
 from structgen.extraction.examples import read_examples
+from structgen.extraction.prompt import build_prompt
 
 
 def schema(
@@ -40,11 +40,7 @@ def schema(
     if json_only:
         _show(json.dumps(task.schema.json_schema, indent=2))
         return
-    messages = [
-        prompt.system_message(task.schema, instructions),
-        *prompt.worked((example.text, example.answer) for example in worked),
-        prompt.question("<the document>"),
-    ]
+    messages = build_prompt(task.schema, instructions, worked).ask("<the document>")
     sections = ["# JSON Schema", json.dumps(task.schema.json_schema, indent=2, ensure_ascii=False)]
     sections += ["# Prompt", *(f"[{each['role']}]\n{each['content']}" for each in messages)]
     _show("\n\n".join(sections))

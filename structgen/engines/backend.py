@@ -32,7 +32,7 @@ class Decision:
     mask: NDArray[np.int32] | None = None  # packed bits; None allows every token
     sampling: Sampling = GREEDY
     uniform: float = 0.0
-    given: int | None = None  # the token is known, and only its probability is wanted
+    forced: bool = False  # the token is known, and only the probability of `mask` is wanted
 
 
 @dataclass(frozen=True, slots=True)

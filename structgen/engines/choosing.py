@@ -19,9 +19,7 @@ def choose(logits: NDArray[np.floating], decision: Decision) -> Choice:
         allowed = np.flatnonzero(bits)
 
     ranked = allowed[np.argsort(-scores[allowed], kind="stable")]
-    if decision.given is not None:
-        token = decision.given
-    elif decision.sampling.greedy:
+    if decision.sampling.greedy:
         token = int(ranked[0])
     else:
         token = _sample(ranked, scores[ranked], decision.sampling, decision.uniform)

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias, TypedDict
 from structgen.engines.sampling import GREEDY, Sampling
 from structgen.errors import BudgetError, InputError, OptionError
 from structgen.filters import Filter
+from structgen.schemas.scanned import Value
 
 
 class Message(TypedDict):
@@ -18,6 +19,8 @@ class Message(TypedDict):
 
 # A string is continued as it stands; messages go through the model's chat template.
 Prompt: TypeAlias = str | Sequence[Message]
+# How much likelier than the model thinks a finished string, number or boolean is to be right.
+Prior: TypeAlias = Callable[[Value], float]
 Ending: TypeAlias = Literal["complete", "stop", "budget", "context", "loop"]
 
 
@@ -33,7 +36,7 @@ class Request:
     stop_tokens: frozenset[int] = frozenset()
     shared_messages: int = 0  # how many of the first messages other requests will have too
     source: str | None = None  # the text that the answer is drawn from; by default the prompt
-    extracting: bool = False  # the answer is JSON: weigh its decisions and score its values
+    prior: Prior | None = None  # makes it an extraction: decisions are weighed, values scored
     on_text: Callable[[str], object] | None = None  # gets each new piece, on the engine's thread
 
     def __post_init__(self) -> None:

@@ -154,9 +154,15 @@ class Scheduler:
                 continue
             self.counters.decisions += len(choices)
             self.counters.rejected += len(feed.tokens) - valid
-            self._running[sequence].tokens += feed.tokens[feed.cached : valid]
+            leaf = self._running[sequence]
+            if valid >= feed.cached:
+                leaf.tokens += feed.tokens[feed.cached : valid]
+            elif valid >= leaf.position:  # it went back on tokens of an earlier step
+                del leaf.tokens[valid - leaf.position :]
             if sequence.future.done():
                 self._remove(sequence)
+            elif valid < leaf.position:  # the pages above may have other readers
+                self._preempt(sequence)
 
     def _recover(self, feeds: dict[Sequence, Feed], size: int, error: Exception) -> None:
         """A failed pass left the cache's book-keeping as it was, so its tokens can be fed again."""

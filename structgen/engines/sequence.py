@@ -12,7 +12,7 @@ from structgen.engines.drafts import Drafter, Guess
 from structgen.engines.request import Completion, Ending, Request
 from structgen.engines.sampling import uniform
 from structgen.engines.transcript import Transcript
-from structgen.engines.weighing import probability_of, weigh
+from structgen.engines.weighing import Weigher, spellings
 
 HEADROOM = 128  # slots beyond the prompt, so that most outputs need no second page
 LONGEST_DRAFT = 64
@@ -34,6 +34,7 @@ class Sequence:
         self.seam = seam  # where a declared shared prefix ends, and so does its page; or 0
         self._transcript = transcript
         self._drafter = drafter
+        self._weigher = None if request.prior is None else Weigher(transcript, request)
         self._guesses: dict[int, list[Guess]] = {}  # by the index of the decision in this step
         self._unscored: list[int] = []  # indices of forced tokens whose probability is wanted
         self._ending: Ending | None = None
@@ -68,7 +69,7 @@ class Sequence:
         """
         tokens = self.tokens[: min(end, self.length)]
         decisions = [
-            Decision(index - 1, given=self.tokens[index])
+            self._scoring(index - 1, self.tokens[index])
             for index in self._unscored
             if cached < index <= len(tokens)
         ]
@@ -82,14 +83,14 @@ class Sequence:
         """Take the answers as far as the draft held. Returns how many fed tokens are right."""
         for decision, choice in zip(feed.decisions, choices, strict=True):
             index = decision.index + 1
-            if decision.given is not None:
+            if decision.forced:
                 self._unscored.remove(index)
-                self._score(index, choice)
+                self._transcript.score(index - self.prompt_length, choice.allowed, choice.allowed)
                 continue
-            self._take(choice)
-            if feed.tokens[index : index + 1] != self.tokens[index : index + 1]:
+            changed = self._take(choice)
+            if changed < index or feed.tokens[index : index + 1] != self.tokens[index : index + 1]:
                 self._report()
-                return index
+                return changed
         self._report()
         return len(feed.tokens)
 
@@ -101,6 +102,10 @@ class Sequence:
         sampling = self.request.sampling
         chance = 0.0 if sampling.greedy else uniform(self._seed, len(self._transcript))
         return Decision(index, self._transcript.mask(), sampling, chance)
+
+    def _scoring(self, index: int, token: int) -> Decision:
+        json = self._transcript.json_before(index + 1 - self.prompt_length)
+        return Decision(index, spellings(token, json, self._transcript.vocabulary), forced=True)
 
     def _draft(self, tokens: list[int], decisions: list[Decision], end: int, saving: float) -> None:
         """Add guessed tokens, and the runs that they force, while the odds make them pay."""
@@ -128,37 +133,40 @@ class Sequence:
                 del run[wanted[-1] + 1 - len(tokens) if wanted else 0 :]
             if len(tokens) + len(run) > end or chance * (saving + 1) <= (1 - chance) * len(run):
                 break
-            decisions += [Decision(at, given=forced[at - len(tokens)][0]) for at in wanted]
+            decisions += [self._scoring(at, forced[at - len(tokens)][0]) for at in wanted]
             tokens += run
             if ends:
                 break
             decisions.append(self._decision(len(tokens) - 1))
         transcript.rollback(len(transcript) - committed)
 
-    def _take(self, choice: Choice) -> None:
-        transcript, request = self._transcript, self.request
-        token = choice.token
-        if request.extracting and request.sampling.greedy and transcript.json is not None:
-            token = weigh(choice, transcript.json, transcript.vocabulary.token_bytes)
+    def _take(self, choice: Choice) -> int:
+        """Add a token, or go back on an earlier one. Returns the first index that changed."""
+        transcript, index = self._transcript, len(self.tokens)
+        token = choice.token if self._weigher is None else self._weigher.pick(choice)
         if self._drafter is not None:
-            guesses = self._guesses.pop(len(self.tokens) - 1, [])
+            guesses = self._guesses.pop(index - 1, [])
             self._drafter.learn(guesses, transcript.json, self.tokens[-1], token)
-        if token in transcript.vocabulary.eos:
+        self._add(token, choice)
+        if self._weigher is not None and (fork := self._weigher.regret()):
+            index = self.prompt_length + fork.index
+            transcript.rollback(len(self.tokens) - index)
+            del self.tokens[index:]
+            self._unscored = [each for each in self._unscored if each < index]
+            self._add(fork.token, fork.choice)
+        return index
+
+    def _add(self, token: int, choice: Choice) -> None:
+        if token in self._transcript.vocabulary.eos:
             self._ending = "complete"
-        elif token in request.stop_tokens:
+        elif token in self.request.stop_tokens:
             self._ending = "stop"
         else:
-            transcript.advance(token)
+            if self._weigher is not None:
+                self._weigher.score(token, choice)
+            self._transcript.advance(token)
             self.tokens.append(token)
-            self._score(len(self.tokens) - 1, choice)
             self._take_forced()
-
-    def _score(self, index: int, choice: Choice) -> None:
-        transcript, at = self._transcript, index - self.prompt_length
-        if self.request.extracting and (json := transcript.json_before(at)) is not None:
-            pieces = transcript.vocabulary.token_bytes
-            probability = probability_of(self.tokens[index], choice, json, pieces)
-            transcript.score(at, probability, choice.allowed)
 
     def _take_forced(self) -> None:
         for token, scored in self._transcript.advance_forced():
@@ -171,7 +179,8 @@ class Sequence:
         on_text = self.request.on_text
         if self._ending is None or self._unscored:
             if on_text is not None:
-                self._stream(self._transcript.settled(), final=False)
+                sure = len(self._transcript) if self._weigher is None else self._weigher.settled
+                self._stream(self._transcript.settled(sure), final=False)
             return
         data, completion = self._transcript.close(self._ending, self.prompt_length)
         if on_text is not None:

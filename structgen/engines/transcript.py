@@ -45,8 +45,10 @@ class Transcript:
     def json(self) -> Partial | None:
         return self._states[-1].json
 
-    def json_before(self, index: int) -> Partial | None:
-        return self._states[index].json
+    def json_before(self, index: int) -> Partial:
+        json = self._states[index].json
+        assert json is not None
+        return json
 
     def recent(self) -> bytes:
         return self._states[-1].recent
@@ -75,7 +77,7 @@ class Transcript:
                 if token in self._request.stop_tokens:
                     return taken
                 self.advance(token)
-                taken.append((token, self._request.extracting and self._wrote_value()))
+                taken.append((token, self._request.prior is not None and self._wrote_value()))
                 if len(self) == self.budget or self._stop_offset() is not None:
                     return taken
         return taken
@@ -84,6 +86,8 @@ class Transcript:
         if count:
             self._constraint.rollback(count)
             del self._states[-count:]
+            for index in range(len(self), len(self) + count):
+                self._scores.pop(index, None)
 
     def score(self, index: int, probability: float, allowed: float) -> None:
         self._scores[index] = (probability, allowed)
@@ -100,12 +104,12 @@ class Transcript:
             return "budget" if self.budget == self._request.max_tokens else "context"
         return None
 
-    def settled(self) -> bytes:
-        """The text that neither a closing nor a stop string can take back."""
+    def settled(self, count: int) -> bytes:
+        """What neither a closing nor a stop string can take back of the first `count` tokens."""
         text = b"".join(self._constraint.pieces)
         begun = (n for stop in self._stops for n in range(len(stop) + 1) if text.endswith(stop[:n]))
         end = len(text) - max(begun, default=0)
-        return text[: min(end, self._constraint.settled())]
+        return text[: min(end, self._states[count].size, self._constraint.settled())]
 
     def close(self, ending: Ending, input_tokens: int) -> tuple[bytes, Completion]:
         stop = self._stop_offset()
@@ -117,7 +121,7 @@ class Transcript:
             data = data[:stop]
 
         scores, start = [], 0
-        for index, piece in enumerate(output.pieces if self._request.extracting else ()):
+        for index, piece in enumerate(output.pieces if self._scores else ()):
             if piece and index in self._scores:
                 scores.append(Score(start, start + len(piece), *self._scores[index]))
             start += len(piece)
@@ -132,13 +136,13 @@ class Transcript:
         )
 
     def _wrote_value(self) -> bool:
-        """Whether the last token holds part of a string, number or literal, or ends a string."""
+        """Whether the last token holds part of a string, number or literal, or ends one."""
         before, after = self._states[-2].json, self._states[-1].json
         if before is None or after is None:
             return False
         if after.position in _IN_VALUE and after.pending != b'"':
             return True
-        return any(value.raw and value.end > before.size for value in after.ended)
+        return any(value.raw for value in after.ended)
 
     def _stop_offset(self) -> int | None:
         state = self._states[-1]

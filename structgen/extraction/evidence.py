@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from structgen.engines.request import Completion
-from structgen.extraction.confidence import confidence
+from structgen.extraction.confidence import confidences, probability
 from structgen.extraction.fields import leaves
 from structgen.extraction.result import Evidence
 from structgen.extraction.spans import find_spans
@@ -18,12 +18,16 @@ def gather_evidence(shape: Shape, document: str, completion: Completion) -> dict
     found = list(leaves(shape, json.loads(completion.text)))
     spans = find_spans(document, found)
     cut = set(completion.cut)
-    fields = {}
+    chances = []
     for leaf in found:
-        pointer = leaf.pointer
-        sure = 0.0 if pointer in cut else confidence(completion.scores, *ranges[pointer])
-        fields[pointer] = Evidence(
-            span=spans.get(pointer), confidence=round(sure, 4), cut=pointer in cut
+        start, end = ranges[leaf.pointer]
+        end += type(leaf.value) in (int, float)  # a number ends with the token after it
+        chances.append(0.0 if leaf.pointer in cut else probability(completion.scores, start, end))
+    fields = {
+        leaf.pointer: Evidence(
+            span=spans.get(leaf.pointer), confidence=round(sure, 4), cut=leaf.pointer in cut
         )
+        for leaf, sure in zip(found, confidences(found, chances, spans), strict=True)
+    }
     # A list or map that was ended by force may lack members, though those it has are whole.
     return fields | {p: Evidence(cut=True) for p in completion.cut if p not in fields}

@@ -52,6 +52,15 @@ def leaves(shape: Shape, value: Json) -> Iterator[Leaf]:
     return _walk([shape], value, ())
 
 
+def shapes_along(shape: Shape, path: Path, value: Json) -> tuple[Concrete, ...]:
+    """The shapes that a scalar at `path` may have, when the rest of the value is not known."""
+    options = alternatives(shape)
+    for step in path:
+        inner = (child for option in options for child in shapes_at(option, step))
+        options = list(dict.fromkeys(each for child in inner for each in alternatives(child)))
+    return tuple(option for option in options if admits(option, value))
+
+
 def _walk(shapes: list[Shape], value: Json, path: Path) -> Iterator[Leaf]:
     options = list(dict.fromkeys(option for shape in shapes for option in alternatives(shape)))
     kind = Object if isinstance(value, dict) else Array if isinstance(value, list) else None

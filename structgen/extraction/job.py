@@ -23,7 +23,7 @@ from structgen.schemas.shape import Json
 _WHY_TRUNCATED = {
     "budget": "The token budget ran out, so the value was closed early. Raise max_tokens.",
     "context": "The model's context filled up, so the value was closed early. Shorten the text.",
-    "loop": "The model repeated itself, so the value was closed early. Examples often cure that.",
+    "loop": "The model looped or nested without end, so the value was closed early. Add examples.",
 }
 _CHANGED = "Part of the model's answer could not be kept. Check the fields marked as cut."
 

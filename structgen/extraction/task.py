@@ -8,8 +8,9 @@ from dataclasses import dataclass
 from structgen.engines import Engine, Sampling
 from structgen.engines.request import Message, Request
 from structgen.errors import BudgetError, InputError
-from structgen.extraction import prompt
 from structgen.extraction.examples import Example, choose_examples
+from structgen.extraction.grounding import Grounding
+from structgen.extraction.prompt import build_prompt
 from structgen.filters import Filter, PrefixFilter, SchemaFilter
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Array, Object, alternatives
@@ -18,6 +19,7 @@ from structgen.schemas.shape import Array, Object, alternatives
 # many times as long as a terse list in a document.
 _BASE_TOKENS = 2048
 _TOKENS_PER_CHARACTER = 4
+_ROOMY_CONTEXT = 4096
 
 
 @dataclass(frozen=True)
@@ -53,20 +55,23 @@ class Task:
                 f"{settings.schema.name} needs at least {self._shortest} tokens, but max_tokens "
                 f"is {settings.max_tokens}. Raise it to {self._shortest} or more."
             )
-        system = prompt.system_message(settings.schema, settings.instructions)
-        self.examples = choose_examples(settings.examples, engine)
-        self.prefix = [system, *prompt.worked((e.text, e.answer) for e in self.examples)]
+        self.prompt = build_prompt(
+            settings.schema,
+            settings.instructions,
+            choose_examples(settings.examples, engine),
+            roomy=engine.context_length >= _ROOMY_CONTEXT,
+        )
 
     def request(self, text: str, follow_up: list[Message]) -> Request:
         settings = self.settings
         default = self._shortest + _BASE_TOKENS + _TOKENS_PER_CHARACTER * len(text)
         return Request(
-            [*self.prefix, prompt.question(text), *follow_up],
+            [*self.prompt.ask(text), *follow_up],
             filters=settings.filters(text),
             max_tokens=settings.max_tokens or default,
             sampling=settings.sampling,
             prefer_eos=True,
-            shared_messages=len(self.prefix),
+            shared_messages=len(self.prompt.shared),
             source=text,
-            extracting=True,
+            prior=Grounding(settings.schema.shape, text),
         )

@@ -71,7 +71,7 @@ def test_pieces_are_whole_characters_and_never_part_of_a_stop_string():
     pieces = []
     request = Request("a", stop_strings=("END",), on_text=pieces.append)
     (done,) = scripted(["né 日本🙏 EN END more"]).submit([request])
-    assert "".join(pieces) == done.result().text == "né 日本🙏 EN "
+    assert done.result().text == "".join(pieces) == "né 日本🙏 EN "
     assert len(pieces) > 4
 
 

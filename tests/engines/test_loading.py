@@ -83,7 +83,7 @@ def test_damaged_folders_are_named(folder):
 def test_the_precision_follows_the_processor(monkeypatch):
     cpu = torch.device("cpu")
     for native, expected in ((True, torch.bfloat16), (False, torch.float32)):
-        monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda native=native: native)
+        monkeypatch.setattr(hardware, "cpu_has", lambda feature, native=native: native)
         assert hardware.pick_dtype("auto", cpu) == expected
 
 

@@ -43,7 +43,6 @@ requests = st.builds(
     sampling=st.sampled_from(
         [Sampling(temperature=0), Sampling(seed=1), Sampling(seed=2, top_k=5)]
     ),
-    extracting=st.booleans(),
 )
 
 
@@ -115,7 +114,7 @@ def test_the_slots_in_use_do_not_grow_with_the_number_of_documents():
         engine.generate([f"{PREFIX}{n:04} " * 2 for n in range(count)], max_new_tokens=3)
         return max(sum(feed.context[-1]) for feeds in engine.backend.passes for feed in feeds)
 
-    assert highest_slot(400) <= 1.1 * highest_slot(40)
+    assert highest_slot(1000) <= 1.1 * highest_slot(100)
 
 
 def test_a_step_that_runs_out_of_memory_is_retried_smaller():

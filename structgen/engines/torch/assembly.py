@@ -27,7 +27,7 @@ _CACHE_SHARE = 0.5  # of the memory that is free once the weights are loaded
 _UNSTATED_CONTEXT = 8192
 _SLOTS_PER_SEQUENCE = 2048
 # Sequences in flight, tokens in a pass, and a pass's fixed cost in tokens.
-_STEPS = {"cpu": (32, 512, 30.0), "mps": (32, 1024, 100.0), "cuda": (256, 8192, 1000.0)}
+_STEPS = {"cpu": (32, 512, 24.0), "mps": (32, 1024, 100.0), "cuda": (256, 8192, 1000.0)}
 # Chat models often leave the token that ends a turn out of their configuration.
 _END_OF_TURN = ("<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<|end|>")
 
@@ -74,7 +74,8 @@ def choose_limits(model: PreTrainedModel, batch_size: int | None = None) -> Limi
 def _prepare_weights(model: PreTrainedModel, *, int8: bool) -> None:
     if int8:
         replace_linears(model, Int8Kernel)
-        model.float()
+        if not cpu_has("avx512_bf16"):
+            model.float()
     elif model.device.type == "cpu" and model.dtype == torch.bfloat16 and cpu_has("avx512_bf16"):
         replace_linears(model, PrepackedKernel)
 

@@ -15,6 +15,7 @@ from torch import Tensor
 from transformers import AttentionInterface
 
 from structgen.engines.torch.fused import FusedAttention, can_fuse
+from structgen.engines.torch.hardware import cpu_has
 from structgen.engines.torch.layout import Block, Layout
 from structgen.engines.torch.store import KEY_STEP, KeyValueStore
 from structgen.engines.torch.transfer import to_device
@@ -23,6 +24,7 @@ NAME = "structgen_packed"
 # The CPU kernels round a ragged edge differently. With rows and keys padded to whole steps, a
 # token's result is the same to the bit whatever else is in the pass.
 ROW_STEP = 4
+_CACHED_ROWS = 192  # their scores stay in the processor's cache
 _MASKED = -1e30  # finite, so that a row with no visible key in a block merges with weight 0
 
 
@@ -90,7 +92,9 @@ class Step:
             mask = None
             if causal or options.window is not None:
                 mask = self._mask(block, groups, options.window, q, width, flash)
-            if flash:
+            if flash and not causal and q.dtype == torch.bfloat16 and cpu_has("avx512_bf16"):
+                output, total = _native(q[0], k[0], v[0], options.scale)
+            elif flash:
                 output, total = _cpu_flash(q, k, v, attn_mask=mask, scale=options.scale)
             else:
                 output, total = _explicit(q, k, v, mask, options)
@@ -133,6 +137,20 @@ class Step:
 
 # The kernel behind `scaled_dot_product_attention`, which itself drops the denominator.
 _cpu_flash = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu.default
+
+
+def _native(q: Tensor, k: Tensor, v: Tensor, scale: float) -> tuple[Tensor, Tensor]:
+    """On the processor's bfloat16 instructions, which the flash kernel uses only with AMX."""
+    keys, values = k.contiguous().mT, v.contiguous()
+    outputs, totals = [], []
+    for rows in (q * scale).split(_CACHED_ROWS, 1):
+        scores = torch.bmm(rows, keys)
+        shares = scores.softmax(-1)
+        outputs.append(torch.bmm(shares, values))
+        # Floats that are not negative sort as their bits do, which is several times quicker.
+        largest = shares.view(torch.int16).amax(-1).view(q.dtype)
+        totals.append(scores.amax(-1).double() - largest.double().log_())
+    return torch.cat(outputs, 1)[None], torch.cat(totals, 1)[None]
 
 
 def _explicit(

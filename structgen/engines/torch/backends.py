@@ -78,7 +78,7 @@ class PlainBackend(TorchBackend):
 
     def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
         super().__init__(model, limits)
-        self._caches: dict[Request, dict[str, Any]] = {}
+        self._caches: dict[Request, tuple[int, dict[str, Any]]] = {}  # with their lengths
         self._trims_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
 
     def logits(self, feeds: list[Feed]) -> Tensor:
@@ -95,10 +95,11 @@ class PlainBackend(TorchBackend):
     def _rows(self, feed: Feed) -> list[Tensor]:
         wanted = [decision.index for decision in feed.decisions]
         rows: dict[int, Tensor] = {}
-        start = feed.cached if feed.request in self._caches else 0
+        if self._caches.get(feed.request, (0, {}))[0] != feed.cached:
+            self.release(feed.request)  # such a cache cannot be rolled back
+        start, cache = self._caches.get(feed.request, (0, {}))
         end = start + 1 if start else min(wanted, default=len(feed.tokens) - 1) + 1
         while end <= len(feed.tokens):
-            cache = self._caches.get(feed.request, {})
             output = self.model(
                 input_ids=to_device([feed.tokens[start if cache else 0 : end]], self._device),
                 use_cache=True,
@@ -106,7 +107,8 @@ class PlainBackend(TorchBackend):
                 **({"logits_to_keep": 1} if self._trims_logits else {}),
             )
             names = [name for name in self._CACHE_NAMES if name in output][:1]
-            self._caches[feed.request] = {name: output[name] for name in names}
+            cache = {name: output[name] for name in names}
+            self._caches[feed.request] = (end, cache)
             if end - 1 in wanted:
                 rows[end - 1] = output.logits[0, -1]
             start, end = end, end + 1

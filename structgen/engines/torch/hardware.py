@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 
 import torch
 
@@ -46,6 +47,7 @@ def pick_dtype(name: str, device: torch.device) -> torch.dtype:
     return torch.bfloat16 if cpu_has("avx512_bf16") else torch.float32
 
 
+@cache
 def cpu_has(feature: str) -> bool:
     """Whether the processor has `avx512_bf16` or `vnni`, and the kernels may use it."""
     cap = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()

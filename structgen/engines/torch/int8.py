@@ -43,8 +43,9 @@ class Int8Kernel:
         outputs: Tensor = self._multiply(
             unsigned, 1.0, zero, *weights, None, 1.0, 0, torch.float32, "none", [], ""
         )
-        outputs.mul_(scales)
-        return outputs if self._bias is None else outputs.add_(self._bias)
+        if self._bias is not None:
+            return torch.addcmul(self._bias, outputs, scales).to(inputs.dtype)
+        return outputs.mul_(scales).to(inputs.dtype)
 
     def _quantise(self, rows: Tensor, top: int) -> tuple[Tensor, Tensor]:
         blocks = rows.float().reshape(-1, len(self._rotation))

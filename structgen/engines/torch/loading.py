@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
@@ -41,7 +42,12 @@ def load_torch(name: str, device_name: str, dtype_name: str, batch_size: int | N
                 f"{name} lacks {len(missing)} of a causal language model's weights, such as "
                 f"{missing[0]}. Use a complete text-generation model."
             )
-        return assemble(name, model, tokenizer, int8=dtype_name == "int8", batch_size=batch_size)
+        # A thread keeps its OpenMP team for life. With a second team beside the worker's, their
+        # threads outnumber the cores and stop spinning, which makes a small pass a third slower.
+        with ThreadPoolExecutor(1) as briefly:
+            int8 = dtype_name == "int8"
+            job = briefly.submit(assemble, name, model, tokenizer, int8=int8, batch_size=batch_size)
+            return job.result()
     except StructgenError:
         raise
     except Exception as error:

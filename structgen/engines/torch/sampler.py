@@ -4,43 +4,79 @@ from __future__ import annotations
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from structgen.engines.backend import CANDIDATES, Choice, Decision
 from structgen.engines.torch.transfer import to_device
 
 _FLOOR = -1e30  # an allowed token always beats a masked one, even if the model gives it -inf
+_FEW = 256  # up to this many allowed tokens are gathered, which beats masking a whole row
 
 
 def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Choice]:
     """Answer each decision from its row of `logits`."""
     device = logits.device
-    scores = logits.float().nan_to_num(_FLOOR, -_FLOOR, _FLOOR).log_softmax(-1)
-    allowed = _apply_masks(scores, decisions)
-    best, best_tokens = allowed.topk(min(CANDIDATES, scores.shape[1]))
+    scores = logits.nan_to_num(*_limits(logits.dtype)).log_softmax(-1, dtype=torch.float32)
+    lists = [_few_allowed(decision, scores.shape[1]) for decision in decisions]
+    narrow = [row for row, ids in enumerate(lists) if ids is not None]
+    wide = [row for row, ids in enumerate(lists) if ids is None]
 
-    given = to_device([-1 if each.given is None else each.given for each in decisions], device)
-    tokens = torch.where(given < 0, best_tokens[:, 0], given)
-    sampled = [i for i, each in enumerate(decisions) if not each.sampling.greedy]
-    if sampled:
-        rows = to_device(sampled, device)
-        tokens[rows] = _sample(allowed[rows], [decisions[i] for i in sampled])
+    tables = []
+    if narrow:
+        padded = np.full((len(narrow), _FEW), -1)
+        for line, row in zip(padded, narrow, strict=True):
+            line[: np.size(lists[row])] = lists[row]
+        ids = to_device(padded, device)
+        allowed = scores[to_device(narrow, device)[:, None], ids].masked_fill(ids < 0, -torch.inf)
+        tables.append(_table(allowed, ids, [decisions[row] for row in narrow]))
+    if wide:
+        others = [decisions[row] for row in wide]
+        tables.append(_table(_apply_masks(scores[to_device(wide, device)], others), None, others))
+    table = torch.cat(tables).cpu().numpy()[np.argsort(narrow + wide)]
 
-    tokens = tokens[:, None]
-    # Token ids are exact in float32, so one array carries everything home.
-    columns = (tokens, scores.gather(1, tokens).exp(), allowed.exp().sum(1, keepdim=True))
-    table = torch.cat([*columns, best_tokens, best], dim=1).cpu().numpy()
-
-    width = best.shape[1]
-    counts = np.isfinite(table[:, -width:]).sum(1).tolist()
-    ids = table[:, 3:-width].astype(np.int64).tolist()
-    probabilities = np.exp(table[:, -width:]).tolist()
+    counts = np.isfinite(table[:, -CANDIDATES:]).sum(1).tolist()
+    best = table[:, 3:-CANDIDATES].astype(np.int64).tolist()
+    probabilities = np.exp(table[:, -CANDIDATES:]).tolist()
     return [
         Choice(int(token), probability, mass, list(zip(some[:count], shares, strict=False)))
         for (token, probability, mass), some, shares, count in zip(
-            table[:, :3].tolist(), ids, probabilities, counts, strict=True
+            table[:, :3].tolist(), best, probabilities, counts, strict=True
         )
     ]
+
+
+def _limits(dtype: torch.dtype) -> tuple[float, float, float]:
+    """What stands in for NaN, +inf and -inf."""
+    floor = max(_FLOOR, torch.finfo(dtype).min)
+    return floor, -floor, floor
+
+
+def _few_allowed(decision: Decision, size: int) -> NDArray[np.intp] | None:
+    if decision.mask is None:
+        return np.arange(size) if size <= _FEW else None
+    words = np.flatnonzero(decision.mask)
+    if len(words) > _FEW:
+        return None
+    bits = np.flatnonzero(np.unpackbits(decision.mask[words].view(np.uint8), bitorder="little"))
+    return words[bits >> 5] * 32 + (bits & 31) if len(bits) <= _FEW else None
+
+
+def _table(allowed: Tensor, ids: Tensor | None, decisions: list[Decision]) -> Tensor:
+    """By row: the token, its probability, that of all allowed, the best, and their logarithms.
+
+    Token ids are exact in float32, so one array carries everything home.
+    """
+    best, places = allowed.topk(CANDIDATES)
+    picked = places[:, :1].clone()
+    if sampled := [row for row, each in enumerate(decisions) if not each.sampling.greedy]:
+        rows = to_device(sampled, allowed.device)
+        picked[rows, 0] = _sample(allowed[rows], [decisions[row] for row in sampled])
+    mass = best[:, :1].exp() / allowed.softmax(-1).gather(1, places[:, :1])
+    probability = allowed.gather(1, picked).exp()
+    if ids is not None:
+        picked, places = ids.gather(1, picked), ids.gather(1, places)
+    return torch.cat([picked, probability, mass, places, best], dim=1)
 
 
 def _apply_masks(scores: Tensor, decisions: list[Decision]) -> Tensor:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
 from functools import cached_property
@@ -26,15 +25,15 @@ _LARGEST_BARE = 100
 
 def claims(document: str, leaves: Sequence[Leaf]) -> list[Claim]:
     """One for each leaf, in order."""
-    amounts = [_amount(leaf) for leaf in leaves]
-    mentions = _Mentions(document, {amount for amount in amounts if amount is not None})
+    mentions = Mentions(document, leaves)
     found = []
-    for leaf, amount in zip(leaves, amounts, strict=True):
+    for leaf in leaves:
+        amount = _amount(leaf)
         if amount is not None:
             bare = amount.copy_abs() <= _LARGEST_BARE and amount == int(amount)
         else:
             bare = isinstance(leaf.value, str) and len(leaf.value) == 1 and leaf.value.isascii()
-        found.append(Claim(leaf, mentions.of(leaf, amount), bare and not leaf.is_quote))
+        found.append(Claim(leaf, mentions.of(leaf), bare and not leaf.is_quote))
     return found
 
 
@@ -49,16 +48,21 @@ def _amount(leaf: Leaf) -> Decimal | None:
     return None
 
 
-class _Mentions:
-    def __init__(self, document: str, amounts: set[Decimal]) -> None:
+class Mentions:
+    """Naming the `leaves` beforehand lets all their numbers be found in one reading."""
+
+    def __init__(self, document: str, leaves: Sequence[Leaf] = ()) -> None:
         self._document = document
-        self._amounts = amounts
+        self._wanted = {amount for amount in map(_amount, leaves) if amount is not None}
+        self._amounts: dict[Decimal, list[Place]] = {}
         self._known: dict[tuple[str, bool, bool], list[Place]] = {}
 
-    def of(self, leaf: Leaf, amount: Decimal | None) -> list[Place]:
-        value = leaf.value
+    def of(self, leaf: Leaf) -> list[Place]:
+        value, amount = leaf.value, _amount(leaf)
         if amount is not None:
-            places = self._numbers[amount]
+            if amount not in self._amounts:
+                self._amounts |= self._numbers({amount, *self._wanted} - self._amounts.keys())
+            places = self._amounts[amount]
             # A string of digits may also be a code, which stands where no amount would.
             if places or any(isinstance(shape, Number) for shape in leaf.shapes):
                 return places
@@ -93,12 +97,11 @@ class _Mentions:
     def _calendar(self) -> Calendar:
         return Calendar(self._document)
 
-    @cached_property
-    def _numbers(self) -> dict[Decimal, list[Place]]:
-        found: dict[Decimal, list[Place]] = defaultdict(list)
-        in_digits = numbers(self._document, self._calendar.parts, self._amounts)
+    def _numbers(self, amounts: set[Decimal]) -> dict[Decimal, list[Place]]:
+        found: dict[Decimal, list[Place]] = {amount: [] for amount in amounts}
+        in_digits = numbers(self._document, self._calendar.parts, amounts)
         for value, place in chain(in_digits, number_words(self._document)):
-            if value in self._amounts:
+            if value in amounts:
                 found[value].append(place)
         for places in found.values():
             places.sort(key=lambda place: place[:3])

@@ -3,13 +3,12 @@ from dataclasses import replace
 import pytest
 import torch
 
-import structgen
 from structgen import Sampling
 from structgen.engines.token_engine import TokenEngine
 from structgen.engines.torch import attention, fused
 from structgen.engines.torch.backends import PackedBackend, PlainBackend
 from structgen.engines.torch.packing import VERIFIED
-from structgen.filters import SchemaFilter
+from structgen.filters import RegexFilter, SchemaFilter
 from structgen.schemas import Event
 from tests.support.models import assert_plain_logits, record_logits, tiny_engine, tiny_model
 
@@ -100,7 +99,8 @@ def test_recomputing_after_a_full_cache_gives_the_plain_logits():
     model = tiny_model()
     engine = with_limits(tiny_engine(model), cache_slots=400)
     seen = record_logits(engine)
-    engine.generate(PROMPTS, max_new_tokens=200, filters=[structgen.filters.RegexFilter(".{999}|")])
+    engine.generate(PROMPTS, max_new_tokens=160, filters=[RegexFilter("[a-z]{160,}")])
+    assert engine.counters.preemptions > 0
     assert_plain_logits(model, seen)
 
 

@@ -47,11 +47,25 @@ def test_tokens_are_drawn_in_the_right_shares(sampler, sampling, allowed, weight
 
 @pytest.mark.parametrize("sampler", [on_host, on_device])
 def test_probabilities_are_those_before_the_mask(sampler):
-    decisions = [Decision(0, pack([0, 2], 5)), Decision(0, given=4)]
-    masked, given = sampler(np.log([SHARES] * 2), decisions)
+    masked, free = sampler(np.log([SHARES] * 2), [Decision(0, pack([0, 2], 5)), Decision(0)])
     assert (masked.token, masked.probability, masked.allowed) == pytest.approx((0, 0.1, 0.15))
     assert [token for token, _ in masked.candidates] == [0, 2]
-    assert (given.token, given.probability) == pytest.approx((4, 0.15))
+    assert (free.token, free.probability, free.allowed) == pytest.approx((1, 0.4, 1))
+
+
+def test_the_device_agrees_with_the_host_on_narrow_and_wide_masks_together():
+    chance = np.random.default_rng(0)
+    logits = 3 * chance.standard_normal((60, 1000))
+    samplings = [Sampling(temperature=0), Sampling(), Sampling(temperature=2, top_k=30, top_p=0.9)]
+    decisions = [
+        Decision(0, count and pack(chance.choice(1000, count), 1000), sampling, chance.random())
+        for count in (3, None, 900, 200, 1) * 4
+        for sampling in samplings
+    ]
+    for found, right in zip(on_device(logits, decisions), on_host(logits, decisions), strict=True):
+        assert found.token == right.token
+        assert found.allowed == pytest.approx(right.allowed, rel=1e-4)
+        assert dict(found.candidates) == pytest.approx(dict(right.candidates), rel=1e-4)
 
 
 @pytest.mark.parametrize("sampler", [on_host, on_device])

@@ -1,0 +1,90 @@
+"""Worked examples for a prompt that has none.
+
+Left alone, a small model fills every field, whatever the text says. Two unrelated schemas show it
+short quotes, nulls and lists; then its own schema is answered for a text that states nothing.
+"""
+
+from __future__ import annotations
+
+from structgen.schemas.closing import Closer
+from structgen.schemas.partial import Partial
+from structgen.schemas.shape import Array, Enum, Json, Object, Shape, alternatives
+from structgen.schemas.spelling import Unspellable, spell
+
+EMPTY_TEXT = "Good morning."
+
+# A schema as `describe` writes it, and texts with their answers.
+UNRELATED = (
+    (
+        """A report of a fault.
+{
+  "reporter": string | null // Who reports it.
+  "device": string | null // The broken thing.
+  "serial_number": string | null
+  "days_ago": integer | null // When it began.
+  "severity": "minor" | "serious" | null
+  "error_codes": [string, ...]
+  "parts": [string, ...] // Parts that are named.
+}""",
+        (
+            "Our laser printer has been jamming for three days. The tray and the roller look worn.",
+            '{"reporter": null, "device": "laser printer", "serial_number": null, "days_ago": 3, '
+            '"severity": null, "error_codes": [], "parts": ["tray", "roller"]}',
+        ),
+        (
+            "Hallo, hier ist Jonas Weber. Seit gestern sehe ich E41 und E07.",
+            '{"reporter": "Jonas Weber", "device": null, "serial_number": null, "days_ago": 1, '
+            '"severity": null, "error_codes": ["E41", "E07"], "parts": []}',
+        ),
+    ),
+    (
+        """A delivery note.
+{
+  "carrier": string | null
+  "fragile": true | false | null
+  "parcels": [{
+    "weight": string | null // As written.
+    "contents": string
+    "destination": string | null
+  }, ...]
+}""",
+        (
+            "12 kg of used books to Leeds\nfloor lamp (boxed)\n3.5 kg tools, handle with gloves",
+            '{"carrier": null, "fragile": null, "parcels": [{"weight": "12 kg", "contents": '
+            '"books", "destination": "Leeds"}, {"weight": null, "contents": "floor lamp", '
+            '"destination": null}, {"weight": "3.5 kg", "contents": "tools", "destination": '
+            "null}]}",
+        ),
+    ),
+)
+
+
+def empty_answer(shape: Shape) -> str | None:
+    """The answer to `EMPTY_TEXT`; None unless most of it can be left empty."""
+    filled: list[bool] = []
+    try:
+        answer = spell(shape, _empty(shape, filled, frozenset()))
+    except Unspellable:
+        return None
+    return answer if filled.count(False) > filled.count(True) else None
+
+
+def _empty(shape: Shape, filled: list[bool], above: frozenset[Shape]) -> Json:
+    options = alternatives(shape)
+    if _can_be_empty(shape):
+        filled.append(False)
+        return None if any(isinstance(o, Enum) and None in o.values for o in options) else []
+    if isinstance(record := options[0], Object) and record not in above:
+        members = (m for m in record.properties if m.required or _can_be_empty(m.shape))
+        return {m.name: _empty(m.shape, filled, above | {record}) for m in members}
+    filled.append(True)
+    shortest = Closer(shape).ending(b"")
+    return Partial().feed(shortest.text + b" ").value() if shortest else None
+
+
+def _can_be_empty(shape: Shape) -> bool:
+    return any(
+        (isinstance(option, Enum) and None in option.values)
+        or (isinstance(option, Array) and not option.min_items)
+        for option in alternatives(shape)
+    )

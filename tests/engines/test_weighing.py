@@ -1,0 +1,120 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+import structgen
+from structgen import Extractor, Sampling
+from structgen.testing.pretend import small_tokenizer
+from tests.support.slots import slot_engine
+
+VOCABULARY = small_tokenizer().vocabulary
+QUOTE = {"type": "string", "x-quote": True}
+
+
+def believing(answers, **limits):
+    """An engine whose model gives these probabilities to whole answers."""
+    paths = [(VOCABULARY.encode(text.encode()), share) for text, share in answers.items()]
+
+    def logits(request, prompt, output):
+        shares = np.full(VOCABULARY.size, 1e-12)
+        for tokens, share in paths:
+            if tokens[: len(output)] == output and len(tokens) > len(output):
+                shares[tokens[len(output)]] += share
+        return np.log(shares)
+
+    return slot_engine(logits, **limits)
+
+
+def record(**fields):
+    return {"type": "object", "properties": fields, "required": list(fields)}
+
+
+def nullable(schema):
+    return {"anyOf": [schema, {"type": "null"}]}
+
+
+def answer(schema, document, answers, **options):
+    engine = believing({json.dumps(value): share for value, share in answers})
+    result = Extractor(schema, model=engine, **options).run(document)
+    assert engine.backend.faults == []
+    return result
+
+
+@pytest.mark.parametrize(
+    ("document", "share", "expected"),
+    [
+        ("Rooms: 7, please.", 0.2, 7),
+        ("Seven rooms, please.", 0.2, 7),
+        ("Rooms: 7, please.", 0.01, None),
+        ("Some rooms, please.", 0.8, None),
+        ("Some rooms, please.", 0.99, 7),
+    ],
+)
+def test_a_value_is_weighed_against_null_by_what_the_text_states(document, share, expected):
+    answers = [({"n": 7}, share), ({"n": None}, 1 - share)]
+    assert answer(record(n=nullable({"type": "integer"})), document, answers).value == {
+        "n": expected
+    }
+
+
+def test_the_whole_value_counts_and_not_its_first_token():
+    guesses = [({"a": name}, 0.09) for name in "abcdefghij"]
+    schema = record(a=nullable({"enum": list("abcdefghij")}))
+    assert answer(schema, "Nothing.", [*guesses, ({"a": None}, 0.2)]).value == {"a": None}
+
+
+def test_a_list_does_not_quote_one_place_twice():
+    schema, answers = {"type": "array", "items": QUOTE}, [(["Ada", "Ada"], 0.9), (["Ada"], 0.1)]
+    assert answer(schema, "We met Ada.", answers).value == ["Ada"]
+    assert answer(schema, "We met Ada and Ada.", answers).value == ["Ada", "Ada"]
+    assert answer(schema, "We met Ada.", answers[:1]).value == ["Ada", "Ada"]
+
+
+def test_the_items_of_a_list_may_share_a_quote():
+    schema = {"type": "array", "items": record(unit=nullable(QUOTE))}
+    same, other = [{"unit": "kg"}, {"unit": "kg"}], [{"unit": "kg"}, {"unit": None}]
+    assert answer(schema, "In kg: 1, 2.", [(same, 0.6), (other, 0.4)]).value == same
+
+
+def test_sampling_is_left_as_the_model_has_it():
+    schema, answers = record(n=nullable({"type": "integer"})), [({"n": 7}, 0.5), ({"n": None}, 0.5)]
+    runs = [answer(schema, "No.", answers, sampling=Sampling(seed=seed)) for seed in range(40)]
+    assert 10 < sum(run.value["n"] == 7 for run in runs) < 30
+
+
+def test_going_back_past_the_start_of_a_page_gives_the_same_answer():
+    long = "".join(map(str, range(80)))
+    answers = {json.dumps({"a": text, "b": 1}): 0.5 for text in (long, None)}
+    engine = believing(answers)
+    schema = record(a=nullable({"type": "string"}), b={"type": "integer"})
+    steps = list(Extractor(schema, model=engine).stream("No such digits."))
+    assert steps[-1] == {"a": None, "b": 1}
+    assert not any(step.get("a") for step in steps)
+    assert (engine.counters.preemptions, engine.backend.faults) == (1, [])
+
+
+def test_confidence_is_the_probability_before_the_mask():
+    schema = record(colour={"enum": ["red", "blue"]}, note=nullable(QUOTE))
+    answers = [({"colour": "red", "note": None}, 0.3), ({"colour": "green", "note": None}, 0.7)]
+    fields = answer(schema, "It is red.", answers).fields
+    assert fields["/colour"].confidence == pytest.approx(0.3, abs=0.01)
+    assert fields["/note"].confidence == pytest.approx(1, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("schema", "wanted"),
+    [
+        ({"const": "red"}, "blue"),
+        ({"enum": ["abcdefg", "x"]}, "abc1234"),
+        ({"type": "string", "maxLength": 3}, "123456"),
+        ({"type": "integer", "maximum": 99, "minimum": 0}, 1234),
+        (QUOTE, "Grace"),
+    ],
+)
+def test_a_value_that_the_grammar_forced_is_not_a_sure_one(schema, wanted):
+    engine = structgen.testing.scripted([json.dumps({"a": wanted})])
+    result = Extractor(record(a=schema), model=engine).run("red abcdefg 123 12 Ada")
+    assert result.status == "ok"
+    assert math.isclose(result.confidence, 0, abs_tol=0.01)
