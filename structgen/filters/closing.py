@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import functools
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from structgen.filters.endings import Endings
 from structgen.filters.plan import Plan
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Partial
+
+_NEAR = 32  # tokens that a walk back tries one by one, at its start and where it lands
 
 
 @dataclass(frozen=True)
@@ -55,7 +58,8 @@ class Closing:
         """Close the text of `pieces`, keeping no more than `size` bytes of it."""
         if size is not None:
             pieces = clip(pieces, size)
-        count, ending = self._last_fit(pieces, 0) or (0, self._plan.shortest)
+        floor = max(self._settled - 1, 0)
+        count, ending = self._last_fit(pieces, floor) or (0, self._plan.shortest)
         text = b"".join(pieces[:count])
         cut = [repeat.lost or "" for repeat in lost if repeat.start <= len(text)]
         cut += self._cut(text, ending)
@@ -81,13 +85,20 @@ class Closing:
         """The most tokens, above `floor`, after which an ending fits; and that ending."""
         pieces = pieces[: self._max_tokens]
         text = b"".join(pieces)
-        for count in range(len(pieces), floor, -1):
-            if piece := pieces[count - 1]:
-                ending = self._endings.within(text, self._max_tokens - count)
-                if ending is not None:
-                    return count, ending
-                text = text[: -len(piece)]
-        return None
+        ends = list(itertools.accumulate(map(len, pieces), initial=0))
+        counts = [count for count in range(len(pieces), floor, -1) if pieces[count - 1]]
+
+        @functools.cache
+        def fit(count: int) -> tuple[int, bytes] | None:
+            ending = self._endings.within(text[: ends[count]], self._max_tokens - count)
+            return None if ending is None else (count, ending)
+
+        if len(counts) > _NEAR and not any(map(fit, counts[:_NEAR])):
+            # A long way back means long endings, too dear to make for every token. Whether one
+            # fits wavers only within a key or a value, so halving lands close to the last.
+            at = bisect.bisect_left(counts, True, _NEAR, key=lambda count: bool(fit(count)))
+            counts = counts[at - _NEAR :]
+        return next(filter(None, map(fit, counts)), None)
 
     def _cut(self, text: bytes, ending: bytes) -> Sequence[str]:
         if not self._plan.schemas:

@@ -6,8 +6,9 @@ import jsonschema
 import pytest
 
 from structgen.errors import BudgetError
-from structgen.filters import ChoiceFilter, PrefixFilter, RegexFilter, SchemaFilter
+from structgen.filters import ChoiceFilter, PrefixFilter, RegexFilter, SchemaFilter, closing
 from structgen.filters.constraint import Constraint, minimum_tokens
+from structgen.filters.endings import Endings
 from structgen.filters.llguidance import matcher
 from structgen.filters.masks import unpack
 from structgen.filters.vocabulary import Vocabulary
@@ -152,6 +153,22 @@ def test_an_answer_that_exactly_fits_is_not_stopped(vocabulary):
     assert short.truncated
     assert short.cut == ("/year",)
     assert json.loads(short.text)["tags"] == ["flight"]
+
+
+def test_a_long_way_back_makes_few_endings_and_keeps_all_that_fits(monkeypatch):
+    schema = {"type": "array", "items": {"type": "integer"}, "minItems": 300}
+    text = json.dumps(list(range(10**5, 10**5 + 300))).encode()
+    budget = minimum_tokens([SchemaFilter(schema)], byte_level()) + 100
+    constraint = start(schema, max_tokens=budget)
+    for token in byte_level().encode(text)[:budget]:
+        constraint.advance(token)
+    tried, within = [], Endings.within
+    monkeypatch.setattr(Endings, "within", lambda *args: tried.append(args) or within(*args))
+
+    output = constraint.close()
+    assert len(tried) < 100
+    monkeypatch.setattr(closing, "_NEAR", budget)
+    assert constraint.close() == output
 
 
 def test_a_budget_below_the_shortest_value_names_the_minimum():
