@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -198,6 +199,13 @@ class Constraint:
         `eos` says that the model chose to end. It matters only for a bare number that has used
         the whole budget, which otherwise counts as cut short.
         """
+        output = self._closed(eos)
+        if self._loops and (runaways := self._loops.runaways(output.text)):
+            cut = tuple(dict.fromkeys([*runaways, *output.cut]))
+            return replace(output, cut=cut, truncated=True)
+        return output
+
+    def _closed(self, eos: bool) -> Output:
         spent = len(self.pieces)
         lost = [repeat for repeat in self._dropped if repeat.lost is not None]
         if self._complete() and spent <= self._max_tokens and self._endings.confirms(self._scan):

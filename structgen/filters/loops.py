@@ -10,9 +10,11 @@ from __future__ import annotations
 import bisect
 import functools
 import re
+from collections import Counter
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+from structgen.schemas.numbers.bands import WHOLE_DIGITS
 from structgen.schemas.partial import Partial, Position, Value, split_string
 
 _LONGEST_UNIT = 2048  # bytes
@@ -27,6 +29,9 @@ _MISCOUNT = 2  # repeats beyond those of the source that make a loop
 _SEPARATOR = len(", ")
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_ALL_DIGITS = re.compile(rb"(?<![0-9.])[0-9]{%d}(?![0-9])" % WHOLE_DIGITS)
+_NUMBER = re.compile(rb'"?-?([0-9]{%d})(\.[0-9]+)?"?' % WHOLE_DIGITS)
+_REPEATED_END = re.compile(rb"([0-9]{1,6})\1{%d,}$" % (_FEWEST_REPEATS - 1))
 
 
 class _Run(NamedTuple):
@@ -79,6 +84,20 @@ class Loops:
         repeated = bisect.bisect_left(range(1, size), True, key=is_new)
         return max(size - repeated - _SEPARATOR, 0)
 
+    def runaways(self, text: bytes) -> list[str]:
+        """The pointers of numbers that repeated their digits until no more were allowed."""
+        if not _ALL_DIGITS.search(text):
+            return []
+        spans = Partial().feed(text).spans().items()
+        numbers = ((pointer, _NUMBER.fullmatch(text, *span)) for pointer, span in spans)
+        return [pointer for pointer, number in numbers if number and self._runs_on(number[1])]
+
+    def _runs_on(self, digits: bytes) -> bool:
+        end = _REPEATED_END.search(digits)
+        if not end or 2 * len(end[0]) < len(digits):
+            return False
+        return digits.decode() not in re.sub(r"[\s,.'_]", "", self._source)
+
     def _judge(self, run: _Run) -> int | None:
         if run.repeats * run.period < _FEWEST_BYTES:
             return None
@@ -112,6 +131,9 @@ class Loops:
             count = run.repeats * len(leaves)
             if run.repeats < _FEWEST_PLAIN_REPEATS or count < _FEWEST_PLAIN_VALUES:
                 return True
+            # A text has its own words for these: "yes" for true, "1,50" for 1.5, a dash for null.
+            if run.repeats < self._most_mentions + _MISCOUNT:
+                return True
             telling = [v.data if isinstance(v.data, str) else v.raw.decode() for v in leaves]
         return run.repeats < max(map(self._mentions, telling), default=0) + _MISCOUNT
 
@@ -131,6 +153,11 @@ class Loops:
         if last < distance(ends[max(len(ends) - _FEWEST_REPEATS, 0)]):
             return None
         return ends[bisect.bisect_left(ends, True, key=lambda end: distance(end) <= last)]
+
+    @functools.cached_property
+    def _most_mentions(self) -> int:
+        """How often the source has its commonest word or mark."""
+        return max(Counter(re.findall(r"\w+|\S", self._folded)).values(), default=0)
 
     @functools.cached_property
     def _folded(self) -> str:

@@ -51,6 +51,11 @@ def test_a_loop_is_cut_back_to_its_first_turn(schema, said, kept):
         (LIST | {"items": {"enum": ["positive", "negative"]}}, ["positive"] * 24, ""),
         (LIST, [LINE] * 10, "All in EUR.\n" + "1 x WIDGET, blue\n" * 10),
         (LIST, [2.5] * 100, "2.50; " * 100),
+        (LIST, [1.5] * 60, "".join(f"day {day}: 1,50\n" for day in range(60))),
+        (LIST, [True] * 60, "".join(f"test {test}: yes\n" for test in range(60))),
+        (LIST, [None] * 60, "| - " * 60),
+        (LIST, [10**30, 2**128, "0" * 64], ""),
+        (LIST, [10**38], f"{10**38:,} atoms"),
         (LIST, ["東京タワー"] * 20, "東京タワーと" * 20),
         (LIST, [f"item {index}" for index in range(100)], ""),
         (LIST | {"minItems": 100}, ["flight"] * 100, ""),
@@ -68,6 +73,17 @@ def test_honest_repeats_are_no_loop(schema, value, source):
 
 def test_repeating_more_often_than_the_source_is_a_loop():
     assert say(LIST, dumps([LINE] * 30), source="1 x blue widget\n" * 10).truncated
+
+
+def test_repeating_more_often_than_any_word_of_the_source_is_a_loop():
+    assert say(LIST, dumps([True] * 200), source="passed: yes\n" * 60).truncated
+
+
+@pytest.mark.parametrize("number", ["4" + "0" * 38, "-" + "123" * 13, f'"{"9" * 39}"'])
+def test_a_number_that_runs_on_to_its_last_digit_is_cut(number):
+    output = say(LIST, f"[1, {number}, 2]", source="It holds 4000 litres.")
+    assert (output.cut, output.truncated) == (("/1",), True)
+    assert json.loads(output.text)[2] == 2
 
 
 def test_a_filters_document_counts_as_source():
