@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import copy
 import functools
+import json
 from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from typing import Any, Protocol
 
 from structgen.errors import InputError, OptionError
@@ -13,9 +15,9 @@ from structgen.filters.llguidance.parser import LLGuidanceParser
 from structgen.filters.lmfe.parser import LMFEParser
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.closing import Closer
-from structgen.schemas.schema import Schema
+from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Json
-from structgen.schemas.spelling import spell
+from structgen.schemas.spelling import Unspellable, spell
 
 
 class Parser(Protocol):
@@ -63,8 +65,21 @@ class SchemaFilter(Filter):
         return other
 
     def spell(self, value: Json) -> str:
-        """The text that this filter allows for `value`, which is plain JSON data."""
-        return spell(self._schema.shape, value)
+        """The text that this filter allows for `value`, which is plain JSON data.
+
+        A type may read one value in several forms: under another alias, a duration in seconds.
+        Any of them gives the form that is written.
+        """
+        schema = self._schema
+        try:
+            return spell(schema.shape, value)
+        except Unspellable:
+            with suppress(InvalidValue, TypeError, ValueError, Unspellable):
+                meant = schema.validate(json.dumps(value))
+                text = spell(schema.shape, schema.to_json(meant))
+                if schema.validate(text) == meant:  # a validator may change it a second time
+                    return text
+            raise
 
     def matcher(self, vocabulary: Vocabulary) -> Matcher:
         if self._schema.has_quotes and self.closer.shortest_length() is None:
