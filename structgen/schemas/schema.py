@@ -5,7 +5,6 @@ from __future__ import annotations
 import copy
 import json
 import math
-import re
 from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
@@ -13,7 +12,6 @@ from structgen.errors import SchemaError, StructgenError
 from structgen.schemas.shape import Json, Shape, String, nodes
 
 _PROBLEMS_SHOWN = 5
-_BEYOND_REGULAR = re.compile(r"\(\?(<?[=!]|P=|[>(])|\\\\[1-9kbB]")
 
 
 class InvalidValue(StructgenError):
@@ -114,6 +112,7 @@ def _define(source: Any) -> _Definition:
 
 class _JsonSchema:
     follows_clock = False
+    may_refuse = False  # what no grammar can follow is refused when the schema is read
 
     def __init__(self, source: dict[str, Any] | bool) -> None:
         from structgen.schemas.json_schema import read_json_schema, validator
@@ -122,8 +121,6 @@ class _JsonSchema:
         # A copy, so that the validator still agrees with the shape if the caller edits theirs.
         self._schema = copy.deepcopy(source) if isinstance(source, dict) else {}
         self._problems = validator(self._schema)
-        # A pattern may hold a look-around, which only validation can decide.
-        self.may_refuse = bool(_BEYOND_REGULAR.search(json.dumps(self._schema, default=str)))
         title, description = self._schema.get("title"), self._schema.get("description")
         self.name = title if isinstance(title, str) and title else "Value"
         self.description = description if isinstance(description, str) else None

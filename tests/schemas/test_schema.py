@@ -1,4 +1,5 @@
 import dataclasses
+import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable
@@ -126,12 +127,13 @@ def test_a_json_schema_takes_only_json(text):
         Schema({"type": "number"}).validate(text)
 
 
-def test_only_python_code_and_look_arounds_may_refuse():
+def test_only_python_code_and_back_references_may_refuse():
     checked = Annotated[str, AfterValidator(str.strip)]
-    never = [Hero, Contact, Event, Invoice, pydantic.HttpUrl, {"pattern": "^(?:a)+$"}]
+    doubled = Annotated[str, pydantic.Field(pattern=re.compile(r"^(.)\1$"))]
+    never = [Hero, Contact, Event, Invoice, pydantic.HttpUrl, {"pattern": "^(?=a).+$"}]
 
     assert not any(Schema(source).may_refuse for source in never)
-    assert all(Schema(source).may_refuse for source in [list[checked], {"pattern": "(?=a)"}])
+    assert all(Schema(source).may_refuse for source in [list[checked], doubled])
 
 
 def test_types_are_read_once_unless_they_follow_the_clock():
