@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -18,7 +16,7 @@ from structgen.engines.request import Completion, Request
 from structgen.engines.token_engine import TokenEngine
 from structgen.errors import OptionError
 from structgen.filters import SchemaFilter
-from structgen.schemas.spelling import Unspellable
+from structgen.testing.lines import respell, rest_of, way_out
 from structgen.testing.pretend import FunctionBackend, small_tokenizer
 
 _SURE = 30.0
@@ -62,13 +60,16 @@ class _Actor:
         self._otherwise = np.zeros(vocabulary.size)
         for rank, ending in enumerate(reversed(_ENDINGS), 1):
             self._otherwise[vocabulary.encode(ending)[0]] = rank
-        self._otherwise[list(vocabulary.eos)] = len(_ENDINGS) + 1
+        self._otherwise[list(vocabulary.eos)] = len(_ENDINGS) + 2
 
     def __call__(
         self, request: Request, prompt: list[int], output: list[int]
     ) -> NDArray[np.floating]:
-        rest = _rest(self.lines[request], self._vocabulary.decode(output))
+        line, said = self.lines[request], self._vocabulary.decode(output)
+        rest = rest_of(line, said)
         logits = self._otherwise.copy()
+        if way := way_out(line, said, rest):
+            logits[self._ids[way]] = len(_ENDINGS) + 1
         # Shorter pieces of the same text come second, for where the filters forbid the first.
         for length in range(1, 8):
             if (token := self._ids.get(rest[:length])) is not None:
@@ -81,22 +82,5 @@ class _Actor:
 def _line(text: str, request: Request) -> bytes:
     schemas = [each for each in request.filters if isinstance(each, SchemaFilter)]
     if schemas:
-        with suppress(ValueError, RecursionError, Unspellable):
-            value = json.loads(text)
-            text = json.dumps(value, ensure_ascii=False)  # stands if the schema refuses the value
-            text = schemas[0].spell(value)
+        text = respell(schemas[0].schema.shape, text)
     return text.encode(errors="replace")
-
-
-def _rest(line: bytes, said: bytes) -> bytes:
-    """What is left of the line. If the filters led astray, it resumes after the latest key."""
-    for start in (said, said.removeprefix(b" ")):
-        if line.startswith(start):
-            return line[len(start) :]
-    key_end = said.rfind(b'":')
-    key = said[said.rfind(b'"', 0, max(key_end, 0)) : key_end + 2]
-    parts = line.split(key, said.count(key)) if key_end > 0 else []
-    since = said[key_end + 2 :]
-    if len(parts) > said.count(key) and parts[-1].startswith(since):
-        return parts[-1][len(since) :]
-    return b""
