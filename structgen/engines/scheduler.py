@@ -53,6 +53,11 @@ class Scheduler:
         """Fail every sequence and forget the cache."""
         for sequence in (*self._running, *self._waiting):
             sequence.fail(error)
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop every sequence, without an answer, and the cache."""
+        for sequence in (*self._running, *self._waiting):
             self._backend.release(sequence.request)
         self._running.clear()
         self._waiting.clear()

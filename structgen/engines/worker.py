@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import os
 import threading
 import weakref
 from collections.abc import Iterable
@@ -21,9 +22,11 @@ class Worker:
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._stopping = False
+        self._process = os.getpid()
         _WORKERS.add(self)
 
     def submit(self, sequences: Iterable[Sequence]) -> None:
+        self._leave_parent()
         with self._changed:
             if self._stopping:
                 raise ModelError("The engine has been closed. Load the model again.")
@@ -35,12 +38,22 @@ class Worker:
 
     def stop(self) -> None:
         """Finish the pass in progress and fail what is unfinished."""
+        self._leave_parent()
         with self._changed:
             self._stopping = True
             thread = self._thread
             self._changed.notify()
         if thread is not None and thread is not threading.current_thread():
             thread.join()
+
+    def _leave_parent(self) -> None:
+        """A fork copies no thread, but it copies the locks and the half-done step of one."""
+        if self._process != os.getpid():
+            self._changed, self._thread = threading.Condition(), None
+            self._process = os.getpid()
+            with self._changed:
+                self._inbox = []
+                self._scheduler.forget()
 
     def _work(self) -> None:
         while self._collect():

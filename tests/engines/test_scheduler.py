@@ -1,4 +1,5 @@
 import gc
+import os
 import threading
 import weakref
 
@@ -178,3 +179,22 @@ def test_an_idle_engine_can_be_collected_and_wakes_again(monkeypatch):
     del engine
     gc.collect()
     assert backend() is None
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_does_its_own_work_and_not_its_parents():
+    engine = slot_engine(never_ending, batch_size=1)
+    parent, in_pass, release = os.getpid(), threading.Event(), threading.Event()
+    engine.backend.before_pass = lambda _: os.getpid() == parent and (in_pass.set(), release.wait())
+    (endless,) = engine.submit([Request("a", max_tokens=500)])
+    in_pass.wait()
+    if not (child := os.fork()):
+        code = 1
+        try:
+            (short,) = engine.submit([Request("b", max_tokens=2)])
+            code = int(len(short.result(timeout=60).text) != 2 or endless.done())
+        finally:
+            os._exit(code)
+    release.set()
+    assert os.waitpid(child, 0)[1] == 0
+    assert endless.result().output_tokens == 500
