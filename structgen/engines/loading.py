@@ -18,6 +18,7 @@ DTYPES = ("auto", "float32", "bfloat16", "float16", "int8")
 Model: TypeAlias = str | os.PathLike[str] | Engine | None
 
 _HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*")
+_DEVICE = re.compile(r"auto|(?:cpu|cuda|mps)(?::[0-9]+)?")
 _shared: dict[str, Engine] = {}
 _loading = threading.Lock()
 
@@ -34,6 +35,8 @@ def load(
     name = model_name(model)
     if engine is not None and engine not in ENGINES:
         raise OptionError(f"engine is {engine!r}; the engines are {', '.join(ENGINES)}.")
+    if not _DEVICE.fullmatch(str(device)):
+        raise OptionError(f"device is {device!r}; use auto, cpu, cuda, cuda:N or mps.")
     if dtype not in DTYPES:
         raise OptionError(f"dtype is {dtype!r}; use one of {', '.join(DTYPES)}.")
     if batch_size is not None and (not isinstance(batch_size, int) or batch_size < 1):

@@ -1,4 +1,5 @@
 import json
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -93,3 +94,8 @@ def test_a_container_limit_counts_as_the_memory(tmp_path):
     assert memory._container_room(tmp_path) == 700
     (tmp_path / "memory.max").write_text("max\n")
     assert memory._container_room(tmp_path) > 2**50
+
+
+def test_a_misspelt_device_is_refused_before_torch_is_imported(folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "structgen.engines.torch.loading", None)
+    assert "device is 'gpu'" in refusal(folder, device="gpu")
