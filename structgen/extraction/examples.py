@@ -14,6 +14,7 @@ from structgen.documents.labelled import LabelledRow, labelled_rows
 from structgen.engines import Engine
 from structgen.errors import ContextError, InputError
 from structgen.extraction.fields import leaves
+from structgen.schemas.partial import Path, to_pointer
 from structgen.schemas.quoting import occurrences
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Json
@@ -39,7 +40,32 @@ class Example:
 
 
 def read_examples(examples: Examples | None, schema: Schema) -> list[Example]:
-    return [] if examples is None else [_check(row, schema) for row in labelled_rows(examples)]
+    rows = [] if examples is None else list(labelled_rows(examples))
+    checked = [_check(row, schema) for row in rows]
+    ignored = (
+        (row.place, to_pointer(path))
+        for row, example in zip(rows, checked, strict=True)
+        for path in _ignored(row.expected, json.loads(example.answer))
+    )
+    if first := next(ignored, None):
+        _log.warning(
+            "%s: %s is no field of %s, so it is left out. Check its name.", *first, schema.name
+        )
+    return checked
+
+
+def _ignored(given: object, kept: Json, path: Path = ()) -> Iterator[Path]:
+    """Keys that validation dropped. A misspelt one would teach the model to leave a field empty."""
+    if isinstance(given, list) and isinstance(kept, list):
+        for index, pair in enumerate(zip(given, kept, strict=False)):
+            yield from _ignored(*pair, (*path, index))
+    elif isinstance(given, dict) and isinstance(kept, dict):
+        renamed = [value for key, value in kept.items() if key not in given]
+        for key, value in given.items():
+            if key in kept:
+                yield from _ignored(value, kept[key], (*path, key))
+            elif type(key) is str and value not in renamed:
+                yield (*path, key)
 
 
 def _check(row: LabelledRow, schema: Schema) -> Example:

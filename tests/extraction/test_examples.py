@@ -3,7 +3,7 @@ from datetime import date
 from typing import Literal
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 import structgen
 from structgen import Extractor, Quote
@@ -76,3 +76,15 @@ def test_a_bad_example_is_refused_with_its_file_line_and_field(tmp_path, bad, me
 def test_examples_that_cannot_fit_are_refused():
     with pytest.raises(structgen.ContextError, match="shorter examples"):
         shown([row("Ada " + "0" * 900)], slot_engine(context_length=700))
+
+
+def test_a_key_that_the_schema_ignores_is_named_once(caplog):
+    class Note(BaseModel, populate_by_name=True):
+        title: str = Field(alias="Title")
+        year: int | None = None
+
+    Extractor(list[Note], examples=[("Emma", [{"title": "Emma"}])])
+    assert not caplog.messages
+    Extractor(list[Note], examples=[("Emma, 1815", [{"title": "Emma", "yaer": 1815}])] * 2)
+    (message,) = caplog.messages
+    assert message.startswith("Row 0: /0/yaer is no field")
