@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from types import TracebackType
-from typing import Any, Self, TypeAlias, TypedDict, Unpack, overload
+from typing import Any, NoReturn, Self, TypeAlias, TypedDict, Unpack, overload
 
 from structgen.engines.request import Completion, Message, Prompt, Request
 from structgen.engines.sampling import GREEDY, Sampling
-from structgen.errors import OptionError
+from structgen.errors import InputError, OptionError
 from structgen.filters import Filter
 
 DEFAULT_MAX_NEW_TOKENS = 512
@@ -63,6 +63,18 @@ class Engine(ABC):
     ) -> None:
         self.close()
 
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise OptionError(
+            "A loaded engine cannot be pickled. Give model= a name or a folder, so that each "
+            "process loads its own."
+        )
+
     def __repr__(self) -> str:
         return f"<Engine {self.name}>"
 
@@ -76,6 +88,10 @@ class Engine(ABC):
     ) -> list[str]: ...
     def generate(self, prompts: Any, **options: Unpack[GenerateOptions]) -> str | list[str]:
         """Complete one prompt, or many as one batch. docs/api.md lists the options."""
+        if isinstance(prompts, Mapping) or not isinstance(prompts, Iterable):
+            raise InputError(
+                f"prompts is {prompts!r:.60}; use a string, or a list of messages or of prompts."
+            )
         listed = prompts if isinstance(prompts, str) else list(prompts)
         single = isinstance(listed, str) or (bool(listed) and isinstance(listed[0], Mapping))
         requests = make_requests([listed] if single else list(listed), options)

@@ -14,7 +14,7 @@ from structgen.engines.sequence import Sequence
 from structgen.engines.tokenizer import Tokenizer
 from structgen.engines.transcript import Transcript
 from structgen.engines.worker import Worker
-from structgen.errors import BudgetError, ContextError
+from structgen.errors import BudgetError, ContextError, OptionError
 from structgen.filters import Filter, SchemaFilter
 from structgen.filters.constraint import minimum_tokens
 
@@ -52,6 +52,12 @@ class TokenEngine(Engine):
         self._worker.stop()
 
     def _sequence(self, request: Request) -> Sequence:
+        size = self.tokenizer.vocabulary.size
+        if unknown := [token for token in request.stop_tokens if not 0 <= token < size]:
+            raise OptionError(
+                f"stop_conditions holds {unknown[0]}, which is no token of {self.name}. Use ids "
+                f"from 0 to {size - 1}, or text."
+            )
         prompt = self.tokenizer.encode(request.prompt, request.add_bos)
         room = self.context_length - len(prompt)
         if room < 1:

@@ -60,7 +60,7 @@ def extract(target: object = None, /, **options: Unpack[Options]) -> Any:
     As `@extract`, the return type is the schema and the arguments are the text; the body never
     runs. As `@extract(Schema)`, the body builds the text.
     """
-    if inspect.isfunction(target):
+    if inspect.isroutine(target) or isinstance(target, functools.partial):
         return _decorate(target, None, options)
 
     def decorator(function: Callable[..., Any]) -> Any:

@@ -6,11 +6,14 @@ import asyncio
 import json
 import threading
 import warnings
-from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable
+from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack, cast, overload
 
 from structgen.documents import Document
+from structgen.documents.labelled import labelled_rows
 from structgen.engines import Engine, Sampling
 from structgen.engines.loading import Model, model_name, shared_engine
 from structgen.engines.request import check_budget
@@ -73,11 +76,12 @@ class Extractor(Generic[T]):
             raise OptionError(f"retries is {retries!r}; use a whole number from 0 up.")
         self._model = model if model is None or isinstance(model, Engine) else model_name(model)
         read = Schema.of(schema)
+        self._rows = [] if examples is None else list(labelled_rows(examples))
         self._settings = Settings(
             read,
             SchemaFilter(read, parser=parser),
             instructions,
-            read_examples(examples, read),
+            read_examples(self._rows, read),
             max_tokens,
             sampling or GREEDY,
             retries,
@@ -147,6 +151,20 @@ class Extractor(Generic[T]):
     def __repr__(self) -> str:
         return f"Extractor({self._settings.schema.name})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is built anew from the arguments, so another process loads its own model."""
+        settings = self._settings
+        options: Options = {
+            "model": self._model,
+            "instructions": settings.instructions,
+            "examples": self._rows,
+            "max_tokens": settings.max_tokens,
+            "sampling": settings.sampling,
+            "parser": cast("Parser", settings.schema_filter.parser),
+            "retries": settings.retries,
+        }
+        return partial(type(self), **options), (settings.schema.source,)
+
     def _task(self) -> Task:
         with self._preparing:
             if self._ready is None:
@@ -171,6 +189,11 @@ def unwrap(result: Result[T]) -> T:
 def check_many(texts: object) -> None:
     if isinstance(texts, str | bytes | Document):
         raise InputError("map takes many texts, and got one. Put it in a list, or use run.")
+    if isinstance(texts, Mapping) or getattr(texts, "ndim", 1) > 1:
+        kind = type(texts).__name__
+        raise InputError(f"map takes many texts, and got a {kind}. Pass the column with the texts.")
+    if not (isinstance(texts, Iterable | AsyncIterable) or hasattr(texts, "__getitem__")):
+        raise InputError(f"map takes many texts, and got {texts!r:.40}. Pass a list of strings.")
 
 
 def _document(text: object) -> Document:
@@ -181,13 +204,13 @@ def _document(text: object) -> Document:
 
 
 def _entry(text: object, index: int | None) -> Document:
-    if isinstance(text, Document):
-        return text
-    if isinstance(text, str):
-        return Document(text, id=index)
+    document = text if isinstance(text, Document) else Document(cast("str", text), id=index)
+    given: object = document.text
+    if isinstance(given, str):
+        return document
     place = "The text" if index is None else f"Text {index}"
-    error = f"{place} is {text!r:.40}, not a string. Pass the text itself, as a str."
-    return Document("", id=index, error=error)
+    error = f"{place} is {given!r:.40}, not a string. Pass the text itself, as a str."
+    return replace(document, text="", error=document.error or error)
 
 
 async def _entries(texts: Iterable[object] | AsyncIterable[object]) -> AsyncGenerator[Document]:

@@ -8,6 +8,7 @@ import inspect
 import json
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from contextlib import aclosing
+from itertools import zip_longest
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from structgen.documents import Document
@@ -81,9 +82,11 @@ class _Function(Generic[T]):
         return "\n".join(f"{name}: {_show(value)}" for name, value in given.items())
 
     def _calls(self, columns: tuple[Iterable[Any], ...]) -> Iterable[tuple[Any, ...]]:
+        if not columns:
+            raise InputError("map got no texts. Pass one iterable for each parameter.")
         for column in columns:
             check_many(column)
-        return zip(*columns, strict=True)
+        return _rows(columns)
 
 
 class ExtractingFunction(_Function[T], Generic[P, T]):
@@ -143,6 +146,17 @@ class AsyncExtractingFunction(_Function[T], Generic[P, T]):
     ) -> AsyncExtractingFunction[Q, T]: ...
     def __get__(self, instance: object, owner: type | None = None, /) -> Any:
         return self._bind(instance)
+
+
+def _rows(columns: tuple[Iterable[Any], ...]) -> Generator[tuple[Any, ...], None, None]:
+    missing = object()
+    for index, row in enumerate(zip_longest(*columns, fillvalue=missing)):
+        if any(cell is missing for cell in row):
+            raise InputError(
+                f"One of map's iterables ends after {index} items, and another goes on. Give "
+                "them the same length."
+            )
+        yield row
 
 
 def _show(value: object) -> str:

@@ -125,3 +125,15 @@ def test_bad_arguments_are_named(prompts, options, message):
 def test_sampling_refuses_values_out_of_range(options):
     with pytest.raises(structgen.OptionError, match=next(iter(options))):
         Sampling(**options)
+
+
+@pytest.mark.parametrize("prompts", [None, CHAT[0]])
+def test_what_is_neither_a_prompt_nor_many_is_refused(prompts):
+    with pytest.raises(structgen.InputError, match="list of messages"):
+        noise().generate(prompts)
+
+
+@pytest.mark.parametrize("token", [-1, 10**9])
+def test_a_stop_token_that_could_never_come_is_refused(token):
+    with pytest.raises(structgen.OptionError, match="no token"):
+        noise().generate("a", stop_conditions=[token])

@@ -182,3 +182,23 @@ def test_a_strict_type_checker_sees_the_types():
         [sys.executable, "-m", "mypy", "--strict", "-c", TYPED], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
+
+
+def test_map_needs_iterables_of_one_length():
+    @structgen.extract(model=scripted([ADA]))
+    def greeted(first: str, second: str) -> Person: ...
+
+    with pytest.raises(structgen.InputError, match="no texts"):
+        greeted.map()
+    results = greeted.map(["a"], ["b", "c"])
+    assert next(results).status == "ok"
+    with pytest.raises(structgen.InputError, match="ends after 1"):
+        next(results)
+
+
+@pytest.mark.parametrize("wrap", [staticmethod, classmethod])
+def test_above_another_decorator_it_is_refused_at_once(wrap):
+    def named(text: str) -> Person: ...
+
+    with pytest.raises(structgen.SchemaError, match="directly above the def"):
+        structgen.extract(wrap(named))

@@ -1,9 +1,12 @@
 import asyncio
+import copy
 import itertools
 import json
+import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 from pydantic import BaseModel, field_validator
 
@@ -255,3 +258,29 @@ def test_the_wrong_kind_of_input_is_refused():
         extractor.map("one text")
     with pytest.raises(structgen.InputError, match="not a string"):
         extractor.run(b"bytes")
+
+
+def test_a_document_without_a_text_costs_one_result():
+    extractor = Extractor(Person, model=scripted([person()]))
+    empty, whole = extractor.map([Document(None, id="a"), Document("Ada", id="b")])
+    assert (empty.id, empty.status, whole.status) == ("a", "failed", "ok")
+    with pytest.raises(structgen.InputError, match="None, not a string"):
+        extractor.run(Document(None))
+
+
+@pytest.mark.parametrize("texts", [None, {"a": "Ada"}, np.array([["a", "Ada"]])])
+def test_map_refuses_what_is_no_column_of_texts(texts):
+    with pytest.raises(structgen.InputError, match="map takes many texts"):
+        Extractor(Person).map(texts)
+
+
+def test_it_can_be_pickled_and_copied():
+    examples = iter([("Bo, 3", {"name": "Bo", "age": 3})])
+    named = Extractor(Person, model="some/model", examples=examples, parser="lmfe", retries=0)
+    sent = pickle.loads(pickle.dumps(named))
+    assert (sent._settings, sent._model) == (named._settings, "some/model")
+
+    loaded = Extractor(Person, model=people(2))
+    assert [loaded("Ada").age, copy.deepcopy(loaded)("Ada").age] == [0, 1]
+    with pytest.raises(structgen.OptionError, match="cannot be pickled"):
+        pickle.dumps(loaded)
