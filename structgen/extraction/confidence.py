@@ -8,14 +8,20 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from structgen.engines.request import Score
 from structgen.extraction.fields import Leaf
+from structgen.extraction.grounding import is_most_of
 from structgen.schemas.partial import Path
 
-UNSTATED = 0.1  # the document has no place for the value
-CONTESTED = 0.2  # another field's evidence overlaps its own
+NAMED = 10.0  # a choice that the document spells out
+INFERRED = 0.4  # a choice or a boolean that it does not
+UNSTATED = 0.04  # any other value that it has no place for
+SPRAWLING = 0.1  # its place holds another field's, or most of the document
+FIRST_ITEM_WEIGHT = 0.75  # a model that has begun a list goes on in that vein, right or wrong
+_FORCED = 0.01  # an item this unlikely neither borrows from the first nor drags the rest to 0
 
 
 def probability(scores: Sequence[Score], start: int, end: int) -> float:
@@ -29,34 +35,39 @@ def probability(scores: Sequence[Score], start: int, end: int) -> float:
 
 
 def confidences(
-    leaves: Sequence[Leaf], probabilities: Sequence[float], spans: Mapping[str, tuple[int, int]]
+    leaves: Sequence[Leaf],
+    probabilities: Sequence[float],
+    spans: Mapping[str, tuple[int, int]],
+    document: str,
 ) -> list[float]:
-    contested = _overlapping(spans)
+    enclosing = _enclosing(spans)
     firsts: dict[Path, float] = {}
     found = []
-    for leaf, chance in zip(leaves, probabilities, strict=True):
-        if not leaf.is_empty:
-            # A model that has begun a list goes on in the same vein, be that right or wrong.
-            first = firsts.setdefault(leaf.field, chance)
-            chance = min(chance, math.sqrt(chance * max(first, 0.01)))
-            if leaf.pointer in contested:
-                chance = _with_odds(chance, CONTESTED)
-            elif leaf.pointer not in spans and not isinstance(leaf.value, bool):
-                chance = _with_odds(chance, UNSTATED)
-        found.append(chance)
+    for leaf, own in zip(leaves, probabilities, strict=True):
+        if leaf.is_empty:
+            found.append(own)
+            continue
+        first = max(firsts.setdefault(leaf.field, own), _FORCED)
+        chance = own if own <= _FORCED else min(own * (first / own) ** FIRST_ITEM_WEIGHT, 1.0)
+        span = spans.get(leaf.pointer)
+        if leaf.is_choice:
+            factor = NAMED if span else INFERRED
+        elif span is None:
+            factor = UNSTATED
+        else:
+            sprawls = leaf.pointer in enclosing or is_most_of(document, span[1] - span[0])
+            factor = SPRAWLING if sprawls else 1.0
+        found.append(chance * factor / (chance * factor + (1 - chance)))
     return found
 
 
-def _with_odds(chance: float, factor: float) -> float:
-    return chance * factor / (chance * factor + 1 - chance)
-
-
-def _overlapping(spans: Mapping[str, tuple[int, int]]) -> set[str]:
-    found = set()
-    reach, reacher = 0, ""
-    for pointer, (start, end) in sorted(spans.items(), key=lambda item: item[1]):
-        if start < reach:
-            found |= {pointer, reacher}
-        if end > reach:
-            reach, reacher = end, pointer
-    return found
+def _enclosing(spans: Mapping[str, tuple[int, int]]) -> set[str]:
+    """The fields whose place holds, or equals, that of another."""
+    counts = Counter(spans.values())
+    holders = {span for span, count in counts.items() if count > 1}
+    nearest_end = math.inf
+    for start, end in sorted(counts, key=lambda span: (-span[0], span[1])):
+        if nearest_end <= end:
+            holders.add((start, end))
+        nearest_end = min(nearest_end, end)
+    return {pointer for pointer, span in spans.items() if span in holders}

@@ -27,7 +27,7 @@ def gather_evidence(shape: Shape, document: str, completion: Completion) -> dict
         leaf.pointer: Evidence(
             span=spans.get(leaf.pointer), confidence=round(sure, 4), cut=leaf.pointer in cut
         )
-        for leaf, sure in zip(found, confidences(found, chances, spans), strict=True)
+        for leaf, sure in zip(found, confidences(found, chances, spans, document), strict=True)
     }
     # A list or map that was ended by force may lack members, though those it has are whole.
     return fields | {p: Evidence(cut=True) for p in completion.cut if p not in fields}

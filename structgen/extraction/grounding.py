@@ -31,13 +31,18 @@ class Grounding:
             return 1.0
         places = len(self._mentions.of(leaf))
         if places > _uses(value):
-            if 2 * len(str(leaf.value)) > len(self._document) > 20:
-                return 1.0  # any document states itself, so that is no sign of a good quote
+            if is_most_of(self._document, len(str(leaf.value))):
+                return 1.0
             is_later = value.frame and not value.frame.is_object and value.frame.length
             return STATED_LATER if is_later else STATED
         if leaf.is_choice:
             return INFERRED
         return USED_UP if places and leaf.is_quote else UNSTATED
+
+
+def is_most_of(document: str, length: int) -> bool:
+    """Any document states itself, so that is no sign of a good value, unless it is very short."""
+    return 2 * length > len(document) > 20
 
 
 def _uses(value: Value) -> int:

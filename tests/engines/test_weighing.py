@@ -96,7 +96,7 @@ def test_going_back_past_the_start_of_a_page_gives_the_same_answer():
 
 
 def test_confidence_is_the_probability_before_the_mask():
-    schema = record(colour={"enum": ["red", "blue"]}, note=nullable(QUOTE))
+    schema = record(colour=QUOTE, note=nullable(QUOTE))
     answers = [({"colour": "red", "note": None}, 0.3), ({"colour": "green", "note": None}, 0.7)]
     fields = answer(schema, "It is red.", answers).fields
     assert fields["/colour"].confidence == pytest.approx(0.3, abs=0.01)
