@@ -11,6 +11,7 @@ from structgen.schemas.formats.compose import row
 from structgen.schemas.python_types.place import Core, Place
 from structgen.schemas.regex.parse import parse_pattern
 from structgen.schemas.regex.tree import (
+    ANY_CHAR,
     ANYTHING,
     Regex,
     both,
@@ -95,6 +96,9 @@ def read_url(schema: Core, place: Place) -> Shape:
         # These limits count the URL once it is normalised, so it must not grow in the process.
         pattern = both(pattern, row(_NORMAL_URL))
         place.findings.may_refuse |= least > 0
+    elif most is not None:
+        # A URL's own limit counts bytes, and a character has up to four.
+        pattern = both(pattern, either(_ASCII, repeat(ANY_CHAR, 0, most // 4)))
     return String(least, most, pattern, place.quote, "url")
 
 
