@@ -138,12 +138,16 @@ class Loops:
         return run.repeats < max(map(self._mentions, telling), default=0) + _MISCOUNT
 
     def _mentions(self, value: str) -> int:
-        """How often the source may state `value`, perhaps in another order or spelling."""
-        counts = []
+        """How often the source has the longest word of `value` that it has at all.
+
+        The rest may be in another order or spelling, as in a date.
+        """
+        found = [(0, 0)]
         for word in set(re.findall(r"\w+", value.casefold()) or [value]) - {""}:
             edge = "[0-9]" if word.isdigit() else "[a-z]" if word.isascii() else "(?!)"
-            counts.append(len(re.findall(f"(?<!{edge}){re.escape(word)}(?!{edge})", self._folded)))
-        return min(filter(None, counts), default=0)
+            if count := len(re.findall(f"(?<!{edge}){re.escape(word)}(?!{edge})", self._folded)):
+                found.append((len(word), count))
+        return max(found)[1]
 
     def _beyond_demands(self, run: _Run, end: int) -> int | None:
         """`end`, moved past the repeats that bring the text closer to valid; None if all do."""

@@ -53,6 +53,7 @@ def test_a_loop_is_cut_back_to_its_first_turn(schema, said, kept):
         (LIST, [2.5] * 100, "2.50; " * 100),
         (LIST, [1.5] * 60, "".join(f"day {day}: 1,50\n" for day in range(60))),
         (LIST, [True] * 60, "".join(f"test {test}: yes\n" for test in range(60))),
+        (LIST, ["2024-01-05"] * 10, "Order 05. " + "Sold on 5 Jan 2024.\n" * 10),
         (LIST, [None] * 60, "| - " * 60),
         (LIST, [10**30, 2**128, "0" * 64], ""),
         (LIST, [10**38], f"{10**38:,} atoms"),
