@@ -27,6 +27,8 @@ class GenerateOptions(TypedDict, total=False):
     stop_conditions: Iterable[str | int] | None
     completion_only: bool
     sampling: Sampling | Sequence[Sampling] | None
+    negative_prompt: None
+    cfg_scale: float
 
 
 class Engine(ABC):
@@ -114,6 +116,8 @@ def make_requests(prompts: list[Any], options: GenerateOptions) -> list[Request]
     if unknown := sorted(options.keys() - GenerateOptions.__optional_keys__):
         known = ", ".join(sorted(GenerateOptions.__optional_keys__))
         raise OptionError(f"{unknown[0]!r} is not an option. The options are {known}.")
+    if options.get("negative_prompt") is not None or options.get("cfg_scale", 1) != 1:
+        raise OptionError("No engine supports guidance. Leave out negative_prompt and cfg_scale.")
     conditions = options.get("stop_conditions") or ()
     stops = [conditions] if isinstance(conditions, str | int) else list(conditions)
     for stop in stops:

@@ -6,12 +6,14 @@ short quotes, nulls and lists; then its own schema is answered for a text that s
 
 from __future__ import annotations
 
-from structgen.schemas.closing import Closer
+from structgen.schemas.closing import Closer, shortest_length
 from structgen.schemas.partial import Partial
 from structgen.schemas.shape import Array, Enum, Json, Object, Shape, alternatives
 from structgen.schemas.spelling import Unspellable, spell
 
 EMPTY_TEXT = "Good morning."
+_MOST_FIELDS = 200
+_LONGEST_ANSWER = 4000  # characters
 
 # A schema as `describe` writes it, and texts with their answers.
 UNRELATED = (
@@ -61,12 +63,15 @@ UNRELATED = (
 
 def empty_answer(shape: Shape) -> str | None:
     """The answer to `EMPTY_TEXT`; None unless most of it can be left empty."""
+    if (shortest_length(shape) or 0) > _LONGEST_ANSWER:
+        return None
     filled: list[bool] = []
     try:
         answer = spell(shape, _empty(shape, filled, frozenset()))
     except Unspellable:
         return None
-    return answer if filled.count(False) > filled.count(True) else None
+    mostly_empty = filled.count(False) > filled.count(True)
+    return answer if mostly_empty and len(filled) <= _MOST_FIELDS else None
 
 
 def _empty(shape: Shape, filled: list[bool], above: frozenset[Shape]) -> Json:

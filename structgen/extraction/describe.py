@@ -33,7 +33,11 @@ class _Describer:
         self._names: dict[Shape, str] = {}
         self._inline: dict[Shape, str] = {}
         self._named: list[Shape] = []
-        parts = [self._write(root.target if isinstance(root, Reference) else root)]
+        root = root.target if isinstance(root, Reference) else root
+        parts = [self._write(root)]
+        if root in self._names:  # it contains itself, so it is written once, under its name
+            parts.clear()
+            self._named.sort(key=lambda node: node is not root)
         for node in self._named:  # grows meanwhile
             parts.append(f"{self._names[node]} = {self._write(node)}")
         self.text = "\n".join(parts)
@@ -94,7 +98,8 @@ class _Describer:
             lines.append(f"{line} // {note}" if note else line)
         lines += [f"<{self._mention(e.key)}>: {self._mention(e.value)}" for e in shape.entries]
         body = "\n".join(lines).replace("\n", "\n  ")
-        return f"{{\n  {body}\n}}" if lines else "{}"
+        count = _range(shape.min_members, shape.max_members, "keys")
+        return _qualified(f"{{\n  {body}\n}}", count) if lines else "{}"
 
 
 def _number(shape: Number) -> str:
@@ -102,6 +107,8 @@ def _number(shape: Number) -> str:
         ">" if shape.exclusive_minimum else ">=": shape.minimum,
         "<" if shape.exclusive_maximum else "<=": shape.maximum,
         "multiple of": shape.multiple_of,
+        "digits <=": shape.max_digits,
+        "decimal places <=": shape.decimal_places,
     }
     stated = [f"{word} {limit}" for word, limit in limits.items() if limit is not None]
     noun = "integer" if shape.kind == "integer" else "number"

@@ -100,6 +100,7 @@ def test_the_context_bounds_the_answer_and_the_prompt():
         ("a", {"max_new_tokens": 5, "filters": PAIR}, r"at least \d+ tokens"),
         (["a", "b"], {"filters": [None]}, "1 entries for 2 prompts"),
         ("a", {"filters": [Hero]}, "SchemaFilter"),
+        ("a", {"negative_prompt": "b", "cfg_scale": 2}, "guidance"),
         ("a", {"sampling": 0.5}, "Sampling"),
         ("a", {"stop_conditions": [""]}, "non-empty"),
         ([CHAT], {"completion_only": False}, "string prompts"),
