@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -16,6 +18,7 @@ from structgen.engines.request import Completion, Request
 from structgen.engines.token_engine import TokenEngine
 from structgen.errors import OptionError
 from structgen.filters import SchemaFilter
+from structgen.schemas.spelling import Unspellable
 from structgen.testing.lines import respell, rest_of, way_out
 from structgen.testing.pretend import FunctionBackend, small_tokenizer
 
@@ -83,4 +86,7 @@ def _line(text: str, request: Request) -> bytes:
     schemas = [each for each in request.filters if isinstance(each, SchemaFilter)]
     if schemas:
         text = respell(schemas[0].schema.shape, text)
+        # The filter also knows the other forms that validate, such as a second alias.
+        with suppress(ValueError, RecursionError, Unspellable):
+            text = schemas[0].spell(json.loads(text))
     return text.encode(errors="replace")

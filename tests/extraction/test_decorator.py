@@ -6,6 +6,7 @@ import pickle
 import subprocess
 import sys
 from datetime import date
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
@@ -177,10 +178,10 @@ async def main() -> None:
 
 
 @pytest.mark.heavy
-def test_a_strict_type_checker_sees_the_types():
-    done = subprocess.run(
-        [sys.executable, "-m", "mypy", "--strict", "-c", TYPED], capture_output=True, text=True
-    )
+def test_a_strict_type_checker_sees_the_types(tmp_path):
+    (tmp_path / "user.py").write_text(TYPED)
+    command = [sys.executable, "-m", "mypy", "--strict", tmp_path / "user.py"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=Path(__file__).parents[2])
     assert done.returncode == 0, done.stdout
 
 

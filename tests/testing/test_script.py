@@ -1,4 +1,5 @@
 from decimal import Decimal
+from typing import NamedTuple
 
 import pytest
 from pydantic import BaseModel, Field
@@ -56,3 +57,11 @@ def test_a_constant_beside_a_record_keeps_its_keys():
     record = {"type": "object", "properties": {"a": {}}, "additionalProperties": False}
     schema = {"anyOf": [record, {"const": {"b": 1.5}}]}
     assert Extractor(schema, model=scripted(['{"b": 1.5}']))("text") == {"b": 1.5}
+
+
+def test_any_form_that_validates_is_said_in_the_grammars_own():
+    class Point(NamedTuple):
+        x: int
+        label: str
+
+    assert Extractor(Point, model=scripted(['{"label": "z", "x": 1}']))("text") == Point(1, "z")
