@@ -20,7 +20,7 @@ structgen.engines.load = lambda *_, **__: structgen.testing.scripted(says)
 structgen.cli.main()
 """
 STUCK_LOADING = """
-import os, time, structgen, structgen.cli
+import os, time, structgen.cli, structgen.engines
 def load(*_, **__):
     try:
         with open("weights.incomplete", "wb"):

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -19,7 +20,7 @@ MakeKernel = Callable[[Tensor, Tensor | None], Kernel]
 _LINEAR = (nn.Linear, Conv1D)
 _INSIDES = ("weight", "bias", "in_features", "out_features")
 # Neighbours that usually read the same input, and are then cheaper as one product.
-_SIBLINGS = (("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj"))
+_SIBLINGS: list[tuple[str, ...]] = [("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj")]
 
 
 class PrepackedKernel:
@@ -68,7 +69,8 @@ def replace_linears(model: nn.Module, make_kernel: MakeKernel) -> None:
     """A few at a time, so that the weights are never all held twice."""
     for parent in [module for module in model.modules() if next(module.children(), None)]:
         names = [name for name, child in parent.named_children() if type(child) in _LINEAR]
-        names = [name for name in names if name not in _read_directly(type(parent))]
+        kind: type = type(parent)
+        names = [name for name in names if name not in _read_directly(kind)]
         groups = [group for group in _SIBLINGS if _can_fuse(parent, group, names)]
         groups += [(name,) for name in names if not any(name in group for group in groups)]
         for group in groups:
@@ -81,7 +83,7 @@ def replace_linears(model: nn.Module, make_kernel: MakeKernel) -> None:
 
 
 @cache
-def _read_directly(kind: type[nn.Module]) -> frozenset[str]:
+def _read_directly(kind: Any) -> frozenset[str]:
     """The layers whose weight a class reads itself, as Mamba's mixer does. Those must stay."""
     methods = (
         inspect.unwrap(method)

@@ -25,8 +25,8 @@ def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Choice]:
     tables = []
     if narrow:
         padded = np.full((len(narrow), _FEW), -1)
-        for line, row in zip(padded, narrow, strict=True):
-            line[: np.size(lists[row])] = lists[row]
+        for line, few in zip(padded, (few for few in lists if few is not None), strict=True):
+            line[: len(few)] = few
         ids = to_device(padded, device)
         allowed = scores[to_device(narrow, device)[:, None], ids].masked_fill(ids < 0, -torch.inf)
         tables.append(_table(allowed, ids, [decisions[row] for row in narrow]))

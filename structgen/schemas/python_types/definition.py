@@ -17,7 +17,7 @@ from structgen.schemas.python_types.dumping import Dumper
 from structgen.schemas.python_types.place import Core, Findings, Place
 from structgen.schemas.python_types.reader import Reader
 from structgen.schemas.python_types.typed_dicts import backported
-from structgen.schemas.quote import QUOTE_KEYWORD
+from structgen.schemas.quote import QUOTE_KEYWORD, Quote
 from structgen.schemas.shape import Json, Shape, String, nodes
 from structgen.schemas.spelling import pointer_to
 
@@ -99,6 +99,8 @@ def _checked(shape: Shape, reader: Reader, name: str) -> Shape:
 
 def _name(source: Any) -> str:
     origin = get_origin(source)
+    if source is Quote:
+        return "Quote"
     if origin is Annotated:
         return _name(get_args(source)[0])
     if origin is None:
