@@ -102,7 +102,8 @@ def evidence_table(tallies: dict[int, EvidenceTally]) -> str:
         [*map(str, (n, len(t.verdicts), _figure(auroc(t.verdicts)), t.quotes, t.misplaced_quotes))]
         for n, t in tallies.items()
     ]
-    return table(header, rows)
+    pooled = [verdict for tally in tallies.values() for verdict in tally.verdicts]
+    return table(header, [*rows, ["all", str(len(pooled)), _figure(auroc(pooled)), "", ""]])
 
 
 def _figure(number: float | None) -> str:
