@@ -88,7 +88,6 @@ class Score(NamedTuple):
     start: int
     end: int
     probability: float
-    allowed: float  # the probability of all the tokens that the filters allowed there
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ class Sequence:
             index = decision.index + 1
             if decision.forced:
                 self._unscored.remove(index)
-                self._transcript.score(index - self.prompt_length, choice.allowed, choice.allowed)
+                self._transcript.score(index - self.prompt_length, choice.allowed)
                 continue
             changed = self._take(choice)
             if changed < index or feed.tokens[index : index + 1] != self.tokens[index : index + 1]:

@@ -67,9 +67,6 @@ class Tokenizer:
         # The last token in common, often a line break, can merge with how a document begins.
         return max(0, common_length(*chats) - 1)
 
-    def count(self, text: str) -> int:
-        return len(self._encode(text))
-
     def _encode(self, text: str) -> list[int]:
         encoding = self._backend.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
         return list(encoding.ids)

@@ -36,7 +36,7 @@ class Transcript:
         self._kept = max([_RECENT_BYTES, *map(len, self._stops)])
         is_json = any(isinstance(each, SchemaFilter) for each in request.filters)
         self._states = [_State(Partial() if is_json else None, 0, b"")]
-        self._scores: dict[int, tuple[float, float]] = {}
+        self._scores: dict[int, float] = {}
 
     def __len__(self) -> int:
         return len(self._states) - 1
@@ -89,8 +89,8 @@ class Transcript:
             for index in range(len(self), len(self) + count):
                 self._scores.pop(index, None)
 
-    def score(self, index: int, probability: float, allowed: float) -> None:
-        self._scores[index] = (probability, allowed)
+    def score(self, index: int, probability: float) -> None:
+        self._scores[index] = probability
 
     def ending(self) -> Ending | None:
         """Why the sequence must end here, if it must."""
@@ -123,7 +123,7 @@ class Transcript:
         scores, start = [], 0
         for index, piece in enumerate(output.pieces if self._scores else ()):
             if piece and index in self._scores:
-                scores.append(Score(start, start + len(piece), *self._scores[index]))
+                scores.append(Score(start, start + len(piece), self._scores[index]))
             start += len(piece)
         return data, Completion(
             text=data.decode(errors="replace"),

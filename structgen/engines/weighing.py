@@ -80,7 +80,7 @@ class Weigher:
         probability = listed.pop(token, choice.probability)
         if _ends(self._bytes[token], json):
             probability += sum(p for other, p in listed.items() if _ends(self._bytes[other], json))
-        self._transcript.score(index, min(probability, 1.0), choice.allowed)
+        self._transcript.score(index, min(probability, 1.0))
         if self._fork is not None:
             self._fork.odds *= probability
 

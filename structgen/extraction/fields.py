@@ -16,7 +16,7 @@ from structgen.schemas.shape import (
     String,
     alternatives,
 )
-from structgen.schemas.spelling import admits
+from structgen.schemas.spelling import admits, shapes_at
 
 
 @dataclass(frozen=True)
@@ -73,13 +73,3 @@ def _walk(shapes: list[Shape], value: Json, path: Path) -> Iterator[Leaf]:
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
         inner = [shape for option in options for shape in shapes_at(option, step)]
         yield from _walk(inner, child, (*path, step))
-
-
-def shapes_at(shape: Concrete, step: str | int) -> list[Shape]:
-    if isinstance(shape, Array) and isinstance(step, int):
-        item = shape.prefix[step] if step < len(shape.prefix) else shape.items
-        return [] if item is None else [item]
-    if isinstance(shape, Object):
-        declared = [member.shape for member in shape.properties if member.name == step]
-        return declared or [each.value for each in shape.entries if admits(each.key, step)]
-    return []

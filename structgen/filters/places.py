@@ -16,7 +16,7 @@ from structgen.schemas.shape import (
     Shape,
     alternatives,
 )
-from structgen.schemas.spelling import admits
+from structgen.schemas.spelling import admits, shapes_at
 
 
 def unfold(shape: Shape) -> list[Concrete]:
@@ -100,11 +100,7 @@ class Places:
 
 
 def _next_shapes(shape: Array | Object, frame: Frame) -> Sequence[Shape]:
-    if isinstance(shape, Array):
-        item = shape.prefix[frame.length] if frame.length < len(shape.prefix) else shape.items
-        return [item] if item else []
-    declared = [field.shape for field in shape.properties if field.name == frame.key]
-    return declared or [each.value for each in shape.entries if admits(each.key, frame.key)]
+    return shapes_at(shape, frame.length if isinstance(shape, Array) else frame.key)
 
 
 def _is_in_order(shape: Object, keys: list[str | None]) -> bool:

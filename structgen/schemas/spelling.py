@@ -10,6 +10,7 @@ from decimal import Decimal, InvalidOperation
 from structgen.errors import StructgenError
 from structgen.schemas.numbers import spell_number
 from structgen.schemas.regex.search import matches
+from structgen.schemas.scanned import to_pointer
 from structgen.schemas.shape import (
     Array,
     Concrete,
@@ -59,8 +60,19 @@ def admits(shape: Shape, value: Json) -> bool:
     return True
 
 
+def shapes_at(shape: Concrete, step: str | int | None) -> list[Shape]:
+    """What may stand at an index or a key of `shape`."""
+    if isinstance(shape, Array) and isinstance(step, int):
+        item = shape.prefix[step] if step < len(shape.prefix) else shape.items
+        return [] if item is None else [item]
+    if isinstance(shape, Object):
+        declared = [member.shape for member in shape.properties if member.name == step]
+        return declared or [each.value for each in shape.entries if admits(each.key, step)]
+    return []
+
+
 def pointer_to(parent: str, step: str | int) -> str:
-    return f"{parent}/{str(step).replace('~', '~0').replace('/', '~1')}"
+    return parent + to_pointer((step,))
 
 
 def identity(value: Json) -> Hashable:

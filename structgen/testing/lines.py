@@ -8,10 +8,9 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
-from structgen.extraction.fields import shapes_at
 from structgen.schemas.partial import Partial, Position, to_pointer
 from structgen.schemas.shape import Enum, Json, Number, Object, Shape, alternatives
-from structgen.schemas.spelling import Unspellable, spell
+from structgen.schemas.spelling import Unspellable, shapes_at, spell
 
 _NUMBER_END = re.compile(rb"[-+.0-9eE]*([,\]}])")
 

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from structgen.documents.labelled import LabelledRow
 from structgen.errors import InputError
 from structgen.extraction.evaluation.scoring import Fact, facts, plain_form
-from structgen.extraction.fields import shapes_at
 from structgen.schemas.partial import Path, to_pointer
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Concrete, Enum, Json, Number, Shape, String, alternatives
-from structgen.schemas.spelling import admits
+from structgen.schemas.spelling import admits, shapes_at
 
 
 @dataclass(frozen=True)
