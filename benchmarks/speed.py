@@ -18,9 +18,17 @@ from benchmarks.peers.outlines import Outlines
 from benchmarks.peers.peer import Job, count_tokens
 from benchmarks.report import cores, processor, progress, table
 from benchmarks.tasks import Row, Task, load_scorer, load_task, positive, task_parser
-from benchmarks.timing import Run, Timing, Work, in_fresh_process, time_plain_passes, time_structgen
+from benchmarks.timing import (
+    Run,
+    Timing,
+    Work,
+    in_fresh_process,
+    time_plain_passes,
+    time_start_up,
+    time_structgen,
+)
 
-MEASURES = ("outlines", "llama-server", "alone", "limit", "scaling")
+MEASURES = ("outlines", "llama-server", "alone", "limit", "scaling", "precision", "start-up")
 HEADER = ("Measure", "Task", "structgen", "F1", "Against", "F1", "Ratio")
 
 Line = Sequence[str]
@@ -96,6 +104,10 @@ class Benchmark:
                 "",
                 f"{limit / run.batch.seconds:.0%}",
             )
+        outside = sum(run.batch.seconds - run.model_seconds for run in runs)
+        whole = sum(run.batch.seconds for run in runs)
+        measure = "Seconds outside the model's passes (grammars, masks, book-keeping); in all"
+        yield measure, "all", f"{outside:.1f}", "", f"{whole:.1f}", "", f"{outside / whole:.0%}"
 
     def scaling(self) -> Iterator[Line]:
         task = self._tasks[0]
@@ -114,6 +126,23 @@ class Benchmark:
             measure = f"{name} for {10 * len(rows)} documents, {self._dtype}; for {len(rows)}"
             figures = f"{many:,.1f}", f1s[0], f"{few:,.1f}", f1s[1], f"{many / few:.2f}x"
             yield measure, task.name, *figures
+
+    def precision(self) -> Iterator[Line]:
+        works = [Work(task.schema, _texts(self._batch[task.name])) for task in self._tasks]
+        exact = self._float_runs if self._dtype == "float32" else self._structgen("float32", works)
+        for dtype, runs in {self._dtype: self._float_runs, "int8": self._int8_runs}.items():
+            for task, run, other in zip(self._tasks, runs, exact, strict=True):
+                if dtype != "float32":
+                    measure = f"Documents a second, {dtype}; structgen in float32"
+                    yield self._compare(
+                        measure, task, self._batch[task.name], run.batch, other.batch
+                    )
+
+    def start_up(self) -> Iterator[Line]:
+        task = self._tasks[0]
+        ours, theirs = time_start_up(self._model, task.schema, self._batch[task.name][0].text)
+        measure = "Seconds for `structgen extract` on one file; for transformers to load the model"
+        yield measure, task.name, f"{ours:.1f}", "", f"{theirs:.1f}", "", f"{ours / theirs:.2f}x"
 
     @cached_property
     def _dtype(self) -> str:

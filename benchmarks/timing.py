@@ -3,13 +3,18 @@
 Each runs in a process of its own, so that none inherits caches, threads or memory.
 """
 
+import json
 import resource
+import statistics
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
+from pathlib import Path
 from typing import Any, TypeVar
 
 from benchmarks.report import cores, progress
@@ -43,6 +48,7 @@ class Run:
     input_tokens: list[int]
     output_tokens: list[int]
     peak_bytes: int
+    model_seconds: float = 0.0  # of the batch, inside forward passes
 
 
 def in_fresh_process(function: Callable[..., T], *arguments: Any) -> T:
@@ -58,12 +64,22 @@ def time_structgen(model: str, dtype: str, works: Sequence[Work]) -> list[Run]:
     torch.set_num_threads(cores())
     engine = structgen.load(model, device="cpu", dtype=dtype)
     list(structgen.Extractor(WARM_UP.schema, model=engine).map(row.text for row in WARM_UP.rows))
-    runs = []
+    runs, passes, run = [], [], engine.backend.run
+
+    def timed_pass(feeds: Any) -> Any:
+        start = time.perf_counter()
+        try:
+            return run(feeds)
+        finally:
+            passes.append(time.perf_counter() - start)
+
+    engine.backend.run = timed_pass
     for work in works:
         extractor = structgen.Extractor(work.schema, model=engine)
+        passes.clear()
         start = time.perf_counter()
         batch = list(extractor.map(work.batch))
-        middle = time.perf_counter()
+        middle, model_seconds = time.perf_counter(), sum(passes)
         alone = [extractor.run(text) for text in work.alone]
         end = time.perf_counter()
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -74,9 +90,32 @@ def time_structgen(model: str, dtype: str, works: Sequence[Work]) -> list[Run]:
                 [result.usage.input_tokens for result in batch],
                 [result.usage.output_tokens for result in batch],
                 peak if sys.platform == "darwin" else peak * 1024,
+                model_seconds,
             )
         )
     return runs
+
+
+def time_start_up(model: str, schema: dict[str, Any], text: str) -> tuple[float, float]:
+    """The whole command, and a program that only loads the model: medians of three, in turn."""
+    loading = (
+        "import sys; from transformers import AutoModelForCausalLM as M, AutoTokenizer as T; "
+        "[each.from_pretrained(sys.argv[1], local_files_only=True) for each in (M, T)]"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        files = Path(folder, "text.txt"), Path(folder, "schema.json")
+        for file, content in zip(files, (text, json.dumps(schema)), strict=True):
+            file.write_text(content, encoding="utf-8")
+        extract = ["-m", "structgen", "extract", files[0], "--schema", files[1], "--model", model]
+
+        def seconds(arguments: list[Any]) -> float:
+            start = time.perf_counter()
+            subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+            return time.perf_counter() - start
+
+        pairs = [(seconds(extract), seconds(["-c", loading, model])) for _ in range(3)]
+    ours, theirs = map(statistics.median, zip(*pairs, strict=True))
+    return ours, theirs
 
 
 def time_plain_passes(model: str, dtype: str, token_counts: Sequence[int]) -> list[float]:

@@ -4,28 +4,21 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from structgen.engines.cache import common_length
 from structgen.engines.request import Message, Prompt
+from structgen.engines.templates import ChatTemplate, plain_template
 from structgen.errors import InputError
 from structgen.filters.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     import tokenizers
 
-ChatTemplate = Callable[[Sequence[Message]], str]
-
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BRACKETED = re.compile(r"<.+>|\[.+\]")
-
-
-def plain_template(messages: Sequence[Message]) -> str:
-    """The format for a model that has no chat template."""
-    turns = (f"{message['role'].title()}: {message['content']}\n\n" for message in messages)
-    return "".join(turns) + "Assistant:"
 
 
 class Tokenizer:

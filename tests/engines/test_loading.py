@@ -8,14 +8,12 @@ import torch
 import structgen
 from structgen.engines import loading
 from structgen.engines.torch import hardware, memory
-from tests.support.models import tiny_model, tiny_tokenizer
+from tests.support.models import saved, tiny_model
 
 
 @pytest.fixture
 def folder(tmp_path):
-    tiny_model().save_pretrained(tmp_path)
-    tiny_tokenizer().save_pretrained(tmp_path)
-    return tmp_path
+    return saved(tiny_model(), tmp_path)
 
 
 def refusal(*arguments, **options):

@@ -46,6 +46,12 @@ def tiny_tokenizer(template=CHATML, source=None):
     )
 
 
+def saved(model, folder, **options):
+    model.save_pretrained(folder, **options)
+    tiny_tokenizer().save_pretrained(folder)
+    return folder
+
+
 def tiny_engine(model=None, template=CHATML, **options):
     model = tiny_model() if model is None else copy.deepcopy(model)
     return assemble("tiny", model, tiny_tokenizer(template), **options)

@@ -7,25 +7,28 @@ the blocks of a row merge into exactly the attention over all of its keys.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import AttentionInterface
 
+from structgen.engines.backend import Extent
 from structgen.engines.torch.fused import FusedAttention, can_fuse
 from structgen.engines.torch.hardware import cpu_has
 from structgen.engines.torch.layout import Block, Layout
+from structgen.engines.torch.prefix import attend_to_prefix
 from structgen.engines.torch.store import KEY_STEP, KeyValueStore
 from structgen.engines.torch.transfer import to_device
 
-NAME = "structgen_packed"
 # The CPU kernels round a ragged edge differently. With rows and keys padded to whole steps, a
 # token's result is the same to the bit whatever else is in the pass.
 ROW_STEP = 4
-_CACHED_ROWS = 192  # their scores stay in the processor's cache
+_TILE_TOKENS = 128  # a long run is cut up, so that its early rows skip the keys after them
+_LONG_PREFIX = 128
 _MASKED = -1e30  # finite, so that a row with no visible key in a block merges with weight 0
+
+# The kernel behind `scaled_dot_product_attention`, which itself drops the denominator.
+_cpu_flash = torch._scaled_dot_product_flash_attention_for_cpu
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,7 @@ class Step:
         self._store = store
         self._slots: dict[torch.device, Tensor] = {}
         self._fused: dict[torch.device, FusedAttention] = {}
-        self._masks: dict[tuple[Any, ...], Tensor] = {}
+        self._blockwise: dict[tuple[Any, ...], _Blockwise] = {}
 
     def attend(
         self, layer: object, query: Tensor, key: Tensor, value: Tensor, options: dict[str, Any]
@@ -65,116 +68,137 @@ class Step:
                 self._fused[device] = FusedAttention(self.layout, device)
             output, total = self._fused[device](query, keys, values, settings.scale)
         else:
-            output, total = self._by_block(query, keys, values, settings)
+            kind = (device, settings, query.shape, keys.shape, values.shape)
+            if kind not in self._blockwise:
+                self._blockwise[kind] = _Blockwise(self.layout, settings, query, keys, values)
+            output, total = self._blockwise[kind](query, keys[None], values[None])
         if (sinks := options.get("s_aux")) is not None:
             output = output * torch.sigmoid(total - sinks.float()).unsqueeze(-1)
         return output.to(query.dtype)
 
-    def _by_block(
-        self, query: Tensor, keys: Tensor, values: Tensor, options: _Options
-    ) -> tuple[Tensor, Tensor]:
-        heads, count, _ = query.shape
-        groups = heads // len(keys)
-        # The query heads that share a key head become extra rows, so no key is repeated.
-        rows = query.unflatten(0, (-1, groups)).transpose(1, 2).flatten(1, 2)
-        rows = torch.nn.functional.pad(rows, (0, 0, 0, ROW_STEP))[None]
-        keys, values = keys[None], values[None]
-        flash = rows.is_cpu and keys.shape == values.shape
-        flash = flash and options.window is None and options.softcap is None
 
-        def attend(block: Block, causal: bool) -> tuple[Tensor, Tensor]:
-            height = (block.last - block.first) * groups
-            start, width = block.keys
-            if causal:
-                width += -width % KEY_STEP
-            q = rows.narrow(2, block.first * groups, height + -height % ROW_STEP)
-            k, v = keys.narrow(2, start, width), values.narrow(2, start, width)
-            mask = None
-            if causal or options.window is not None:
-                mask = self._mask(block, groups, options.window, q, width, flash)
-            if flash and not causal and q.dtype == torch.bfloat16 and cpu_has("avx512_bf16"):
-                output, total = _native(q[0], k[0], v[0], options.scale)
-            elif flash:
-                output, total = _cpu_flash(q, k, v, attn_mask=mask, scale=options.scale)
-            else:
-                output, total = _explicit(q, k, v, mask, options)
-            return output.narrow(2, 0, height), total.narrow(2, 0, height)
+class _Blockwise:
+    """One kernel call for each block. Rows and masks are worked out once, for all layers.
 
-        outputs, totals = zip(*(attend(block, True) for block in self.layout.own), strict=True)
-        output, total = torch.cat(outputs, 2).float(), torch.cat(totals, 2).double()
-        for block in self._shared:
-            more, more_total = attend(block, False)
-            span = (2, block.first * groups, more.shape[2])
+    The query heads that share a key head become extra rows, so no key is repeated.
+    """
+
+    def __init__(
+        self, layout: Layout, options: _Options, query: Tensor, keys: Tensor, values: Tensor
+    ) -> None:
+        self._options = options
+        self._groups = groups = len(query) // len(keys)
+        self._device = query.device
+        simple = options.window is None and options.softcap is None
+        self._flash = simple and query.is_cpu and keys.shape == values.shape
+        self._mask_dtype = query.dtype if self._flash else torch.float32
+        self._positions = layout.positions
+        native = (
+            query.dtype == torch.bfloat16 and cpu_has("avx512_bf16") and not cpu_has("amx_tile")
+        )
+        # With a key head for each query head, the calls of the prefix kernel cost what it saves.
+        self._prefixes = layout.prefixes if self._flash and native and groups > 1 else set()
+
+        padded: list[int] = []
+        unpadded: list[int] = []
+        self._heights: list[int] = []
+        self._own: list[tuple[Extent, Tensor]] = []
+        for tile in (tile for block in layout.own for tile in _tiles(block)):
+            rows = range(tile.first * groups, tile.last * groups)
+            unpadded += range(len(padded), len(padded) + len(rows))
+            padded += [*rows, *[rows[-1]] * (-len(rows) % ROW_STEP)]
+            self._heights.append(_whole(len(rows), ROW_STEP))
+            extent = Extent(tile.keys.start, _whole(tile.keys.length, KEY_STEP))
+            self._own.append((extent, self._mask(tile, extent.length)))
+        self._padded = to_device(padded, query.device)
+        self._unpadded = to_device(unpadded, query.device)
+        self._shared = [
+            (block, None if options.window is None else self._mask(block, block.keys.length))
+            for level in layout.levels
+            for block in level
+        ]
+
+    def __call__(self, query: Tensor, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        groups = self._groups
+        rows = query.unflatten(0, (-1, groups)).transpose(1, 2).flatten(1, 2)[None]
+        pieces = rows.index_select(2, self._padded).split_with_sizes(self._heights, 2)
+        outputs, totals = zip(
+            *(
+                self._attend(q, keys.narrow(2, *extent), values.narrow(2, *extent), mask)
+                for q, (extent, mask) in zip(pieces, self._own, strict=True)
+            ),
+            strict=True,
+        )
+        output = torch.cat(outputs, 2).index_select(2, self._unpadded)
+        # In double, because float32 rounds these differently at the end of a vector.
+        total = torch.cat(totals, 2).index_select(2, self._unpadded).double()
+
+        output = output.float() if self._shared else output
+        for block, mask in self._shared:
+            span = (2, block.first * groups, (block.last - block.first) * groups)
             so_far = total.narrow(*span)
-            # In double, because float32 rounds these differently at the end of a vector.
+            k, v = keys.narrow(2, *block.keys), values.narrow(2, *block.keys)
+            more, more_total = self._attend_shared(block, rows.narrow(*span), k, v, mask, so_far)
             weight = (more_total - so_far).sigmoid_().float()
             output.narrow(*span).lerp_(more.float(), weight[..., None])
             so_far.copy_(torch.logaddexp(so_far, more_total.double()))
-        return (
-            output[0].unflatten(1, (count, groups)).transpose(0, 1).flatten(1, 2),
-            total[0].unflatten(1, (count, groups)).transpose(0, 1).flatten(1, 2),
+        output, total = (
+            each[0].unflatten(1, (-1, groups)).transpose(0, 1).flatten(1, 2)
+            for each in (output.to(query.dtype), total)
         )
+        return output, total
 
-    @cached_property
-    def _shared(self) -> list[Block]:
-        return [block for level in self.layout.levels for block in level]
+    def _attend_shared(
+        self, block: Block, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, so_far: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        def padded() -> tuple[Tensor, Tensor]:
+            height = q.shape[2]
+            rows = torch.nn.functional.pad(q, (0, 0, 0, -height % ROW_STEP))
+            output, total = self._attend(rows, k, v, mask)
+            return output.narrow(2, 0, height), total.narrow(2, 0, height)
 
-    def _mask(
-        self, block: Block, groups: int, window: int | None, q: Tensor, width: int, flash: bool
-    ) -> Tensor:
-        name = (block.first, block.position, groups, window, flash, q.device)
-        if name not in self._masks:
-            first = self.layout.positions[block.first : block.last]
-            positions = [position for position in first for _ in range(groups)]
-            positions += positions[-1:] * (q.shape[2] - len(positions))
-            keys = torch.arange(width, device=q.device) + block.position
-            distance = to_device(positions, q.device)[:, None] - keys
-            hidden = distance < 0 if window is None else (distance < 0) | (distance >= window)
-            mask = torch.zeros_like(hidden, dtype=q.dtype if flash else torch.float32)
-            self._masks[name] = mask.masked_fill_(hidden, -torch.inf if flash else _MASKED)
-        return self._masks[name]
+        if block.keys.length < _LONG_PREFIX or block.keys not in self._prefixes:
+            return padded()
+        output, total, trusted = attend_to_prefix(q[0], k[0], v[0], self._options.scale, so_far[0])
+        if trusted.all():
+            return output[None], total[None]
+        exact, exact_total = padded()
+        return output.where(trusted[..., None], exact), total.where(trusted, exact_total)
 
+    def _attend(
+        self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None
+    ) -> tuple[Tensor, Tensor]:
+        options = self._options
+        if self._flash:
+            return _cpu_flash(q, k, v, attn_mask=mask, scale=options.scale)
+        scores = (q @ k.transpose(-1, -2)).float() * options.scale
+        if options.softcap is not None:
+            scores = torch.tanh(scores / options.softcap) * options.softcap
+        if mask is not None:
+            scores += mask
+        return scores.softmax(-1).to(v.dtype) @ v, scores.logsumexp(-1)
 
-# The kernel behind `scaled_dot_product_attention`, which itself drops the denominator.
-_cpu_flash = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu.default
-
-
-def _native(q: Tensor, k: Tensor, v: Tensor, scale: float) -> tuple[Tensor, Tensor]:
-    """On the processor's bfloat16 instructions, which the flash kernel uses only with AMX."""
-    keys, values = k.contiguous().mT, v.contiguous()
-    outputs, totals = [], []
-    for rows in (q * scale).split(_CACHED_ROWS, 1):
-        scores = torch.bmm(rows, keys)
-        shares = scores.softmax(-1)
-        outputs.append(torch.bmm(shares, values))
-        # Floats that are not negative sort as their bits do, which is several times quicker.
-        largest = shares.view(torch.int16).amax(-1).view(q.dtype)
-        totals.append(scores.amax(-1).double() - largest.double().log_())
-    return torch.cat(outputs, 1)[None], torch.cat(totals, 1)[None]
-
-
-def _explicit(
-    q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, options: _Options
-) -> tuple[Tensor, Tensor]:
-    scores = (q @ k.transpose(-1, -2)).float() * options.scale
-    if options.softcap is not None:
-        scores = torch.tanh(scores / options.softcap) * options.softcap
-    if mask is not None:
-        scores += mask
-    return scores.softmax(-1).to(v.dtype) @ v, scores.logsumexp(-1)
+    def _mask(self, block: Block, width: int) -> Tensor:
+        positions = [
+            p for p in self._positions[block.first : block.last] for _ in range(self._groups)
+        ]
+        positions += positions[-1:] * (-len(positions) % ROW_STEP)
+        keys = torch.arange(width, device=self._device) + block.position
+        distance = to_device(positions, self._device)[:, None] - keys
+        window = self._options.window
+        hidden = distance < 0 if window is None else (distance < 0) | (distance >= window)
+        mask = torch.zeros_like(hidden, dtype=self._mask_dtype)
+        return mask.masked_fill_(hidden, -torch.inf if self._flash else _MASKED)
 
 
-def _attention(
-    module: torch.nn.Module,
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    attention_mask: Tensor | None,
-    *,
-    structgen_step: Step,
-    **options: Any,
-) -> tuple[Tensor, None]:
-    return structgen_step.attend(module, query[0], key[0], value[0], options)[None], None
+def _tiles(block: Block) -> list[Block]:
+    start, length = block.keys
+    spans = [
+        (at, min(at + _TILE_TOKENS, block.last))
+        for at in range(block.first, block.last, _TILE_TOKENS)
+    ]
+    return [Block(a, b, Extent(start, length - (block.last - b)), block.position) for a, b in spans]
 
 
-AttentionInterface.register(NAME, _attention)
+def _whole(count: int, step: int) -> int:
+    return count + -count % step

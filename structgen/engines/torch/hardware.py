@@ -35,7 +35,7 @@ def pick_dtype(name: str, device: torch.device) -> torch.dtype:
     if name == "int8":
         if device.type != "cpu":
             raise OptionError("dtype 'int8' runs on CPUs only. Use device 'cpu', or dtype 'auto'.")
-        return torch.bfloat16  # on their way to 8 bits
+        name = "auto"  # for all but the linear layers
     if name != "auto":
         dtype: torch.dtype = getattr(torch, name)
         return dtype
@@ -49,7 +49,7 @@ def pick_dtype(name: str, device: torch.device) -> torch.dtype:
 
 @cache
 def cpu_has(feature: str) -> bool:
-    """Whether the processor has `avx512_bf16` or `vnni`, and the kernels may use it."""
+    """Whether the processor has `avx512_bf16`, `vnni` or `amx_tile`, and the kernels may use it."""
     cap = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
     if cap.startswith(("SSE", "AVX2")) or cap in ("AVX", "AVX512_CORE"):
         return False

@@ -45,6 +45,8 @@ class Layout:
         self.longest = max(len(feed.tokens) for feed in feeds)
         # Fully visible: the pages above, by depth. Blocks of one depth have no row in common.
         self.levels = _levels(self.own, [feeds[index].context[:-1] for index in order])
+        # Declared by the request, so that no batch-mate has a say in which kernel reads them.
+        self.prefixes = {feed.context[0] for feed in feeds if feed.request.shared_messages}
 
 
 def _levels(own: list[Block], contexts: list[tuple[Extent, ...]]) -> list[list[Block]]:

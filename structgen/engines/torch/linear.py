@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dis
 import inspect
-from collections.abc import Callable
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -14,26 +13,12 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 from transformers.pytorch_utils import Conv1D
 
-Kernel = Callable[[Tensor], Tensor]
-MakeKernel = Callable[[Tensor, Tensor | None], Kernel]
+from structgen.engines.torch.kernels import Kernel, MakeKernel
 
 _LINEAR = (nn.Linear, Conv1D)
 _INSIDES = ("weight", "bias", "in_features", "out_features")
 # Neighbours that usually read the same input, and are then cheaper as one product.
 _SIBLINGS: list[tuple[str, ...]] = [("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj")]
-
-
-class PrepackedKernel:
-    """oneDNN otherwise reorders a bfloat16 weight at every call, which is most of a small pass."""
-
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
-        self._bias = bias
-        self._multiply = torch.ops.mkldnn._linear_pointwise.default
-
-    def __call__(self, inputs: Tensor) -> Tensor:
-        outputs: Tensor = self._multiply(inputs, self._packed, self._bias, "none", [], "")
-        return outputs
 
 
 class _Product:

@@ -8,12 +8,31 @@ from typing import Any
 import psutil
 import torch
 
+from structgen.errors import ModelError
+
+_WEIGHTS_SHARE = 0.9  # of free memory; the cache and the activations need the rest
+
 
 def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         held = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return int(torch.cuda.mem_get_info(device)[0]) + held
     return min(psutil.virtual_memory().available, _container_room())
+
+
+def room_for_weights(device: torch.device) -> int:
+    return int(_WEIGHTS_SHARE * free_bytes(device))
+
+
+def too_large(
+    name: str, needed: int, room: int, dtype: torch.dtype | str, device: torch.device
+) -> ModelError:
+    precision = str(dtype).removeprefix("torch.")
+    return ModelError(
+        f"{name} does not fit in memory: it needs {needed / 2**30:,.1f} GiB as {precision}, and "
+        f"{device.type} has {room / 2**30:,.1f} GiB for it. Use a smaller model"
+        + (", or dtype bfloat16." if dtype == torch.float32 else ".")
+    )
 
 
 def _container_room(group: Path = Path("/sys/fs/cgroup")) -> int:

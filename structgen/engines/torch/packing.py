@@ -10,7 +10,7 @@ from transformers import PreTrainedModel
 
 from structgen.engines.backend import Decision, Extent, Feed, Limits
 from structgen.engines.request import Request
-from structgen.engines.torch.backends import PackedBackend
+from structgen.engines.torch.wrapped import PackedBackend
 
 # The tests compare these with their own attention, so loading them needs no probe.
 VERIFIED = frozenset(

@@ -23,7 +23,12 @@ class KeyValueStore:
         if layer not in self._layers:
             self._layers[layer] = (self._allocate(key), self._allocate(value))
         keys, values = self._layers[layer]
-        return keys.index_copy_(1, slots, key), values.index_copy_(1, slots, value)
+        for target, source in ((keys, key), (values, value)):
+            if source.stride(-1) == 1 and source.shape[-1] % 4 == 0 and source.is_cpu:
+                # The kernel moves one element at a time, so wider elements are quicker.
+                target, source = target.view(torch.int64), source.view(torch.int64)
+            target.index_copy_(1, slots, source)
+        return keys, values
 
     def _allocate(self, like: Tensor) -> Tensor:
         heads, _, width = like.shape

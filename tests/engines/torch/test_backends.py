@@ -6,8 +6,8 @@ import torch
 from structgen import Sampling
 from structgen.engines.token_engine import TokenEngine
 from structgen.engines.torch import attention, fused
-from structgen.engines.torch.backends import PackedBackend, PlainBackend
 from structgen.engines.torch.packing import VERIFIED
+from structgen.engines.torch.wrapped import PackedBackend, PlainBackend
 from structgen.filters import RegexFilter, SchemaFilter
 from structgen.schemas import Event
 from tests.support.models import assert_plain_logits, record_logits, tiny_engine, tiny_model

@@ -3,58 +3,53 @@
 from __future__ import annotations
 
 import inspect
-from abc import abstractmethod
-from itertools import islice
 from typing import Any
 
 import torch
 from torch import Tensor
-from transformers import PreTrainedModel
+from transformers import AttentionInterface, PreTrainedModel
 
-from structgen.engines.backend import Backend, Choice, Feed, Limits
+from structgen.engines.backend import Feed, Limits
 from structgen.engines.request import Request
-from structgen.engines.torch import attention
+from structgen.engines.torch.attention import Step
+from structgen.engines.torch.backend import TorchBackend
 from structgen.engines.torch.layout import Layout
-from structgen.engines.torch.memory import is_out_of_memory
-from structgen.engines.torch.sampler import choose_all
 from structgen.engines.torch.store import KeyValueStore
 from structgen.engines.torch.transfer import to_device
 
+_ATTENTION = "structgen_packed"
 
-class TorchBackend(Backend):
+
+def _attention(
+    module: torch.nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: Tensor | None,
+    *,
+    structgen_step: Step,
+    **options: Any,
+) -> tuple[Tensor, None]:
+    return structgen_step.attend(module, query[0], key[0], value[0], options)[None], None
+
+
+AttentionInterface.register(_ATTENTION, _attention)
+
+
+class _Wrapped(TorchBackend):
     def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
         self.model = model
         self.limits = limits
         self._device = model.device
 
-    @torch.inference_mode()
-    def run(self, feeds: list[Feed]) -> list[list[Choice]]:
-        decisions = [decision for feed in feeds for decision in feed.decisions]
-        try:
-            logits = self.logits(feeds)
-            choices = iter(choose_all(logits, decisions) if decisions else ())
-        except Exception as error:
-            self._discard(feeds)
-            if is_out_of_memory(error):
-                raise MemoryError from error
-            raise
-        return [list(islice(choices, len(feed.decisions))) for feed in feeds]
 
-    @abstractmethod
-    def logits(self, feeds: list[Feed]) -> Tensor:
-        """One row for each decision, in order."""
-
-    def _discard(self, feeds: list[Feed]) -> None:
-        """Drop what a failed pass may have left half written."""
-
-
-class PackedBackend(TorchBackend):
+class PackedBackend(_Wrapped):
     """All feeds as one row of tokens, without padding, on the shared KV cache."""
 
     def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
         super().__init__(model, limits)
         self._store = KeyValueStore(limits.cache_slots)
-        model.set_attn_implementation(attention.NAME)
+        model.set_attn_implementation(_ATTENTION)
 
     def logits(self, feeds: list[Feed]) -> Tensor:
         layout = Layout(feeds)
@@ -64,13 +59,13 @@ class PackedBackend(TorchBackend):
             # One row at least: not every kernel takes an empty matrix.
             logits_to_keep=to_device(layout.decision_rows or [0], self._device),
             use_cache=False,
-            structgen_step=attention.Step(layout, self._store),
+            structgen_step=Step(layout, self._store),
         )
         logits: Tensor = output.logits[0, : len(layout.decision_rows)]
         return logits
 
 
-class PlainBackend(TorchBackend):
+class PlainBackend(_Wrapped):
     """The model's own attention and cache: the first feed at once, then token by token."""
 
     # What architectures call their cache, in their output and in their arguments.

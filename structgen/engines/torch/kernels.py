@@ -1,0 +1,39 @@
+"""Matrix products for the CPU whose weights are laid out once, and the choice among them."""
+
+from __future__ import annotations
+
+import platform
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from structgen.engines.torch.hardware import cpu_has
+
+Kernel = Callable[[Tensor], Tensor]
+MakeKernel = Callable[[Tensor, Tensor | None], Kernel]
+
+
+class PrepackedKernel:
+    """torch's own product reorders the weight at every call, which is most of a small pass."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
+        self._bias = bias
+        self._multiply = torch.ops.mkldnn._linear_pointwise.default
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self._multiply(inputs, self._packed, self._bias, "none", [], "")
+        return outputs
+
+
+def plain_kernel(weight: Tensor, bias: Tensor | None) -> Kernel:
+    return partial(torch.nn.functional.linear, weight=weight, bias=bias)
+
+
+def float_kernel(dtype: torch.dtype) -> MakeKernel:
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    native = cpu_has("avx512_bf16") if dtype == torch.bfloat16 else dtype == torch.float32
+    packs = is_x86 and native and torch.backends.mkldnn.is_available()
+    return PrepackedKernel if packs else plain_kernel
