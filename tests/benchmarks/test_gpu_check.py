@@ -1,5 +1,5 @@
 from benchmarks import gpu_check
-from structgen.engines.torch import attention
+from structgen.engines.torch import layout
 
 TINY = ["--size", "tiny", "--device", "cpu", "--documents", "4"]
 
@@ -10,6 +10,6 @@ def test_the_check_passes_on_the_cpu(capsys):
 
 
 def test_the_check_fails_if_attention_misses_the_shared_prefix(monkeypatch, capsys):
-    monkeypatch.setattr(attention.Step, "_shared", [])
+    monkeypatch.setattr(layout, "_levels", lambda own, contexts: [])
     assert gpu_check.main(TINY) == 1
     assert "FAIL" in capsys.readouterr().out
