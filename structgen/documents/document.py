@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from dataclasses import KW_ONLY, dataclass
 
 
@@ -13,4 +14,9 @@ class Document:
     _: KW_ONLY
     id: str | int | float | None = None
     source: str | None = None
+    pages: tuple[int, ...] = ()  # where in the text each page starts
     error: str | None = None
+
+    def page_at(self, offset: int) -> int | None:
+        """Counted from 1; None if the document has no pages."""
+        return bisect_right(self.pages, offset) or None
