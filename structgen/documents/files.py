@@ -6,11 +6,14 @@ import codecs
 import io
 import logging
 import os
+import shutil
 import stat
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from typing import BinaryIO
 
 from structgen.documents.decoding import ESCAPE, SURROGATES, detect_encoding, is_binary, repair
 from structgen.errors import InputError
@@ -54,8 +57,8 @@ def open_file(path: str, encoding: str | None = None) -> Iterator[File]:
     # Not sys.stdin itself: a thread that waits on that would hold its lock when the process ends.
     target = sys.stdin.fileno() if path == STDIN else path
     try:
-        with open(target, "rb", closefd=path != STDIN) as stream:
-            yield File(display_name(path), stream, encoding)
+        with open(target, "rb", closefd=path != STDIN) as stream, ExitStack() as cleanup:
+            yield File(display_name(path), stream, encoding, cleanup)
     except OSError as error:
         raise _unreadable(display_name(path), error) from None
 
@@ -68,13 +71,25 @@ def _unreadable(name: str, error: OSError) -> InputError:
 class File:
     """Can be read once. Its text has no byte order mark, and every line end is a line feed."""
 
-    def __init__(self, name: str, stream: io.BufferedReader, encoding: str | None) -> None:
+    def __init__(
+        self, name: str, stream: io.BufferedReader, encoding: str | None, cleanup: ExitStack
+    ) -> None:
         self.name = name
         self.head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
         self.encoding = encoding or detect_encoding(self.head)  # None: it is not text
         self._guessed = encoding is None
         self._stream = stream
         self._warned = False
+        self._cleanup = cleanup
+        self._whole: BinaryIO | None = stream if stream.seekable() and not stream.tell() else None
+
+    def binary(self) -> BinaryIO:
+        """The whole file, seekable and at its start. A pipe's text must not have been read."""
+        if self._whole is None:
+            self._whole = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(self._stream, self._whole)
+        self._whole.seek(0)
+        return self._whole
 
     def first_line(self) -> str:
         """The first that is not blank. It is still there for `read` and `lines`."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -26,6 +26,8 @@ class ReadOptions:
     encoding: str | None = None
     text_field: str | None = None
     id_field: str | None = None
+    sheet: str | None = None
+    delimiter: str | None = None
 
     def __post_init__(self) -> None:
         if self.format not in (None, *READERS):
@@ -65,7 +67,10 @@ class Inputs:
     Otherwise a bad file or row is one document with an `error`.
     """
 
-    def __init__(self, paths: Sequence[str], options: ReadOptions) -> None:
+    def __init__(
+        self, paths: Sequence[str], options: ReadOptions, *, exclude: Iterable[str] = ()
+    ) -> None:
+        self.files = list(paths)
         if paths.count(STDIN) > 1:
             raise OptionError("stdin can be read only once. Give `-` once.")
         self._sources = [_Source(path, options) for path in paths]
