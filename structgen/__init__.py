@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from structgen import filters, schemas, testing
     from structgen.documents import Document
+    from structgen.documents.reading import read
     from structgen.engines import Engine, Sampling, load
     from structgen.errors import (
         BudgetError,
@@ -53,6 +54,7 @@ __all__ = [
     "extract",
     "filters",
     "load",
+    "read",
     "schemas",
     "testing",
 ]
@@ -60,6 +62,7 @@ __all__ = [
 # Names load on first use, so that the command line starts, and can be interrupted, at once.
 _HOMES = {
     "documents": ("Document",),
+    "documents.reading": ("read",),
     "engines": ("Engine", "Sampling", "load"),
     "extraction.decorator": ("extract",),
     "extraction.evaluation": ("Report", "evaluate"),

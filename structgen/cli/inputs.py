@@ -8,7 +8,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from structgen.documents.files import STDIN
-from structgen.documents.reading import Inputs, ReadOptions
+from structgen.documents.formats import FORMATS
+from structgen.documents.options import ReadOptions
+from structgen.documents.reading import Inputs
 from structgen.errors import InputError
 
 
@@ -19,7 +21,8 @@ class InputOptions:
         Argument(metavar="INPUT", help="Files, folders or globs; `-` or none for stdin."),
     ] = None
     input_format: Annotated[
-        str | None, Option(metavar="NAME", help="[default: by name or first bytes]")
+        str | None,
+        Option(metavar="NAME", help=f"{', '.join(FORMATS)}.  [default: by name or first bytes]"),
     ] = None
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="[default: UTF-8, UTF-16 or Windows-1252]")

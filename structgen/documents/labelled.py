@@ -9,8 +9,8 @@ from typing import Any
 
 from structgen.documents.files import open_file
 from structgen.documents.formats import detect_format
-from structgen.documents.jsonl import json_rows
-from structgen.documents.rows import Row
+from structgen.documents.rows.fields import Row
+from structgen.documents.rows.json_files import jsonl_rows
 from structgen.errors import InputError
 
 
@@ -27,7 +27,7 @@ def labelled_rows(rows: str | os.PathLike[str] | Iterable[Any]) -> Iterator[Labe
     if isinstance(rows, str | os.PathLike):
         with open_file(os.fspath(rows)) as file:
             detect_format(file, "jsonl")
-            yield from map(_labelled, json_rows(file))
+            yield from map(_labelled, jsonl_rows(file))
         return
     if isinstance(rows, Mapping) or not isinstance(rows, Iterable):
         raise InputError(f"The labelled rows are {rows!r:.40}. Pass a list of them, or a path.")

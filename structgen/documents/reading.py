@@ -1,163 +1,161 @@
-"""Files become documents, lazily. `READERS` has one entry for each format."""
+"""Files, folders, globs and stdin become documents, lazily."""
 
 from __future__ import annotations
 
+import io
 import os
-import stat
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import replace
 
-from structgen.documents.decoding import check_encoding
 from structgen.documents.document import Document
-from structgen.documents.files import STDIN, File, check_readable, display_name, open_file
-from structgen.documents.formats import detect_format, format_by_name
-from structgen.documents.jsonl import json_rows
-from structgen.documents.rows import row_documents
-from structgen.errors import InputError, OptionError
+from structgen.documents.formats import FORMATS, format_by_name
+from structgen.documents.limits import MIB
+from structgen.documents.listing import Listing
+from structgen.documents.options import ReadOptions
+from structgen.documents.sources import Source
+from structgen.errors import InputError, OptionError, StructgenError
 
-_MOST_BYTES_COUNTED = 64 * 2**20  # past this, knowing the total is not worth a pass of its own
+__all__ = ["Inputs", "ReadOptions", "read"]
 
+_MOST_FILES_PROBED = 100  # once one is usable
+# Past these, knowing the total is not worth a pass of its own.
+_MOST_FILES_COUNTED = 2000
+_MOST_BYTES_COUNTED = 64 * MIB
 
-@dataclass(frozen=True)
-class ReadOptions:
-    format: str | None = None
-    encoding: str | None = None
-    text_field: str | None = None
-    id_field: str | None = None
-    sheet: str | None = None
-    delimiter: str | None = None
-
-    def __post_init__(self) -> None:
-        if self.format not in (None, *READERS):
-            raise OptionError(f"--input-format is {self.format!r}; use {' or '.join(READERS)}.")
-        if self.encoding is not None:
-            check_encoding(self.encoding)
-
-    @property
-    def names_fields(self) -> bool:
-        return self.text_field is not None or self.id_field is not None
+_WITH_FIELDS = {"csv", "tsv", "excel", "json", "jsonl", "parquet"}
 
 
-@dataclass(frozen=True)
-class Reader:
-    read: Callable[[File, ReadOptions], Iterator[Document]]
-    count_rows: Callable[[File], int] | None = None  # None: the file is one document
+def read(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *more_paths: str | os.PathLike[str],
+    text_field: str | None = None,
+    id_field: str | None = None,
+    input_format: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    delimiter: str | None = None,
+) -> Generator[Document, None, None]:
+    """The documents in files, folders, globs or stdin ("-"), lazily and in a stable order.
+
+    A table gives one for each row. A bad file or row gives one with an `error`, which
+    `Extractor.map` turns into a failed result. The call itself raises `InputError` or
+    `OptionError` if a path is missing, a named table lacks its column, or nothing can be read.
+    """
+    options = ReadOptions(
+        input_format, encoding, text_field, id_field, sheet, delimiter, are_keywords=True
+    )
+    try:
+        inputs = Inputs(map(_path, [*_one_or_many(paths), *more_paths]), options)
+    except StructgenError as error:
+        raise type(error)(options.worded(str(error))) from None
+    return (
+        each if each.error is None else replace(each, error=options.worded(each.error))
+        for each in inputs
+    )
 
 
-def _read_text(file: File, options: ReadOptions) -> Iterator[Document]:
-    yield Document(file.read(), id=file.name, source=file.name)
+def _one_or_many(paths: object) -> Iterable[object]:
+    is_one = isinstance(paths, str | bytes | io.IOBase)
+    return paths if isinstance(paths, Iterable) and not is_one else [paths]
 
 
-def _read_jsonl(file: File, options: ReadOptions) -> Iterator[Document]:
-    return row_documents(json_rows(file), file.name, options.text_field, options.id_field)
-
-
-READERS = {
-    "text": Reader(_read_text),
-    "jsonl": Reader(_read_jsonl, lambda file: sum(1 for _ in file.lines())),
-}
+def _path(given: object) -> str:
+    if not isinstance(given, str | os.PathLike) or "\0" in (path := os.fsdecode(given)):
+        raise InputError(f"{given!r:.40} is not a path. Name a file, a folder or a glob.")
+    return path
 
 
 class Inputs:
     """The documents of several files, in order. Building it refuses what cannot work at all.
 
-    That is a file that is missing, a field that a file's rows lack, or having no usable file.
-    Otherwise a bad file or row is one document with an `error`.
+    That is a path that is missing, a field that a named file's rows lack, an option that applies
+    to no file, or having no usable file. Otherwise a bad file or row is one document with an
+    `error`. No folder or glob picks up a path in `exclude`.
     """
 
     def __init__(
-        self, paths: Sequence[str], options: ReadOptions, *, exclude: Iterable[str] = ()
+        self, paths: Iterable[str], options: ReadOptions, *, exclude: Iterable[str] = ()
     ) -> None:
-        self.files = list(paths)
-        if paths.count(STDIN) > 1:
-            raise OptionError("stdin can be read only once. Give `-` once.")
-        self._sources = [_Source(path, options) for path in paths]
-        usable = False
-        for source in self._sources:
-            if not (usable and source.is_plainly_text):
-                source.probe()
-                usable = usable or source.fault is None
-        if not usable:
-            others = " No other input can be read either." if len(paths) > 1 else ""
-            raise InputError(f"{self._sources[0].fault}{others}")
-        if options.names_fields and not any(source.has_rows for source in self._sources):
-            raise OptionError(
-                "--text-field and --id-field are for rows, and no input has any. Drop them, or "
-                "pass --input-format jsonl."
-            )
+        self._options = options
+        self._listing = listing = Listing(paths, exclude)
+        self.files = [path for path in listing.paths if path not in listing.faults]
+        self._probed: dict[int, Source] = {}  # the rest are not kept, as there may be millions
+        self._probe()
+        self._check_options()
 
     def __iter__(self) -> Iterator[Document]:
-        return chain.from_iterable(source.documents() for source in self._sources)
+        for index in range(len(self._listing.paths)):
+            yield from self._source(index).documents()
 
     @property
     def is_one_document(self) -> bool:
-        return len(self._sources) == 1 and not self._sources[0].has_rows
+        """A folder or a glob never is, so that what a command prints does not hang on a count."""
+        listing = self._listing
+        return len(listing.paths) == len(listing.named) == 1 and not self._probed[0].has_rows
 
     @property
     def may_stall(self) -> bool:
         """Whether the next document can be long in coming, as it can through a pipe."""
-        return any(source.has_rows and not source.can_reopen for source in self._sources)
+        return any(source.has_rows and source.is_pipe for source in self._probed.values())
 
     def count(self) -> int | None:
         """None if it cannot be told, or not cheaply."""
-        size = sum(source.size for source in self._sources if source.has_rows)
-        if self.may_stall or size > _MOST_BYTES_COUNTED:
-            return None
-        return sum(source.count() for source in self._sources)
+        opened, cost = [], 0
+        for index, path in enumerate(self._listing.paths):
+            if path not in self._listing.faults and self._may_have_rows(index):
+                opened.append(index)
+                with suppress(OSError):
+                    cost += os.path.getsize(path) * FORMATS[self._format(index) or "csv"].slowness
+                too_slow = len(opened) > _MOST_FILES_COUNTED or cost > _MOST_BYTES_COUNTED
+                if too_slow or path in self._listing.pipes:
+                    return None
+        return len(self._listing.paths) + sum(self._source(each).count() - 1 for each in opened)
 
+    def _probe(self) -> None:
+        """Find a usable file, and try the options on the tables that were named."""
+        listing, usable = self._listing, False
+        for index, path in enumerate(listing.paths):
+            named = path in listing.named
+            affordable = len(self._probed) < _MOST_FILES_PROBED or path in listing.pipes
+            if usable and not (named and affordable and self._may_have_rows(index)):
+                continue
+            source = self._probed[index] = self._source(index)
+            source.probe(keep=not usable)
+            if named and isinstance(source.fault, OptionError):
+                raise source.fault
+            usable = usable or source.fault is None
+        if not usable and (fault := self._probed[0].fault):
+            others = " No other input can be read either." if len(listing.paths) > 1 else ""
+            raise type(fault)(f"{fault}{others}")
 
-class _Source:
-    def __init__(self, path: str, options: ReadOptions) -> None:
-        status: os.stat_result = check_readable(path)
-        self.size = status.st_size
-        self.can_reopen = path != STDIN and stat.S_ISREG(status.st_mode)
-        self.is_plainly_text = (options.format or format_by_name(path)) == "text"
-        self.fault: str | None = None
-        self._path = path
-        self._options = options
-        self._reader: Reader | None = None
-        self._begun: Iterator[Document] | None = None
-
-    @property
-    def has_rows(self) -> bool:
-        return self._reader is not None and self._reader.count_rows is not None
-
-    def probe(self) -> None:
-        """Read up to the first document. Only a pipe stays open, as there may be many files."""
-        documents = self._read()
-        try:
-            first = next(documents)
-        except InputError as error:
-            self.fault = str(error)
-            self._begun = iter([self._failed(error)])
-            return
-        if self.can_reopen:
-            documents.close()
-        else:
-            self._begun = chain([first], documents)
-
-    def documents(self) -> Iterator[Document]:
-        try:
-            yield from self._begun or self._read()
-        except InputError as error:
-            yield self._failed(error)
-
-    def count(self) -> int:
-        if self.fault is None and self._reader and self._reader.count_rows:
-            with suppress(InputError), open_file(self._path, self._options.encoding) as file:
-                return self._reader.count_rows(file)
-        return 1
-
-    def _read(self) -> Generator[Document, None, None]:
+    def _check_options(self) -> None:
         options = self._options
-        # Naming a field says that a pipe holds rows, even if the first of them is broken.
-        implied = "jsonl" if options.names_fields and not self.can_reopen else None
-        with open_file(self._path, options.encoding) as file:
-            self._reader = READERS[detect_format(file, options.format or implied)]
-            yield from self._reader.read(file, options)
+        formats = set(map(self._format, range(len(self._listing.paths))))
+        for option, value, users, purpose in (
+            ("--text-field", options.text_field, _WITH_FIELDS, "rows"),
+            ("--id-field", options.id_field, _WITH_FIELDS, "rows"),
+            ("--sheet", options.sheet, {"excel"}, "Excel workbooks"),
+            ("--delimiter", options.delimiter, {"csv", "tsv"}, "CSV and TSV files"),
+        ):
+            if value is not None and formats.isdisjoint({None, *users}):
+                raise OptionError(
+                    f"{option} is for {purpose}, and the input has none. Drop it, or name the "
+                    "format with --input-format."
+                )
 
-    def _failed(self, error: InputError) -> Document:
-        name = display_name(self._path)
-        return Document("", id=name, source=name, error=str(error))
+    def _source(self, index: int) -> Source:
+        listing, path = self._listing, self._listing.paths[index]
+        return self._probed.get(index) or Source(
+            path, self._options, is_pipe=path in listing.pipes, fault=listing.faults.get(path)
+        )
+
+    def _format(self, index: int) -> str | None:
+        """As far as it is known without opening another file."""
+        probed = self._probed[index].format if index in self._probed else None
+        return probed or self._options.format or format_by_name(self._listing.paths[index])
+
+    def _may_have_rows(self, index: int) -> bool:
+        if index in self._probed and self._probed[index].fault is not None:
+            return False
+        return (name := self._format(index)) is None or FORMATS[name].has_rows

@@ -1,0 +1,1 @@
+"""One document a row: from CSV, TSV, Excel, JSON, JSON Lines and Parquet."""
