@@ -104,7 +104,7 @@ _UNREAD_EXTENSIONS = {
 _HEADERS = r"(?:(?:[\w-]+:|[ \t]).*\n)"
 _OPENINGS = {
     "html": re.compile(r"(?is)(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*<(!doctype\s+html|html[\s>])"),
-    "mailbox": re.compile(r"From \S+ .*\d:\d\d.*\n[\w-]+:"),
+    "mailbox": re.compile(r"From \S+ +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .*\d:\d\d.*\n[\w-]+:"),
     # A note that merely begins with "From:" and "Subject:" is as good as plain text.
     "mail": re.compile(
         rf"(?i)(?={_HEADERS}*?from:){_HEADERS}*?(mime-version|message-id|content-type):"

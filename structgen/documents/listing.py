@@ -57,9 +57,9 @@ class Listing:
     def _add_found(self, argument: str, matches: Iterable[str], if_none: str) -> None:
         self._passed_over.clear()
         self._entered.clear()
-        found = set()
-        for match in matches:
-            found.update(self._walk(match, files=True) if os.path.isdir(match) else [match])
+        found = set(matches)
+        folders = set(filter(os.path.isdir, found))
+        found = (found - folders).union(self._walk(folders, files=True))
         wanted = list(filter(self._is_wanted, sorted(found)))
         if left := sorted(self._passed_over):
             more = f" and {len(left) - _NAMES_SHOWN:,} more" if len(left) > _NAMES_SHOWN else ""
@@ -77,23 +77,22 @@ class Listing:
         """Not `glob` alone, whose `**` follows links in circles."""
         if deep := _ANY_DEPTH.search(pattern):
             before, after = pattern[: deep.start()], pattern[deep.end() :]
-            for root in sorted(glob.glob(before)) if before else [""]:
-                for folder in self._walk(root, files=False):
-                    if folder in self.faults:
-                        yield folder
-                    else:
-                        yield from self._matches(os.path.join(glob.escape(folder), after or "*"))
+            for folder in self._walk(glob.glob(before) if before else [""], files=False):
+                if folder in self.faults:
+                    yield folder
+                else:
+                    yield from self._matches(os.path.join(glob.escape(folder), after or "*"))
             return
-        for match in sorted(glob.glob(_EXTENSION.sub(_in_any_case, pattern))):
+        for match in glob.glob(_EXTENSION.sub(_in_any_case, pattern)):
             name = os.path.basename(match)
             if _LITTER.match(name) and os.path.basename(pattern)[:1] != name[0]:
                 self._passed_over.add(match)
             else:
                 yield match
 
-    def _walk(self, root: str, *, files: bool) -> Iterator[str]:
-        """The files under `root`, or else the folders. A folder that has a fault is in both."""
-        waiting = deque([root])
+    def _walk(self, roots: Iterable[str], *, files: bool) -> Iterator[str]:
+        """The files under `roots`, or else the folders. A folder that has a fault is in both."""
+        waiting = deque(sorted(roots, key=lambda root: (os.path.islink(root), root)))
         while waiting:
             folder = waiting.popleft()
             usual = os.path.normpath(folder)

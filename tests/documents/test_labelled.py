@@ -29,3 +29,8 @@ def test_pairs_mappings_and_rows_already_read():
 def test_anything_else_is_refused(rows):
     with pytest.raises(InputError):
         list(labelled_rows(rows))
+
+
+def test_an_array_of_rows_will_do(tmp_path):
+    (path := tmp_path / "rows.json").write_text('[\n {"text": "a", "expected": [1]}\n]')
+    assert [(row.id, row.expected) for row in labelled_rows(path)] == [(1, [1])]

@@ -81,16 +81,16 @@ def test_a_stated_encoding_is_held_to(read):
         ("a.txt", b"", "is empty"),
         ("a.txt", b"\xef\xbb\xbf \r\n", "is empty"),
         ("a.jsonl", b"\n\n", "is empty"),
-        ("a.txt", b"%PDF-1.4\n1 0 obj", "is a PDF"),
         ("a.doc", b"{\\rtf1 Ada}", "is an RTF file"),
         ("a.jsonl.gz", gzip.compress(b'{"text": "Ada"}', mtime=0), "is a compressed file"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01", "is an image"),
         ("a.bin", random.Random(0).randbytes(5000), "binary data"),
         ("a.txt", b"plain " * 9000 + bytes(9000), "binary data"),
         ("a.txt", "Ada is".encode("utf-16")[:-1], "not valid utf-16"),
-        ("a.CSV", b"id,text\n1,Ada\n", "is a table"),
-        ("a.json", b'[{"text": "Ada"}]', "not JSON Lines"),
-        ("a.jsonl", b'{\n"text": "Ada"\n}', "line 1 is not valid JSON"),
+        ("a.pdf", b"\xff\xd8\xff\xe0\0\x10JFIF\0\1\1", "is an image"),
+        ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(99), "Save it as .xlsx"),
+        ("a.msg", b"\xd0\xcf\x11\xe0" + bytes(99), "Save it as .eml"),
+        ("a.jsonl", b"Ada is 36.", "line 1 is not valid JSON"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -99,12 +99,14 @@ def test_what_would_be_misread_gets_its_own_message(read, name, content, words):
         read(name, content)
 
 
-@pytest.mark.parametrize(("name", "words"), [("a.docx", "word processor"), ("a.txt", "zip")])
-def test_archives(read, tmp_path, name, words):
+@pytest.mark.parametrize(
+    ("member", "words"), [("word/document.xml", "a Word file, not text"), ("a.txt", "zip")]
+)
+def test_an_archive_is_never_text(read, tmp_path, member, words):
     with zipfile.ZipFile(tmp_path / "packed", "w") as archive:
-        archive.writestr("word/document.xml", "Ada is 36. " * 100)
+        archive.writestr(member, "Ada is 36. " * 100)
     with pytest.raises(InputError, match=words):
-        read(name, (tmp_path / "packed").read_bytes(), format="text")
+        read("a.docx", (tmp_path / "packed").read_bytes(), format="text")
 
 
 def test_a_table_can_be_one_text_on_request(read):

@@ -71,6 +71,8 @@ def _by_sample(file: File, sample: list[str], options: ReadOptions, candidates: 
     for delimiter in candidates:
         lines = _rows(file, sample, delimiter, _is_padded(sample, delimiter))
         rows = [line.cells for line in lines if filled(line.cells)]
+        if not rows:  # there is nothing but this delimiter
+            return delimiter
         if not (widths := Counter(len(row) for row in rows if len(row) > 1)):
             continue
         width, votes = widths.most_common(1)[0]
@@ -110,8 +112,7 @@ def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Ite
             else:
                 cells = _loosely(line, delimiter)
         try:
-            if file.decode(joined := "".join(cells), "") is not joined:
-                cells = [file.decode(cell, "") for cell in cells]
+            cells = file.decode("\r".join(cells), "").split("\r")  # no line has one left
         except InputError as fault:
             cells, error = [], str(fault).lstrip()
         yield Line(number, cells, error)

@@ -21,17 +21,22 @@ from structgen.extras import import_extra
 _log = logging.getLogger("structgen")
 
 
-def read_excel(file: File, options: ReadOptions) -> Iterator[Document]:
+def open_workbook(file: File) -> closing[Any]:
+    """Once this has passed, openpyxl is there and `sheets` can be imported."""
     check_office_file(file.binary(), file.name, "an Excel workbook", ".xlsx")
     openpyxl = import_extra("openpyxl", "excel", f"Reading {file.name}", InputError)
-    from structgen.documents.rows.sheets import sheet_lines
-
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and other things not read
             book = openpyxl.load_workbook(file.binary(), read_only=True, keep_links=False)
     except Exception:  # each part fails in its own way
         raise corrupt(file.name) from None
-    with closing(book):
+    return closing(book)
+
+
+def read_excel(file: File, options: ReadOptions) -> Iterator[Document]:
+    with open_workbook(file) as book:
+        from structgen.documents.rows.sheets import sheet_lines
+
         tables = {}
         for sheet in _sheets(book.worksheets, file.name, options.sheet):
             name = f"{file.name}, sheet {shown(sheet.title)}"
