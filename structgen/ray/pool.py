@@ -1,0 +1,193 @@
+"""A stream of documents over Ray actors: lazy, in input order, and whole when a worker dies.
+
+A Ray `Dataset` cannot be fed from an iterator, so this uses actors directly. All that happens (a
+document is read, a worker answers or dies) is queued, and handled on the caller's thread.
+"""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from structgen.documents import Document
+from structgen.errors import StructgenError
+from structgen.extraction.result import Result
+from structgen.ray import deaths
+from structgen.ray.cluster import import_ray
+from structgen.ray.placement import Placement
+from structgen.ray.worker import Setup, Worker
+
+# In batches, for each worker: as in `Extractor.map`.
+_IN_FLIGHT = 2
+_HELD = 8
+_CHARACTERS_PER_PLACE = 2000  # a long document takes many places in a batch
+_PATIENCE_SECONDS = 60
+
+_log = logging.getLogger("structgen")
+
+
+@dataclass(eq=False)
+class _Entry:
+    document: Document
+    deaths: int = 0
+    result: Result[Any] | None = None
+
+    @property
+    def places(self) -> int:
+        return 1 + len(self.document.text) // _CHARACTERS_PER_PLACE
+
+
+@dataclass(eq=False)
+class _Seat:
+    """A worker, and then those that replace it."""
+
+    actor: Any = None
+    places: int = 0  # none while it loads
+    running: dict[_Entry, int] = field(default_factory=dict)  # with the places that each takes
+    taken: int = 0
+    failed_starts: int = 0
+    has_started: bool = False
+
+
+class Pool:
+    def __init__(self, setup: Setup, placement: Placement) -> None:
+        self._ray = import_ray()
+        self._setup = self._ray.put(setup)
+        options = placement.actor_options()
+        self._actors = self._ray.remote(
+            **options, scheduling_strategy="SPREAD", max_concurrency=100_000
+        )(Worker)
+        self._seats = [_Seat() for _ in range(placement.workers)]
+        self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._held: deque[_Entry] = deque()  # read and not yet given back, in input order
+        self._waiting: deque[_Entry] = deque()
+        self._may_read = threading.Semaphore(0)
+        self._reading = True
+        self._read_error: BaseException | None = None
+        self._fatalities = deaths.Fatalities()
+
+    def map(self, documents: Iterable[Document]) -> Generator[Result[Any], None, None]:
+        """If reading `documents` raises, the results of those before it come first."""
+        for seat in self._seats:
+            self._start(seat)
+        threading.Thread(target=self._read, args=[documents], daemon=True).start()
+        while self._reading or self._held:
+            self._handle_an_event()
+            self._dispatch()
+            while self._held and (result := self._held[0].result) is not None:
+                self._held.popleft()
+                self._may_read.release()
+                yield result
+        if self._read_error is not None:
+            raise self._read_error
+
+    def close(self) -> None:
+        self._reading = False
+        self._may_read.release()
+        for seat in self._seats:
+            if seat.actor is not None:
+                self._ray.kill(seat.actor)
+
+    def _read(self, documents: Iterable[Document]) -> None:
+        """On a thread of its own, so that results still come while a pipe stalls."""
+        failure = None
+        try:
+            remaining = iter(documents)
+            while self._may_read.acquire() and self._reading:
+                if (document := next(remaining, None)) is None:
+                    break
+                self._events.put(partial(self._admit, _Entry(document)))
+        except BaseException as error:
+            failure = error
+        self._events.put(partial(self._end_input, failure))
+
+    def _admit(self, entry: _Entry) -> None:
+        self._held.append(entry)
+        self._waiting.append(entry)
+
+    def _end_input(self, failure: BaseException | None) -> None:
+        self._reading, self._read_error = False, failure
+
+    def _handle_an_event(self) -> None:
+        try:
+            event = self._events.get(timeout=_PATIENCE_SECONDS)
+        except Empty:
+            if not any(seat.places for seat in self._seats):
+                _log.warning(
+                    "No Ray worker is ready yet. The model is still loading, or other jobs hold "
+                    "the cluster: see `ray status`."
+                )
+        else:
+            event()
+
+    def _dispatch(self) -> None:
+        while self._waiting:
+            free = [seat for seat in self._seats if seat.taken < seat.places]
+            seat = min(free, key=lambda seat: seat.taken, default=None)
+            alone = self._waiting[0].deaths >= deaths.SUSPECT
+            if seat is None or (alone and seat.running):
+                return
+            entry = self._waiting.popleft()
+            seat.running[entry] = seat.places if alone else entry.places
+            seat.taken += seat.running[entry]
+            call = seat.actor.extract.remote(entry.document)
+            self._expect(seat, call, partial(self._finish, seat, entry))
+
+    def _start(self, seat: _Seat) -> None:
+        seat.actor, seat.places, seat.running, seat.taken = self._actors.remote(), 0, {}, 0
+        self._expect(seat, seat.actor.start.remote(self._setup), partial(self._ready, seat))
+
+    def _ready(self, seat: _Seat, batch_size: int) -> None:
+        seat.places, seat.failed_starts = _IN_FLIGHT * batch_size, 0
+        if not seat.has_started:
+            seat.has_started = True
+            self._may_read.release(_HELD * batch_size)
+
+    def _finish(self, seat: _Seat, entry: _Entry, result: Result[Any]) -> None:
+        seat.taken -= seat.running.pop(entry)
+        entry.result = replace(result, document=entry.document)
+        self._fatalities.in_a_row = 0
+
+    def _expect(self, seat: _Seat, call: Any, then: Callable[[Any], None]) -> None:
+        settle = partial(self._settle, seat, seat.actor, then)
+        call.future().add_done_callback(lambda done: self._events.put(partial(settle, done)))
+
+    def _settle(
+        self, seat: _Seat, actor: Any, then: Callable[[Any], None], done: Future[Any]
+    ) -> None:
+        if seat.actor is not actor:
+            return  # its death has been dealt with
+        try:
+            reply, warnings = done.result()
+        except self._ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, StructgenError):
+                raise error.cause from None
+            raise
+        except self._ray.exceptions.RayError as error:
+            self._replace(seat, error)
+            return
+        for warning in warnings:
+            _log.warning("%s", warning)
+        then(reply)
+
+    def _replace(self, seat: _Seat, death: Exception) -> None:
+        self._ray.kill(seat.actor)  # it may only be out of reach
+        if not seat.places:
+            seat.failed_starts += 1
+        if seat.failed_starts == deaths.ATTEMPTS:
+            raise deaths.cannot_load(f"Ray says: {' '.join(str(death).split())[-400:]}") from death
+        _log.warning("A Ray worker died. Another takes its place, and its documents.")
+        for entry in reversed(seat.running):
+            entry.deaths += 1
+            if entry.deaths < deaths.GUILTY:
+                self._waiting.appendleft(entry)
+            else:
+                entry.result = self._fatalities.give_up(entry.document)
+        self._start(seat)
