@@ -22,6 +22,7 @@ MAX_MAIL_PARTS = 5000
 MAX_PDF_PAGES = 50_000
 MAX_PDF_MEMORY = 768 * MIB  # beyond what the file's own bytes take
 MAX_PDF_SECONDS_A_PAGE = 10  # of processor time, so that a busy machine refuses nothing
+MAX_PDF_SECONDS_A_MIB = 60  # for the whole file, counted as half a MiB more than it has
 
 
 def in_units(size: int) -> str:

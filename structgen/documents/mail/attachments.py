@@ -1,0 +1,55 @@
+"""An attached file as one text. A table is given whole, as its rows belong to the message."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+
+from structgen.documents import limits
+from structgen.documents.archives import check_office_file, corrupt
+from structgen.documents.charsets import in_memory
+from structgen.documents.files import File
+from structgen.documents.formats import FORMATS, detect_format
+from structgen.documents.lines import joined, row_lines
+from structgen.documents.options import ReadOptions
+from structgen.documents.rows.columns import BadCell
+from structgen.errors import InputError
+from structgen.extras import import_extra
+
+
+def attachment_text(name: str, data: bytes, encoding: str | None) -> str:
+    file = in_memory(name, data, encoding)
+    found = detect_format(file, None)
+    if found in ("html", "pdf", "word"):
+        return next(FORMATS[found].read(file, ReadOptions(encoding=encoding))).text.strip("\n")
+    if found == "excel":
+        return joined(_workbook_lines(file))
+    if not FORMATS[found].is_text:
+        raise InputError(f"{name} is {FORMATS[found].kind}. Save it as a file of its own.")
+    return file.read().strip("\n")
+
+
+def _workbook_lines(file: File) -> Iterator[str]:
+    check_office_file(file.binary(), file.name, "an Excel workbook", ".xlsx")
+    openpyxl = import_extra("openpyxl", "excel", f"Reading {file.name}", InputError)
+    from structgen.documents.rows.sheets import sheet_lines
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and other things not read
+            book = openpyxl.load_workbook(file.binary(), read_only=True, keep_links=False)
+    except Exception:  # each part fails in its own way
+        raise corrupt(file.name) from None
+    size = 0
+    with closing(book):
+        for sheet in book.worksheets:
+            yield f"\n[Sheet: {sheet.title}]"
+            for line in sheet_lines(sheet, file.name):
+                cells = [_cell_text(cell) for cell in line.cells]
+                if (size := size + sum(len(cell) + 3 for cell in cells)) > limits.MAX_TEXT_BYTES:
+                    raise limits.too_large(file.name, limits.MAX_TEXT_BYTES)
+                yield from row_lines([[cell] for cell in cells])
+
+
+def _cell_text(cell: object) -> str:
+    return "#N/A" if isinstance(cell, BadCell) else "" if cell is None else str(cell)

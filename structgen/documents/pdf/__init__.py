@@ -1,0 +1,81 @@
+"""A PDF becomes the text of its pages in reading order, and a map of where each page starts."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Iterator
+from itertools import accumulate, groupby
+
+from structgen.documents import limits
+from structgen.documents.document import Document
+from structgen.documents.files import File
+from structgen.documents.options import ReadOptions
+from structgen.documents.pdf.hyphens import mend_words
+from structgen.documents.pdf.process import Page, read_pages
+from structgen.errors import InputError
+from structgen.extras import import_extra
+
+_PAGE_BREAK = "\n\n"
+_SCANNER_STAMP = re.compile(r"\W*(page|scanned (with|by) \w+( \w+)?)?[\W\d]*(of \d+)?", re.I)
+_RANGES_SHOWN = 12
+
+_log = logging.getLogger("structgen")
+
+
+def read_pdf(file: File, options: ReadOptions) -> Iterator[Document]:
+    name = file.name
+    data = limits.read_whole(file.binary(), name)
+    if not data:
+        raise InputError(f"{name} is empty. Check that it was saved or sent in full.")
+    if b"%PDF" not in data[:1024]:
+        raise InputError(f"{name} is corrupt, or not a PDF at all. Get a new copy, or rename it.")
+    import_extra("pypdfium2", "pdf", f"Reading {name}", InputError)
+    pages, attachments = read_pages(data, name)
+    _report_unread(pages, attachments, name)
+    texts = mend_words([page.text for page in pages])
+    starts = accumulate((len(text) + len(_PAGE_BREAK) for text in texts[:-1]), initial=0)
+    yield Document(_PAGE_BREAK.join(texts), id=name, source=name, pages=tuple(starts))
+
+
+def _report_unread(pages: list[Page], attachments: list[str], name: str) -> None:
+    """An error if nothing could be read, else a warning for each kind of thing that could not."""
+    faults = {page.fault for page in pages}
+    if all(_SCANNER_STAMP.fullmatch(page.text) if page.fault else not page.text for page in pages):
+        if "scan" in faults:
+            raise InputError(
+                f"{name} is a scan: it has no text layer. Add one with an OCR tool, as in "
+                "`ocrmypdf --force-ocr in.pdf out.pdf`."
+            )
+        if "font" in faults:
+            raise InputError(
+                f"{name} has no usable text layer: its fonts do not say which letters they show. "
+                "Add one with an OCR tool, as in `ocrmypdf --force-ocr in.pdf out.pdf`."
+            )
+        if "corrupt" in faults:
+            raise InputError(f"{name} is corrupt: its pages cannot be read. Get a new copy.")
+        raise InputError(
+            f"{name} is empty: its pages are blank, with no text layer and no scan for OCR. "
+            "Check that it was saved in full."
+        )
+    ocr = "Add a text layer with an OCR tool such as ocrmypdf."
+    for fault, what, fix in (
+        ("scan", "a scan or a picture", ocr),
+        ("font", "set in fonts that do not say which letters they show", ocr),
+        ("corrupt", "corrupt", "Get a new copy."),
+    ):
+        if numbers := [number for number, page in enumerate(pages, 1) if page.fault == fault]:
+            _log.warning("%s is read without what is %s: %s. %s", name, what, _named(numbers), fix)
+    if attachments:
+        _log.warning(
+            "%s is read without its attachments: %.200s. Save each as a file of its own.",
+            name,
+            ", ".join(map(repr, attachments)),
+        )
+
+
+def _named(numbers: list[int]) -> str:
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda x: x[1] - x[0])]
+    ranges = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs]
+    more = " and more" if len(ranges) > _RANGES_SHOWN else ""
+    return f"page{'s' * (len(numbers) > 1)} {', '.join(ranges[:_RANGES_SHOWN])}{more}"

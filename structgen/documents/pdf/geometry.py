@@ -1,0 +1,105 @@
+"""Words and ruled lines in a frame where the text runs to the right and `y` grows downwards."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+ANNOTATION = -2  # the `order` of words that are not in the page's content
+RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uff00-\uffef]")  # scripts that have no spaces
+LIST_MARKER = re.compile(r"[^\w\s$€£¥]|o|\(?(\d{1,2}(\.\d{1,2})*|[A-Za-z]|[ivx]{2,4})[.)]")
+
+
+class Word(NamedTuple):
+    text: str
+    left: float
+    right: float
+    base: float
+    size: float
+    order: int  # its place in the page's content, which follows no rule but is a good witness
+
+
+class Box(NamedTuple):
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@dataclass
+class Line:
+    """Words that share a baseline, from left to right."""
+
+    words: list[Word]
+    base: float
+    size: float
+
+    @property
+    def left(self) -> float:
+        return self.words[0].left
+
+    @cached_property
+    def right(self) -> float:
+        return max(word.right for word in self.words)
+
+    @cached_property
+    def text(self) -> str:
+        return text_of(self.words)
+
+
+class Rules:
+    def __init__(self, strokes: Iterable[Box]) -> None:
+        boxes = set(strokes)
+        self._level = [box for box in boxes if box.right - box.left > box.bottom - box.top]
+        self._upright = [box for box in boxes if box.right - box.left < box.bottom - box.top]
+
+    def heights(self, x: float, top: float, bottom: float) -> list[float]:
+        """Of the level rules that pass `x` between two heights."""
+        return [y for left, y, right, _ in self._level if top < y < bottom and left <= x <= right]
+
+    def walls(self, line: Line) -> list[float]:
+        """Where upright rules cross a line."""
+        middle = line.base - line.size / 3
+        return [box.left for box in self._upright if box.top < middle < box.bottom]
+
+
+def lines_of(words: Iterable[Word]) -> list[Line]:
+    lines: list[Line] = []
+    for word in sorted(words, key=attrgetter("base")):
+        if lines and word.base - lines[-1].base < 0.55 * min(word.size, lines[-1].size):
+            lines[-1].words.append(word)
+            if word.size > 1.1 * lines[-1].size:  # the line began with a superscript
+                lines[-1].base, lines[-1].size = word.base, word.size
+        else:
+            lines.append(Line([word], word.base, word.size))
+    for line in lines:
+        line.words.sort(key=attrgetter("left"))
+    return lines
+
+
+def runs_leftwards(words: Sequence[Word]) -> bool:
+    text = "".join(word.text for word in words)
+    found = len(RIGHT_TO_LEFT.findall(text))
+    return found > 0 and 2 * found > sum(map(str.isalpha, text))
+
+
+def text_of(words: Sequence[Word]) -> str:
+    """From words in order of place, with the phrases that run from right to left turned round."""
+    texts = [word.text for word in words]
+    if not RIGHT_TO_LEFT.search("".join(texts)):
+        return " ".join(texts)
+    leftwards = runs_leftwards(words)
+    ordered: list[str] = []
+    phrase: list[str] = []  # in the other direction than the line's
+    for text in reversed(texts) if leftwards else texts:
+        if any(map(str.isalpha, text)) and bool(RIGHT_TO_LEFT.search(text)) != leftwards:
+            phrase.insert(0, text)
+        else:
+            ordered += [*phrase, text]
+            phrase = []
+    return " ".join(ordered + phrase)
