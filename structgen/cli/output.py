@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from pathlib import PurePath
 from typing import IO, TextIO
@@ -17,18 +17,19 @@ from structgen.errors import InputError, OptionError
 
 STDOUT = "-"
 
-_NOT_WRITTEN = (".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".gz", ".zip", ".xml", ".yaml", ".yml")
+_NOT_WRITTEN = (".tsv", ".xlsx", ".xls", ".ods", ".arrow", ".gz", ".zip", ".xml", ".yaml", ".yml")
 
 
-def choose_format(stated: str | None, path: str) -> str | None:
+def choose_format(stated: str | None, path: str, formats: Collection[str] = WRITERS) -> str | None:
     """None where neither `--format` nor the extension says."""
     if stated is not None:
-        if stated not in WRITERS:
-            raise OptionError(f"--format is {stated!r}; use {' or '.join(WRITERS)}.")
+        if stated not in formats:
+            raise OptionError(f"--format is {stated!r}; use {' or '.join(formats)}.")
         return stated
     extension = PurePath(path).suffix.lower()
-    if extension in _NOT_WRITTEN:
-        raise OptionError(f"structgen does not write {extension} files. Use .jsonl or .json.")
+    if extension in _NOT_WRITTEN or EXTENSIONS.get(extension) not in (None, *formats):
+        offered = " or ".join(f".{each}" for each in formats)
+        raise OptionError(f"This command does not write {extension} files. Use {offered}.")
     return EXTENSIONS.get(extension)
 
 
@@ -40,11 +41,11 @@ def check_destination(path: str, inputs: Iterable[str], overwrite: bool) -> None
         if path == STDOUT:
             return
         if not isinstance(error, FileNotFoundError) or not os.path.basename(path):
-            raise _unwritable(path, error) from None
+            raise unwritable(path, error) from None
         try:
             tempfile.TemporaryFile(dir=os.path.dirname(os.path.realpath(path))).close()
         except OSError as error:
-            raise _unwritable(path, error) from None
+            raise unwritable(path, error) from None
         return
     if stat.S_ISDIR(status.st_mode):
         raise OptionError(f"The output {path} is a folder. Name a file in it.")
@@ -57,7 +58,7 @@ def check_destination(path: str, inputs: Iterable[str], overwrite: bool) -> None
     if path != STDOUT and not overwrite:
         raise OptionError(f"{path} exists already. Name another file, or pass --overwrite.")
     if path != STDOUT and not os.access(path, os.W_OK):
-        raise _unwritable(path, PermissionError(0, "Permission denied"))
+        raise unwritable(path, PermissionError(0, "Permission denied"))
 
 
 @contextmanager
@@ -80,7 +81,7 @@ def sending(path: str = STDOUT, overwrite: bool = False) -> Iterator[Send]:
             except BrokenPipeError:
                 raise
             except OSError as error:
-                raise _unwritable("stdout" if path == STDOUT else path, error) from None
+                raise unwritable("stdout" if path == STDOUT else path, error) from None
 
         yield send
 
@@ -90,8 +91,8 @@ def prints_to_stderr() -> redirect_stdout[TextIO]:
     return redirect_stdout(sys.stderr)
 
 
-def _unwritable(name: str, error: Exception) -> OptionError:
-    reason = str(getattr(error, "strerror", error)).lower()
-    return OptionError(
-        f"{name} cannot be written: {reason}. Check its folder, its permissions and the free space."
-    )
+def unwritable(
+    name: str, error: Exception, fix: str = "Check its folder, its permissions and the free space."
+) -> OptionError:
+    reason = str(getattr(error, "strerror", None) or error).lower()
+    return OptionError(f"{name} cannot be written: {reason}. {fix}")

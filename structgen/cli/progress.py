@@ -39,18 +39,30 @@ def loading(name: str) -> Iterator[None]:
 
 
 @contextmanager
-def tracking(items: Iterable[T], total: int | None) -> Iterator[Iterator[T]]:
-    """Count documents as `items` gives them. The loop's body is free to write to the terminal."""
-    done = 0
+def working(what: str) -> Iterator[None]:
+    """For a step that is over at once, unless the job is large."""
+    with _lines(lambda seconds: f"{what} ... {duration(seconds)}"):
+        yield
+
+
+@contextmanager
+def tracking(
+    items: Iterable[T], total: int | None, *, before: int = 0, prints: bool = True
+) -> Iterator[Iterator[T]]:
+    """Count documents as `items` gives them, after the `before` that an earlier run did.
+
+    With `prints`, the loop's body is free to write to the terminal.
+    """
+    done = before
 
     def line(seconds: float) -> str:
-        rate = done / seconds if seconds else 0.0
+        rate = (done - before) / seconds if seconds else 0.0
         parts = [f"{done:,} of {total:,} done" if total else f"{done:,} done"]
-        parts.append(f"in {duration(seconds)}" + (f", {rate:,.2f} a second" if done else ""))
-        left = f", {duration((total - done) / rate)} left" if total and rate else ""
+        parts.append(f"in {duration(seconds)}" + (f", {rate:,.2f} a second" if rate else ""))
+        left = f", {duration(max(total - done, 0) / rate)} left" if total and rate else ""
         return " ".join(parts) + left
 
-    with _bar(line, lambda: done, total) if _on_terminal() else _lines(line) as aside:
+    with _bar(line, lambda: done, total, prints) if _on_terminal() else _lines(line) as aside:
 
         def counted() -> Iterator[T]:
             nonlocal done
@@ -86,7 +98,7 @@ def _on_terminal() -> bool:
 
 @contextmanager
 def _bar(
-    line: Callable[[float], str], done: Callable[[], int], total: int | None
+    line: Callable[[float], str], done: Callable[[], int], total: int | None, prints: bool
 ) -> Iterator[Callable[[bool], None]]:
     """Gives a switch that takes the bar off the screen and puts it back."""
     from rich.live import Live
@@ -104,7 +116,7 @@ def _bar(
     live = Live(
         console=console(stderr=True), get_renderable=draw, transient=True, redirect_stdout=False
     )
-    shares_screen = sys.__stdout__ is not None and sys.__stdout__.isatty()
+    shares_screen = prints and sys.__stdout__ is not None and sys.__stdout__.isatty()
 
     def aside(hidden: bool) -> None:
         if shares_screen:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
+from dataclasses import dataclass, field
 from typing import Any
 
 from structgen.cli import exits
@@ -12,6 +13,25 @@ from structgen.cli.progress import duration
 from structgen.extraction.result import Result
 
 _FIELDS_SHOWN = 10
+
+
+@dataclass
+class Earlier:
+    """The results that the runs before this one have written."""
+
+    statuses: Counter[str] = field(default_factory=Counter)
+    doubtful: int = 0
+    first_fault: Result[Any] | None = None
+
+    @property
+    def count(self) -> int:
+        return self.statuses.total()
+
+    def add(self, result: Result[Any], needs_review: bool) -> None:
+        self.statuses[result.status] += 1
+        self.doubtful += needs_review
+        if result.status != "ok" and self.first_fault is None:
+            self.first_fault = result
 
 
 class Summary:
@@ -36,6 +56,11 @@ class Summary:
         self._last = result
         if result.status != "ok" and self._first_fault is None:
             self._first_fault = result
+
+    def include(self, earlier: Earlier) -> None:
+        self._statuses += earlier.statuses
+        self._doubtful += earlier.doubtful
+        self._first_fault = earlier.first_fault or self._first_fault
 
     def tell_of_one(self) -> None:
         """A bare value has no room for its status or its doubts."""

@@ -1,4 +1,4 @@
-"""Records become bytes. `WRITERS` has one entry for each format."""
+"""Records become JSON. The formats that need a schema are in `writers`."""
 
 from __future__ import annotations
 
@@ -41,9 +41,9 @@ class JsonLinesWriter:
 
 
 class JsonArrayWriter:
-    def __init__(self, send: Send) -> None:
+    def __init__(self, send: Send, begun: bool = False) -> None:
         self._send = send
-        self._begun = False
+        self._begun = begun
 
     def write(self, record: Record) -> None:
         self._send((b",\n" if self._begun else b"[\n") + encode_json(record))
@@ -63,4 +63,11 @@ class ValueWriter(JsonLinesWriter):
 
 
 WRITERS: dict[str, Callable[[Send], Writer]] = {"json": JsonArrayWriter, "jsonl": JsonLinesWriter}
-EXTENSIONS = {".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
+EXTENSIONS = {
+    ".json": "json",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".csv": "csv",
+    ".parquet": "parquet",
+    ".pq": "parquet",
+}

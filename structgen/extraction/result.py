@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from structgen.documents import Document
+from structgen.documents.records import FORMAT_VERSION
 from structgen.errors import StructgenError
 from structgen.schemas.shape import Json
 
@@ -67,6 +68,7 @@ class Result(Generic[T_co]):
             },
             "error": self.error,
             "usage": asdict(self.usage),
+            "format_version": FORMAT_VERSION,
         }
 
 

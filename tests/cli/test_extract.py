@@ -43,6 +43,7 @@ def test_stdin_is_a_plain_document(cli, arguments):
 
 def test_a_record_has_the_documented_form(cli):
     (record,) = cli(*EXTRACT, "ada.txt", "--format", "jsonl").records
+    assert record.pop("format_version") == 1
     assert list(record) == ["id", "source", "status", "value", "fields", "error", "usage"]
     assert (record["id"], record["source"], record["status"]) == ("ada.txt", "ada.txt", "ok")
     assert (record["value"], record["error"]) == (ADA, None)
@@ -217,6 +218,14 @@ def test_a_terminal_gets_a_bar(cli, monkeypatch):
     assert "Loading m" in ran.err
     assert "of 3 done" in ran.err
     assert len(ran.records) == 3
+
+
+def test_the_rate_of_a_resumed_job_counts_new_documents_only(monkeypatch):
+    lines = SimpleQueue()
+    monkeypatch.setattr(progress, "FIRST_LINE_SECONDS", 0.001)
+    monkeypatch.setattr(progress, "say", lines.put)
+    with progress.tracking("ab", 1002, before=1000):
+        assert re.fullmatch(r"1,000 of 1,002 done in [\d.]+ s", lines.get(timeout=30))
 
 
 def test_a_log_gets_lines_while_a_job_lasts(monkeypatch, tmp_path):

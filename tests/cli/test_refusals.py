@@ -17,18 +17,24 @@ def assert_refused(ran, *words):
     ("command", "words"),
     [
         (f"{EXTRACT} ada.txt missing.txt", "missing.txt does not exist"),
-        (f"{EXTRACT} .", "is a folder"),
+        (f"{EXTRACT} *.docx", "No file matches"),
         (f"{EXTRACT} - -", "only once"),
         (f"{EXTRACT}", "<stdin> is empty"),
-        (f"{EXTRACT} scan.pdf", "is a PDF"),
+        (f"{EXTRACT} scan.pdf", "corrupt"),
         (f"{EXTRACT} scan.pdf table.csv", "No other input"),
         (f"{EXTRACT} ada.txt rows.jsonl --text-field body", 'they have "id", "text"'),
         (f"{EXTRACT} rows.jsonl --id-field key", "--id-field"),
-        (f"{EXTRACT} ada.txt --text-field body", "are for rows"),
-        (f"{EXTRACT} ada.txt --format csv", "json or jsonl"),
-        (f"{EXTRACT} ada.txt --input-format pdf", "text or jsonl"),
+        (f"{EXTRACT} ada.txt --text-field body", "is for rows"),
+        (f"{EXTRACT} ada.txt --sheet Data", "is for Excel"),
+        (f"{EXTRACT} ada.txt --format xml", "json or jsonl or csv or parquet"),
+        (f"{EXTRACT} ada.txt --input-format yaml", "use one of text, html"),
         (f"{EXTRACT} ada.txt --encoding klingon", "klingon"),
-        (f"{EXTRACT} ada.txt -o out.parquet", "does not write .parquet"),
+        (f"{EXTRACT} ada.txt -o out.xlsx", "does not write .xlsx"),
+        (f"{EXTRACT} rows.jsonl --resume", "Name it with -o"),
+        (f"{EXTRACT} rows.jsonl -o /dev/null --resume", "not with a stream"),
+        (f"{EXTRACT} rows.jsonl -o wrong.jsonl --resume", "no resume state"),
+        (f"{EXTRACT} rows.jsonl -o rows.jsonl --resume", "is the input"),
+        (f"{EXTRACT} missing.txt -o out.parquet", "missing.txt does not exist"),
         (f"{EXTRACT} ada.txt -o rows.jsonl", "--overwrite"),
         (f"{EXTRACT} rows.jsonl -o ./rows.jsonl --overwrite", "is the input"),
         (f"{EXTRACT} ada.txt -o person.json --overwrite", "is the input"),
@@ -53,7 +59,7 @@ def assert_refused(ran, *words):
 )
 def test_refusal(cli, folder, command, words):
     (folder / "scan.pdf").write_bytes(b"%PDF-1.7\n")
-    (folder / "table.csv").write_text("id,text\n1,a\n")
+    (folder / "table.csv").write_text("id,text\n")
     (folder / "wrong.jsonl").write_text('\n{"text": "Bo", "expected": {"name": 4}}\n')
     before = {path: path.read_bytes() for path in folder.iterdir()}
     assert_refused(cli(*command.split()), words)

@@ -1,0 +1,40 @@
+"""The version of stored records, and reading them back."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from structgen.errors import InputError
+
+# Adding a key leaves it alone. Removing one, or changing what one means, raises it, and every
+# earlier version must still open: tests/frozen has samples.
+FORMAT_VERSION = 1
+
+
+def check_version(stored: Mapping[str, Any], newest: int, place: str) -> None:
+    version = stored.get("format_version")
+    if type(version) is not int or version < 1:
+        raise InputError(f"{place} has no format version. Name a file that structgen wrote.")
+    if version > newest:
+        raise InputError(
+            f"{place} has format version {version}, and this structgen reads up to version "
+            f"{newest}. Upgrade structgen."
+        )
+
+
+def read_records(lines: Iterable[bytes], name: str) -> Iterator[dict[str, Any]]:
+    """The records of a JSON Lines output."""
+    for number, line in enumerate(lines, 1):
+        if line.isspace():
+            continue
+        place = f"{name}, line {number}"
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise InputError(f"{place} is not a whole record. Finish the job with --resume.")
+        check_version(record, FORMAT_VERSION, place)
+        yield record

@@ -1,0 +1,90 @@
+"""A record as a row. The columns depend on the schema alone, so they are known from the start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from structgen.documents.writers.kinds import Kind, ListOf, MapOf, Struct, kind_of
+from structgen.documents.writing import Record
+from structgen.schemas.partial import to_pointer
+from structgen.schemas.shape import Json, Shape
+
+_EVIDENCE = Struct(
+    {"span": ListOf("integer"), "page": "integer", "confidence": "float", "cut": "boolean"}
+)
+_BEFORE: dict[str, Kind] = {"id": "id", "source": "text", "status": "text"}
+_AFTER: dict[str, Kind] = {
+    "other_values": "json",
+    "error": "text",
+    "needs_review": "boolean",
+    "min_confidence": "float",
+    "fields": MapOf(_EVIDENCE),
+    "usage.input_tokens": "integer",
+    "usage.output_tokens": "integer",
+    "format_version": "integer",
+}
+
+
+class Table:
+    def __init__(self, shape: Shape, *, reviewed: bool = False) -> None:
+        """`reviewed`: the records have the key `needs_review`."""
+        self._kind = kind_of(shape)
+        self._after = {n: kind for n, kind in _AFTER.items() if reviewed or n != "needs_review"}
+        self.columns = _BEFORE | _named(_leaves(self._kind, ())) | self._after
+
+    def row(self, record: Record) -> list[Any]:
+        """One value for each of `columns`, as plain JSON data."""
+        cells = [record[name] for name in _BEFORE]
+        others: dict[str, Json] = {}
+        _spread(self._kind, record["value"], (), cells, others)
+        confidences = (evidence["confidence"] for evidence in record["fields"].values())
+        rest = {
+            **record,
+            "other_values": others or None,
+            "min_confidence": min((each for each in confidences if each is not None), default=None),
+            **{f"usage.{name}": number for name, number in record["usage"].items()},
+        }
+        return cells + [rest[name] for name in self._after]
+
+
+def _leaves(kind: Kind, path: tuple[str, ...]) -> Iterator[tuple[str, Kind]]:
+    if isinstance(kind, Struct):
+        for name, inner in kind.fields.items():
+            yield from _leaves(inner, (*path, name))
+    else:
+        yield ".".join(path) or "value", kind
+
+
+def _named(leaves: Iterator[tuple[str, Kind]]) -> dict[str, Kind]:
+    """No two names are alike in any letter case, which is how SQL engines and Excel match them."""
+    reserved = {*_BEFORE, *_AFTER}
+    taken = set(reserved)
+    columns: dict[str, Kind] = {}
+    for spelt, kind in leaves:
+        name = stem = f"value.{spelt}" if spelt.casefold() in reserved else spelt
+        repeat = 1
+        while name.casefold() in taken:
+            repeat += 1
+            name = f"{stem}_{repeat}"
+        taken.add(name.casefold())
+        columns[name] = kind
+    return columns
+
+
+def _spread(
+    kind: Kind, value: Json, path: tuple[str, ...], cells: list[Any], others: dict[str, Json]
+) -> None:
+    """`others` gets what has no column: free keys, and what a validator gave another form."""
+    if not isinstance(kind, Struct):
+        cells.append(value)
+        return
+    if not isinstance(value, dict):
+        if value is not None:
+            others[to_pointer(path)] = value
+        value = {}
+    for name, inner in kind.fields.items():
+        _spread(inner, value.get(name), (*path, name), cells, others)
+    for name, member in value.items():
+        if name not in kind.fields:
+            others[to_pointer((*path, name))] = member
