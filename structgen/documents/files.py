@@ -37,9 +37,9 @@ def display_name(path: str) -> str:
 def check_readable(path: str) -> os.stat_result:
     """Does not open the file, which for a named pipe would use it up."""
     if path == STDIN:
-        if sys.stdin is None:
-            raise InputError("stdin is closed. Name a file, or pipe a text in.")
-        return os.fstat(sys.stdin.fileno())
+        with suppress(AttributeError, OSError, ValueError):  # None, or replaced as in a notebook
+            return os.fstat(sys.stdin.fileno())
+        raise InputError("stdin is closed, or is no file. Name a file, or pipe a text in.")
     try:
         status = os.stat(path)
     except FileNotFoundError:

@@ -61,7 +61,7 @@ class Listing:
         folders = set(filter(os.path.isdir, found))
         found = (found - folders).union(self._walk(folders, files=True))
         wanted = list(filter(self._is_wanted, sorted(found)))
-        if left := sorted(self._passed_over):
+        if left := sorted(p for p in self._passed_over if _identity(p) not in self._unwanted):
             more = f" and {len(left) - _NAMES_SHOWN:,} more" if len(left) > _NAMES_SHOWN else ""
             _log.warning(
                 "Left out of %s as hidden, temporary or linked twice: %s%s. Name one to read it.",

@@ -96,10 +96,11 @@ def test_only_a_named_file_is_one_document():
 
 
 @pytest.mark.parametrize("argument", ["d", "d/*"])
-def test_an_excluded_file_is_known_under_any_name(argument):
-    save("d/a.txt", "d/out.jsonl")
-    exclude = [os.path.abspath("d/out.jsonl"), "d/not-yet"]
+def test_an_excluded_file_is_known_under_any_name(argument, caplog):
+    save("d/a.txt", "d/out.jsonl", "d/.state")
+    exclude = [os.path.abspath("d/out.jsonl"), "d/.state", "d/not-yet"]
     assert Inputs([argument], ReadOptions(), exclude=exclude).files == ["d/a.txt"]
+    assert caplog.messages == []
 
 
 def test_nothing_to_read():

@@ -143,6 +143,13 @@ def test_a_row_of_csv_is_given_before_the_next_has_come():
         documents.close()
 
 
+@pytest.mark.parametrize("stdin", [None, io.StringIO("Ada is 36.")])
+def test_a_stdin_that_is_no_file(monkeypatch, stdin):
+    monkeypatch.setattr("sys.stdin", stdin)
+    with pytest.raises(InputError, match="stdin is closed"):
+        structgen.read("-")
+
+
 def test_the_count_is_that_of_the_documents():
     Path("c.xlsx").write_bytes(WORKBOOK)
     Path("d").write_text('[{"text": "a"}, 4, {"text": "b"},')

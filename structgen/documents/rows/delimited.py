@@ -10,6 +10,7 @@ from itertools import chain, count
 
 from structgen.documents.document import Document
 from structgen.documents.files import File
+from structgen.documents.limits import too_many
 from structgen.documents.options import ReadOptions
 from structgen.documents.rows.fields import ID, MAX_ROW_LENGTH, TEXT, too_long
 from structgen.documents.rows.table import SAMPLE_ROWS, Line, Table, are_names, filled, has_name
@@ -18,6 +19,7 @@ from structgen.errors import InputError
 _ONE_COLUMN = "\x1f"  # a delimiter that does not occur
 _DECLARED = re.compile(r'(?i)"?sep=([^"\n])"?[,;\t]*\s*')  # Excel's way to say it
 _SAMPLE_LENGTH = 2**20
+_MOST_CELLS = 100_000
 _MOST_READINGS = 10  # of a file's text, however many quotes it leaves open
 _UNCLOSED = 'opens a quote that is not closed. Close it, and write a quote inside a cell as "".'
 
@@ -70,7 +72,7 @@ def _by_sample(file: File, sample: list[str], options: ReadOptions, candidates: 
     scores = {_ONE_COLUMN: (False, 0, False)}
     for delimiter in candidates:
         lines = _rows(file, sample, delimiter, _is_padded(sample, delimiter))
-        rows = [line.cells for line in lines if filled(line.cells)]
+        rows = [line.cells for line in lines if line.error or filled(line.cells)]
         if not rows:  # there is nothing but this delimiter
             return delimiter
         if not (widths := Counter(len(row) for row in rows if len(row) > 1)):
@@ -112,6 +114,8 @@ def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Ite
             else:
                 cells = _loosely(line, delimiter)
         try:
+            if len(cells) > _MOST_CELLS:
+                raise too_many("", _MOST_CELLS, "cells in a row")
             cells = file.decode("\r".join(cells), "").split("\r")  # no line has one left
         except InputError as fault:
             cells, error = [], str(fault).lstrip()

@@ -13,7 +13,7 @@ from typing import Any
 from structgen.documents.files import File
 from structgen.documents.limits import MAX_NESTING, too_deep
 from structgen.documents.rows.fields import MAX_ROW_LENGTH, too_long
-from structgen.documents.rows.jsonl import DECODER, check_nesting
+from structgen.documents.rows.jsonl import DECODER, check_brackets, check_nesting
 from structgen.errors import InputError
 
 _BLOCK = 2**16
@@ -93,6 +93,7 @@ class JsonStream:
                 raise self._invalid("a number has too many digits", self._at) from None
             if len(self._buffer) - self._at > length:
                 return None
+            check_brackets(self._buffer[self._at :], self._place(self._at))
             ended = not self._read_more()
 
     def _read_more(self) -> bool:

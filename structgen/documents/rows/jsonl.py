@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from structgen.documents.files import File
-from structgen.documents.limits import MAX_NESTING, too_deep
+from structgen.documents.limits import MAX_NESTING, too_deep, too_many
 from structgen.documents.rows.fields import MAX_ROW_LENGTH, Row, too_long
 from structgen.errors import InputError
 
 DECODER = json.JSONDecoder(strict=False)  # a raw tab in a string can mean only one thing
+
+_MOST_BRACKETS = 2_000_000  # parsed, a pair of them takes about 70 bytes
 
 
 def line_rows(file: File) -> Iterator[Row]:
@@ -33,9 +35,14 @@ def json_object(line: str) -> dict[str, Any] | None:
         return None
 
 
+def check_brackets(text: str, place: str) -> None:
+    if len(text) > _MOST_BRACKETS and _brackets(text) > _MOST_BRACKETS:
+        raise too_many(place, _MOST_BRACKETS, "arrays and objects in a row")
+
+
 def check_nesting(value: Any, text: str, place: str) -> None:
     """`text` is the JSON of `value`. It seldom has enough brackets to be worth a walk."""
-    if isinstance(value, str) or text.count("[") + text.count("{") <= MAX_NESTING:
+    if isinstance(value, str) or _brackets(text) <= MAX_NESTING:
         return
     level = [value]
     for _ in range(MAX_NESTING):
@@ -50,7 +57,12 @@ def not_an_object(place: str) -> InputError:
     return InputError(f'{place} is not a JSON object. Write each row as {{"text": "..."}}.')
 
 
+def _brackets(text: str) -> int:
+    return text.count("[") + text.count("{")
+
+
 def _parse(line: str, place: str) -> dict[str, Any]:
+    check_brackets(line, place)
     try:
         fields = DECODER.decode(line)
     except json.JSONDecodeError as error:

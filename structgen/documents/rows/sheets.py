@@ -45,7 +45,7 @@ def sheet_lines(sheet: Any, name: str) -> Iterator[Line]:
             for row in _row_elements(xml, name):
                 number, cells = parser.parse_row(row)
                 parser.row_dimensions.clear()
-                values = {}
+                values: dict[int, object] = {}
                 for cell, element in zip(cells, row, strict=True):
                     # A formula that gives "" is a string; XlsxWriter stores 0 for every result.
                     is_blank = cell["value"] is None and element.get("t") != "str"

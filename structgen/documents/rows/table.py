@@ -75,6 +75,9 @@ class Table:
         start = len(self._opening) - 1 if self.names_the_text else self._header_by_shape()
         header, sample = self._opening[start], self._opening[start + 1 :]
         names = [_name(cell) for cell in header.cells]
+        no_rows = NoRows(f"{self._name} has a header but no rows. Check that it was saved.")
+        if not (sample or self.names_the_text):
+            raise no_rows
         columns = choose_columns(self._name, names, [each.cells for each in sample], self._options)
         if start:
             where = f"{self._unit} {header.number}"
@@ -92,7 +95,7 @@ class Table:
                 document = Document("", id=document.id, source=origin, error=f"{place} {error}")
             yield document
         if is_empty:
-            raise NoRows(f"{self._name} has a header but no rows. Check that it was saved.")
+            raise no_rows
 
     def _read_opening(self) -> bool:
         """Whether it ends in a header with the text column's name."""

@@ -206,6 +206,8 @@ def test_open_quotes_cannot_make_reading_quadratic(read):
         (b"", "is empty"),
         (b",,\n,,\n", "is empty"),
         (b"id,text\n\n,\n", "has a header but no rows"),
+        (b"id,feedback\n", "has a header but no rows"),
+        (b"a," * 100_001 + b"\n1,2", "100,000 cells in a row"),
         (random.Random(0).randbytes(999), "binary data"),
         ("Имя;Текст\nАнна;Привет\n".encode("cp1251"), "encoding"),
     ],

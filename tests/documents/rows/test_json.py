@@ -96,6 +96,13 @@ def test_a_row_past_the_limit(read, monkeypatch):
     assert "is too large" in read("a.json", json.dumps(rows))[1].error
 
 
+@pytest.mark.parametrize("name", ["a.json", "a.jsonl"])
+def test_a_row_of_too_many_objects_is_refused_before_they_are_built(read, monkeypatch, name):
+    monkeypatch.setattr(jsonl, "_MOST_BRACKETS", 1000)
+    with pytest.raises(InputError, match="1,000 arrays and objects"):
+        read(name, json.dumps({"text": "a", "n": [{}] * 50_000}))
+
+
 @pytest.mark.parametrize(
     ("text", "error", "words"),
     [
