@@ -16,7 +16,11 @@ RATIO_APPLIES_FROM = 64 * MIB
 MAX_ARCHIVE_MEMBERS = 50_000
 MAX_NESTING = 200  # of JSON or XML; below what exhausts Python's stack
 MAX_HTML_NESTING = 5000  # a tag that is never closed adds a level, and old pages have many
-MAX_TAGS = 4_000_000  # in one HTML or Word document; a thousand pages have about one million
+MAX_TAGS = 4_000_000  # in one web page
+# A Word file's tags and attributes all stay in memory. A real file has about two to a packed byte.
+MAX_WORD_NODES = 8_000_000
+MAX_WORD_NODES_A_BYTE = 10
+WORD_NODES_ALWAYS_ALLOWED = 1_000_000
 MAX_MAIL_NESTING = 50
 MAX_MAIL_PARTS = 5000
 MAX_PDF_PAGES = 50_000

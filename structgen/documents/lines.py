@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 CELL_BREAK = " | "
+STRUCK = "~~"  # on both sides of text that is crossed out
 MOST_COLUMNS_SPANNED = 64  # a merged cell is followed by at most this many empty ones
 
 # Hints for breaking lines, and controls. Joiners stay, because some scripts are spelt with them.

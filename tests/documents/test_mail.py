@@ -1,8 +1,10 @@
 import base64
+import io
 import mailbox
 import random
 from email.message import EmailMessage
 
+import openpyxl
 import pytest
 
 from structgen.documents import limits
@@ -98,6 +100,32 @@ def test_attachments_are_read_or_named(caplog):
     assert "Nut | Brass |  | 0.75" in text
     assert "scan.pdf is a scan" in caplog.text
     assert "photo.png is an image" in caplog.text
+
+
+def test_an_attached_workbook_is_given_whole():
+    book, message = openpyxl.Workbook(), mail()
+    for row in (["Item", "Code", "Price"], ["Bolt", "007", 12.5], ["Nut", None, 1]):
+        book.active.append(row)
+    book.save(buffer := io.BytesIO())
+    message.add_attachment(buffer.getvalue(), "application", "octet-stream", filename="a.xlsx")
+    assert read(message).endswith(
+        "[Attachment: a.xlsx]\n[Sheet: Sheet]\nItem | Code | Price\nBolt | 007 | 12.5\nNut |  | 1"
+    )
+
+
+def test_damage_anywhere_gives_text_or_a_message_of_its_own():
+    message = mail(WESTERN, WESTERN)
+    message.add_attachment("ü", filename="größe.txt")
+    message.set_boundary("b")
+    whole, rng, errors = bytes(message), random.Random(0), []
+    for at in range(0, len(whole), 3):
+        damage = rng.choice([b"\xff", b"\n", b"*=", b'"', b"\0"])
+        try:
+            read(whole[:at] + damage + whole[at:]).encode()
+        except InputError as error:
+            errors.append(str(error))
+    assert len(errors) < 10
+    assert [error for error in errors if "Error" in error] == []
 
 
 def test_forwarded_messages_however_they_are_attached():

@@ -98,6 +98,14 @@ def test_columns_of_prose_drawn_across():
     assert flat(read(content)) == " ".join(lines)
 
 
+def test_the_wide_spaces_of_justified_text_are_not_cells():
+    content = ""
+    for index, count in enumerate((7, 3, 6, 2)):
+        step = 100 / (count - 1) if count > 2 else 60
+        content += "".join(shown(172 - step * at, 700 - 12 * index, "ab") for at in range(count))
+    assert read(content).splitlines() == [" ".join(["ab"] * count) for count in (7, 3, 6, 2)]
+
+
 def test_a_sidebar_is_not_mixed_into_the_prose():
     sidebar = column(72, 700, ["Skills", "Python", "Welding", "French", "Driving"])
     text = read(sidebar + column(200, 700, textwrap.wrap(PROSE, 70)))
@@ -177,6 +185,14 @@ def test_form_fields_comments_and_links():
 def test_scanned_pages_among_others_are_named(caplog):
     assert read(shown(72, 700, "Cover"), PICTURE, PICTURE, "", PICTURE).strip() == "Cover"
     assert "a scan or a picture: pages 2-3, 5. Add a text layer with an OCR tool" in caplog.text
+
+
+def test_a_file_that_opens_though_it_is_cut_short_says_so(caplog):
+    whole = pdf(shown(72, 700, "one"), shown(72, 700, "two"))
+    cut = whole[: whole.rindex(b"7 0 obj")].replace(b"1 0 obj", b"trailer<</Root 1 0 R>>\n1 0 obj")
+    assert text_of("a.pdf", cut).strip() == "one"
+    assert "cut short" in caplog.text
+    assert "corrupt: page 2" in caplog.text
 
 
 def test_a_scan_with_a_text_layer_is_read(caplog):

@@ -68,8 +68,9 @@ CHOICE = (
          "</w:r>", ["☑μ"]),
         (f"<m:oMath><m:f><m:num>{run('1')}</m:num><m:den>{run('2')}</m:den></m:f></m:oMath>",
          ["(1)/(2)"]),
+        (run("5", "<w:strike/>") + run("0", "<w:strike/>") + run(" 60"), ["~~50~~ 60"]),
     ],
-    ids=range(9),
+    ids=range(10),
 )  # fmt: skip
 def test_what_a_paragraph_can_hold(content, expected):
     assert lines(paragraph(content)) == expected
@@ -173,7 +174,7 @@ BAD = {
     "unpacks to more than": lambda: with_declared_size(zipped({"a": bytes(5 * limits.MIB)}), 9),
     "nested too deeply": lambda: docx("<w:sdt>" * 300 + "</w:sdt>" * 300),
     "nested too deeply: the": lambda: docx("<w:p>" * 100_000 + "</w:p>" * 100_000),
-    "4,000,000 tags": lambda: docx("<w:p/>" * limits.MAX_TAGS),
+    "tags and attributes": lambda: docx("<w:p a=''/>" * 700_000),
 }
 
 

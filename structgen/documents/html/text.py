@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, cast
 
 from structgen.documents import limits
 from structgen.documents.html.flow import Flow, Table
-from structgen.documents.lines import joined, link_lines, tick_box, visible
+from structgen.documents.lines import STRUCK, joined, link_lines, tick_box, visible
 from structgen.documents.numerals import numeral, whole_number
 
 Attributes: TypeAlias = Mapping[str, str]
@@ -113,8 +113,8 @@ class _Page:
             case "a" if attributes.get("href", "").lower().startswith(("mailto:", "tel:")):
                 self._links.append(("", attributes["href"]))
             case "del" | "s" | "strike":
-                flow.write("~~")
-                return lambda: flow.write("~~")
+                flow.write(STRUCK)
+                return lambda: flow.write(STRUCK)
             case "sup":
                 flow.raise_next()
         return None

@@ -33,6 +33,9 @@ def read_mailbox(file: File, options: ReadOptions) -> Iterator[Document]:
             document = Document(transcriber.text(message), id=own_id, source=source)
         except InputError as error:
             document = Document("", id=own_id, source=source, error=str(error))
+        except Exception as error:  # one message that trips a parser must not cost the rest
+            reason = f"{place} is corrupt ({error!r:.100}). Export it again on its own."
+            document = Document("", id=own_id, source=source, error=reason)
         yield document
 
 

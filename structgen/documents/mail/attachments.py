@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
-from contextlib import closing
 
 from structgen.documents import limits
-from structgen.documents.archives import check_office_file, corrupt
 from structgen.documents.charsets import in_memory
 from structgen.documents.files import File
 from structgen.documents.formats import FORMATS, detect_format
 from structgen.documents.lines import joined, row_lines
 from structgen.documents.options import ReadOptions
 from structgen.documents.rows.columns import BadCell
+from structgen.documents.rows.excel import open_workbook
 from structgen.errors import InputError
-from structgen.extras import import_extra
 
 
 def attachment_text(name: str, data: bytes, encoding: str | None) -> str:
@@ -31,17 +28,10 @@ def attachment_text(name: str, data: bytes, encoding: str | None) -> str:
 
 
 def _workbook_lines(file: File) -> Iterator[str]:
-    check_office_file(file.binary(), file.name, "an Excel workbook", ".xlsx")
-    openpyxl = import_extra("openpyxl", "excel", f"Reading {file.name}", InputError)
-    from structgen.documents.rows.sheets import sheet_lines
-
-    try:
-        with warnings.catch_warnings(action="ignore"):  # about styles and other things not read
-            book = openpyxl.load_workbook(file.binary(), read_only=True, keep_links=False)
-    except Exception:  # each part fails in its own way
-        raise corrupt(file.name) from None
     size = 0
-    with closing(book):
+    with open_workbook(file) as book:
+        from structgen.documents.rows.sheets import sheet_lines  # needs the extra
+
         for sheet in book.worksheets:
             yield f"\n[Sheet: {sheet.title}]"
             for line in sheet_lines(sheet, file.name):

@@ -58,7 +58,7 @@ class Part(Message):
             raise limits.too_many(f"A header of {self._reading.place}", limit, "characters")
         if name.lower() == "content-transfer-encoding":
             value = value.strip()  # the parser would leave "base64 " undecoded
-        elif not value.isascii():  # nor does it keep a header's raw bytes
+        if not value.isascii():  # nor does it keep a header's raw bytes
             value = self._decode(value.encode("ascii", "surrogateescape"), None)
         super().set_raw(name, value)
 

@@ -17,7 +17,7 @@ from structgen.errors import InputError
 from structgen.extras import import_extra
 
 _PAGE_BREAK = "\n\n"
-_SCANNER_STAMP = re.compile(r"\W*(page|scanned (with|by) \w+( \w+)?)?[\W\d]*(of \d+)?", re.I)
+_SCANNER_STAMP = re.compile(r"\W*+(page|scanned (with|by) \w+( \w+)?)?[\W\d]*(of \d+)?", re.I)
 _RANGES_SHOWN = 12
 
 _log = logging.getLogger("structgen")
@@ -32,6 +32,9 @@ def read_pdf(file: File, options: ReadOptions) -> Iterator[Document]:
         raise InputError(f"{name} is corrupt, or not a PDF at all. Get a new copy, or rename it.")
     import_extra("pypdfium2", "pdf", f"Reading {name}", InputError)
     pages, attachments = read_pages(data, name)
+    if data.rfind(b"%%EOF") < data.rfind(b"endobj"):  # PDFium gives the lost pages as blank ones
+        pages = [page if page.text or page.fault else Page("", "corrupt") for page in pages]
+        _log.warning("%s is cut short, so its end may be missing. Get a new copy.", name)
     _report_unread(pages, attachments, name)
     texts = mend_words([page.text for page in pages])
     starts = accumulate((len(text) + len(_PAGE_BREAK) for text in texts[:-1]), initial=0)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -46,6 +47,10 @@ class Line:
     @cached_property
     def right(self) -> float:
         return max(word.right for word in self.words)
+
+    @cached_property
+    def gaps(self) -> list[float]:
+        return [after.left - before.right for before, after in pairwise(self.words)]
 
     @cached_property
     def text(self) -> str:

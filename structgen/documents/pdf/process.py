@@ -106,4 +106,6 @@ def _died(code: int, name: str) -> InputError:
         return InputError(f"{name} is too large: unpacked, it passes the limit of {limit}. {fix}")
     if code == OUT_OF_TIME:
         return InputError(f"{name} is too complex: reading it passes the limit of time. {fix}")
-    return InputError(f"{name} may be corrupt: the PDF reader stopped with code {code}. {fix}")
+    return InputError(
+        f"{name} is corrupt or too large: the PDF reader stopped with code {code}. {fix}"
+    )

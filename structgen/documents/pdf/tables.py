@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import chain, pairwise
+from statistics import median
+from typing import TypeVar
 
 from structgen.documents.pdf.geometry import ANNOTATION, LIST_MARKER, Line, Rules, Word, text_of
 from structgen.documents.pdf.hyphens import WRAP
@@ -13,9 +15,13 @@ from structgen.documents.pdf.hyphens import WRAP
 _NARROWEST_CELL_GAP = 0.7
 _WIDEST_SPACE = 2.0
 _WIDEST_INDENT = 4.0
+_WIDEST_STRETCH = 8.0
+_LINES_NEARBY = 3
 _WRAPPED_PITCH = 1.45
 _WRAPPED_PITCH_IN_A_BOX = 2.2
 _NUMBER = re.compile(r"\W*\d[\W\d]*")
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -48,11 +54,14 @@ class Row:
 
 def table_rows(lines: list[Line], rules: Rules) -> list[Row]:
     """A line of prose is a row of one cell."""
-    starts = [_starts(line) for line in lines]
-    single = []
-    for at, line in enumerate(lines):
-        nearby = [x for near in starts[max(at - 3, 0) : at] + starts[at + 1 : at + 4] for x in near]
-        single.append(Row(_cells(line, rules, nearby if starts[at] else []), line, line))
+    starts = [
+        [] if _is_justified(line, _around(lines, at)) else _starts(line)
+        for at, line in enumerate(lines)
+    ]
+    single = [
+        Row(_cells(line, rules, starts[at], list(chain(*_around(starts, at)))), line, line)
+        for at, line in enumerate(lines)
+    ]
     rows: list[Row] = []
     edge = max(line.right for line in lines)
     for group in _drawn_together(single):
@@ -63,15 +72,34 @@ def table_rows(lines: list[Line], rules: Rules) -> list[Row]:
     return rows
 
 
+def _around(items: list[_Item], at: int) -> list[_Item]:
+    return items[max(at - _LINES_NEARBY, 0) : at] + items[at + 1 : at + 1 + _LINES_NEARBY]
+
+
+def _is_even(line: Line) -> bool:
+    gaps = line.gaps
+    return bool(gaps) and max(gaps) < min(median(gaps) + line.size / 5, _WIDEST_STRETCH * line.size)
+
+
+def _is_justified(line: Line, nearby: list[Line]) -> bool:
+    """Stretched evenly to the margin, as is another line that has not the same number of words."""
+    return _is_even(line) and any(
+        abs(other.right - line.right) < 1
+        and len(other.words) != len(line.words)
+        and _is_even(other)
+        for other in nearby
+    )
+
+
 def _starts(line: Line) -> list[float]:
+    """Where a cell may start, other than the first."""
     least = _NARROWEST_CELL_GAP * line.size
-    return [word.left for before, word in pairwise(line.words) if word.left - before.right > least]
+    return [word.left for gap, word in zip(line.gaps, line.words[1:], strict=True) if gap > least]
 
 
-def _cells(line: Line, rules: Rules, nearby_starts: list[float]) -> list[Cell]:
-    """Justified text has wide spaces too, but all of a line's are as wide, and none line up."""
-    walls = rules.walls(line)
-    gaps = [after.left - before.right for before, after in pairwise(line.words)]
+def _cells(line: Line, rules: Rules, starts: list[float], nearby_starts: list[float]) -> list[Cell]:
+    """A cell ends at a rule, or at a gap that is wide, stands out, or lines up with another."""
+    walls, gaps = rules.walls(line), line.gaps
     space = min(gaps) if len(gaps) > 1 else 0
     groups = [[line.words[0]]]
     for gap, (before, word) in zip(gaps, pairwise(line.words), strict=True):
@@ -81,7 +109,7 @@ def _cells(line: Line, rules: Rules, nearby_starts: list[float]) -> list[Cell]:
         is_wide = is_wide or any(abs(x - word.left) < 0.3 for x in nearby_starts)
         if before is line.words[0] and ems < _WIDEST_INDENT and LIST_MARKER.fullmatch(before.text):
             is_wide = False
-        if is_wide or any(before.right - 1 <= x <= word.left + 1 for x in walls):
+        if (starts and is_wide) or any(before.right - 1 <= x <= word.left + 1 for x in walls):
             groups.append([])
         groups[-1].append(word)
     return [Cell((words,), words[0].left, max(word.right for word in words)) for words in groups]

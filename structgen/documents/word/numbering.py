@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from itertools import islice
 
 from structgen.documents.numerals import numeral, whole_number
 from structgen.documents.word.package import Element, attribute, child, is_on, setting
@@ -24,7 +25,8 @@ _LONGEST_STYLE_CHAIN = 20
 
 def _by(key: str, parent: Element | None, name: str) -> dict[str | None, Element]:
     found = () if parent is None else parent.iterchildren(f"{{*}}{name}")
-    return {attribute(each, key): each for each in found}
+    most = _LEVELS if key == "ilvl" else None  # these are looked up for every paragraph
+    return {attribute(each, key): each for each in islice(found, most)}
 
 
 class Numbering:

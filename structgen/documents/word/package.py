@@ -63,7 +63,7 @@ class Package:
             f"/{each.filename}".lower().replace("\\", "/"): each for each in archive.infolist()
         }
         self._relations: dict[str, dict[str, Relation]] = {}
-        self._bytes = self._tags = 0
+        self._bytes = self._packed = self._nodes = 0
 
     def main_part(self) -> tuple[str, Element]:
         for part in self.related("/", "officeDocument"):
@@ -93,6 +93,7 @@ class Package:
         if (member := self._members.get(part.lower())) is None:
             raise corrupt(self.name)
         self._bytes += member.file_size
+        self._packed += member.compress_size
         if self._bytes > limits.MAX_TEXT_BYTES:
             raise limits.too_large(f"{self.name}, unpacked,", limits.MAX_TEXT_BYTES)
         return self._archive.read(member)
@@ -101,9 +102,10 @@ class Package:
         from lxml import etree
 
         data = self.read(part)
-        self._tags += data.count(b"<")
-        if self._tags > limits.MAX_TAGS:
-            raise limits.too_many(self.name, limits.MAX_TAGS, "tags")
+        self._nodes += data.count(b"<") + data.count(b"=")
+        by_size = limits.WORD_NODES_ALWAYS_ALLOWED + limits.MAX_WORD_NODES_A_BYTE * self._packed
+        if self._nodes > (limit := min(by_size, limits.MAX_WORD_NODES)):
+            raise limits.too_many(self.name, limit, "tags and attributes for a file of its size")
         parser = etree.XMLParser(
             resolve_entities=False, huge_tree=True, remove_comments=True, remove_pis=True
         )

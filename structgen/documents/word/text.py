@@ -14,7 +14,7 @@ from structgen.documents import limits
 from structgen.documents.charsets import decode_declared
 from structgen.documents.html import declared_charset
 from structgen.documents.html.text import html_text
-from structgen.documents.lines import MOST_COLUMNS_SPANNED, row_lines
+from structgen.documents.lines import MOST_COLUMNS_SPANNED, STRUCK, row_lines
 from structgen.documents.numerals import numeral, whole_number
 from structgen.documents.word.characters import characters
 from structgen.documents.word.numbering import Numbering
@@ -41,7 +41,6 @@ class Transcriber:
         self._part, self._body = package.main_part()
         self._numbering = Numbering(self._only("numbering"), self._only("styles"))
         self._marks: dict[str, dict[str | None, str]] = {kind: {} for kind in _NOTES.values()}
-        self._in_code: list[bool] = []  # for each open field, whether its result is still to come
 
     def document(self) -> list[str]:
         main = self._part
@@ -55,7 +54,7 @@ class Transcriber:
         return self._package.parse(parts[0]) if parts else None
 
     def _enter(self, part: str) -> Element:
-        self._part, self._in_code = part, []
+        self._part = part
         return self._package.parse(part)
 
     def _margins(self, main: str, kind: str) -> list[str]:
@@ -97,7 +96,7 @@ class Transcriber:
         lines: list[str] = []
         paragraph = _Paragraph()
         for name, element in self._children(parent, depth):
-            if name == "p":
+            if name == "p" and (len(element) or paragraph.pieces):
                 self._inline(element, paragraph, depth + 1)
                 properties = child(element, "pPr")
                 if not (is_on(properties, "rPr", "del") or is_on(properties, "rPr", "moveFrom")):
@@ -111,7 +110,7 @@ class Transcriber:
                 lines += ["", *self._table(element, depth + 1), ""]
             elif name == "altChunk":
                 lines += self._inserted(element)
-            else:
+            elif len(element):
                 lines += self._blocks(element, depth + 1)
         return lines + _lines(paragraph, "")
 
@@ -133,8 +132,7 @@ class Transcriber:
         for name, element in self._children(parent, depth):
             first = len(into.pieces)
             if (text := characters(name, element)) is not None:
-                if text and (name in ("checkBox", "ddList") or not any(self._in_code[-1:])):
-                    into.pieces.append(text)
+                into.pieces += filter(None, [text])
             elif name == "r":
                 self._run(element, into, depth + 1)
             elif name == "txbxContent":
@@ -154,6 +152,8 @@ class Transcriber:
             return
         if is_on(properties, "vanish"):
             del into.pieces[first:]
+        elif is_on(properties, "strike") or is_on(properties, "dstrike"):
+            into.pieces[first:] = [STRUCK, *into.pieces[first:], STRUCK]
         elif first and setting(properties, "vertAlign") == "superscript":
             seam = into.pieces[first - 1][-1] + into.pieces[first][0]
             if seam.isdigit():
@@ -162,12 +162,6 @@ class Transcriber:
     def _after(self, name: str, element: Element, into: _Paragraph, first: int) -> None:
         """What an element adds to its content, which is `into.pieces[first:]`."""
         match name:
-            case "fldChar":
-                kind = attribute(element, "fldCharType")
-                if kind != "begin":
-                    del self._in_code[-1:]
-                if kind != "end":
-                    self._in_code.append(kind == "begin")
             case "instrText" if link := _LINK_FIELD.match(element.text or ""):
                 self.links.append(("", link[1]))
             case "hyperlink" if address := self._target(element, "id"):
@@ -199,7 +193,7 @@ class Transcriber:
 
 
 def _lines(paragraph: _Paragraph, label: str) -> list[str]:
-    text = "".join(paragraph.pieces).strip()
+    text = "".join(paragraph.pieces).replace(2 * STRUCK, "").strip()
     own = [] if not text else [label + text] if label.endswith("- ") else ["", label + text, ""]
     return [*own, "", *paragraph.boxes, ""] if paragraph.boxes else own
 
