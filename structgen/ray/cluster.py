@@ -82,8 +82,8 @@ def _start(ray: Any, cpus: int | None) -> None:
             )
         except Exception as error:
             raise OptionError(
-                f"Ray cannot start on this machine: {_cause(error)}. Its logs and sockets need a "
-                "short, writable $RAY_TMPDIR."
+                f"Ray cannot start on this machine: {_cause(error)}. Try again when it is less "
+                "busy, or set $RAY_TMPDIR to a short path with free space."
             ) from error
 
 

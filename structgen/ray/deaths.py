@@ -59,8 +59,10 @@ class Witness:
     """
 
     def __init__(self) -> None:
-        remote = import_ray().remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)
-        self._actor = remote(_Unfinished).remote()
+        ray = import_ray()
+        remote = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(_Unfinished)
+        name = f"structgen witness {ray.get_runtime_context().get_job_id()}"
+        self._actor = remote.options(name=name, get_if_exists=True).remote()
 
     @contextmanager
     def watching(self, work: Hashable, *, remember: int | None = None) -> Iterator[int]:
