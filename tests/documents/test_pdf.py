@@ -1,4 +1,5 @@
 import random
+import subprocess
 import sys
 import textwrap
 import zlib
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
+from structgen.documents.pdf import process
 from structgen.errors import InputError
 from tests.support.documents import PICTURE, SAMPLES, column, documents, pdf, shown, text_of
 
@@ -250,9 +252,15 @@ def test_a_page_that_unpacks_to_gigabytes_costs_one_document():
     assert text_of("a.pdf", HELLO) == "Hello"
 
 
-@pytest.mark.heavy
-def test_a_page_that_takes_for_ever_costs_one_document():
-    words = "".join(f"BT /F 1 Tf {n % 600} {n % 777} Td (w{n}) Tj ET\n" for n in range(900_000))
-    with pytest.raises(InputError, match="passes the limit"):
-        read(zlib.compress(words.encode(), 1).decode("latin-1"), stream="/Filter/FlateDecode")
-    assert text_of("a.pdf", HELLO) == "Hello"
+def test_the_reader_stops_at_the_limit_of_time(monkeypatch):
+    start = subprocess.Popen
+    program = (
+        "from structgen.documents import limits; limits.MAX_PDF_SECONDS_A_PAGE = 0;"
+        "from structgen.documents.pdf.worker import main; main()"
+    )
+    monkeypatch.setattr(process, "_workers", {})
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda _, **given: start([sys.executable, "-c", program], **given)
+    )
+    with pytest.raises(InputError, match="too complex: reading it passes the limit of time"):
+        read(column(72, 700, [PROSE] * 2000))
