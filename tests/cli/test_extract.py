@@ -102,13 +102,12 @@ def test_a_truncated_value_is_printed_with_one_line_of_why(cli):
 
 
 def test_a_prompt_longer_than_the_context_fails_in_one_line(cli, folder):
-    (folder / "long.txt").write_text("Ada is 36. " * 500)
     logits = noise_logits(0, small_tokenizer().vocabulary.size)
     engine = pretend(logits, limits=replace(LIMITS, context_length=512))
-    ran = cli(*EXTRACT, "long.txt", "-o", "out.json", engine=engine)
+    ran = cli(*EXTRACT, "ada.txt", "--instructions", "Go. " * 500, "-o", "out.json", engine=engine)
     assert (ran.code, ran.out, ran.err.count("\n")) == (1, "", 1)
     assert "context" in ran.err
-    assert not (folder / "out.json").exists()
+    assert not list(folder.glob("*out.json*"))
 
 
 def test_the_value_is_the_validated_one_and_prints_stay_out_of_it(cli, folder):

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from structgen import Extractor
+from structgen.cli import extract
 from structgen.cli.inputs import InputOptions
 from structgen.cli.jobs.identity import Identity
 from structgen.cli.options import ModelOptions, TaskOptions
@@ -97,6 +98,18 @@ def test_a_job_that_had_not_begun_runs_and_a_finished_one_is_left_alone(cli, fol
     ran = cli(*job)
     assert (ran.code, ran.loads, path.stat().st_mtime) == (1, [], 0)
     assert "6 documents" in ran.err
+
+
+def test_a_job_may_go_on_with_ray_and_then_loads_no_model_here(cli, folder, interrupt, monkeypatch):
+    def on_ray(task, model, options, documents):
+        with echo() as engine:
+            yield from task.extractor(engine).map(documents)
+
+    monkeypatch.setattr(extract, "results_on_ray", on_ray)
+    whole = cli(*EXTRACT, "rows.jsonl", engine=echo()).out
+    interrupt(*JOB)
+    ran = cli(*JOB, "--resume", "--ray=local")
+    assert (ran.code, ran.loads, (folder / "out.jsonl").read_text("utf-8")) == (1, [], whole)
 
 
 def test_one_plain_document(cli, folder):

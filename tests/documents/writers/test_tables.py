@@ -2,6 +2,7 @@ import csv
 import datetime as dt
 import io
 import json
+import subprocess
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
@@ -132,6 +133,23 @@ def test_no_cell_id_or_header_is_a_formula(text):
 def test_cells(schema, value, cell):
     (row,) = as_csv(schema, record(value, id=-3))
     assert (row["id"], row["value"]) == ("-3", cell)
+
+
+@pytest.mark.heavy
+def test_libreoffice_finds_numbers_and_no_formula(tmp_path):
+    import openpyxl
+
+    schema = strings("=2+2")
+    schema["properties"]["n"] = {"type": "number"}
+    records = [record({"=2+2": text, "n": -1.5}, id=text) for text in [*FORMULAS, "a;=1"]]
+    (tmp_path / "out.csv").write_bytes(written("csv", schema, records) + b"=1+1\n")
+    command = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless"]
+    command += ["--infilter=CSV:44/59/9,34,76,1", "--convert-to", "xlsx", "out.csv"]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=300)
+    *rows, unescaped = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows()
+    assert unescaped[0].data_type == "f"
+    assert [cell.value for row in rows for cell in row if cell.data_type == "f"] == []
+    assert [row[4].value for row in rows[1:]] == [-1.5] * len(records)
 
 
 def test_an_empty_text_is_not_null_and_a_semicolon_is_quoted():
