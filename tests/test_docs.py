@@ -10,7 +10,11 @@ from tests.support.models import REAL_MODEL
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = {"quickstart.py": ["Order(customer=", "/quantity"], "heroes.py": ["Aquaman", '"year"']}
+EXAMPLES = {
+    "quickstart.py": ["Order(customer=", "/quantity"],
+    "heroes.py": ["Aquaman", '"year"'],
+    "dataframe.py": ["Maria Okafor", "2027-03-05", "failed", "Int64", "datetime64", "category"],
+}
 
 
 @pytest.fixture(autouse=True)

@@ -28,7 +28,7 @@ _ALWAYS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run` it would upload the working directory
 }
 _ON_LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # despite its name, on any system
-# Without a token, any user of this machine could run code as this one.
+# A token keeps this machine's other users out. Ray would otherwise leave one in the home folder.
 _PRIVATE = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
 _IMPATIENT = {"RAY_NUM_REDIS_GET_RETRIES": "1", "RAY_py_gcs_connect_timeout_s": "10"}
 
@@ -91,11 +91,13 @@ def _join(ray: Any, address: str) -> None:
     try:
         _init(ray, address)
     except Exception as error:
-        raise OptionError(
-            f"Ray at {address} cannot be joined: {_cause(error)}. Use the address that "
-            "`ray start --head` printed, on a machine of that cluster with the same versions of "
-            "Ray and Python; from outside, use ray://HOST:10001."
-        ) from error
+        refusal = f"Ray at {address} cannot be joined: {_cause(error)}."
+        if isinstance(error, ConnectionError):  # Ray's other errors name their own fix
+            refusal += (
+                " Use the address that `ray start --head` printed, on a machine of that cluster; "
+                "from outside, use ray://HOST:10001."
+            )
+        raise OptionError(refusal) from error
 
 
 def _init(ray: Any, address: str, **options: Any) -> None:
@@ -150,4 +152,4 @@ def _termination_kept() -> Iterator[None]:
 
 
 def _cause(error: Exception) -> str:
-    return " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
+    return " ".join(str(error).split())[:600].rstrip(".") or type(error).__name__

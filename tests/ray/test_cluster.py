@@ -32,7 +32,7 @@ EXTRACT = ["extract", "rows.jsonl", "--schema", "people.py:Person", "--model", "
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def folder(bytecode, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "people.py").write_text(SCHEMA_FILE)
     texts = ["Ada is 36.", None, "Grace, 85", "Linus"]
@@ -74,9 +74,11 @@ def test_a_named_cluster_runs_the_job_in_the_commands_folder(cluster, folder):
 def test_a_port_that_is_not_rays_is_refused(folder):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         address = f"127.0.0.1:{mute.getsockname()[1]}"
-        ran = structgen(*EXTRACT, "--ray", address, RAY_py_gcs_connect_timeout_s="1")
+        waits = {"RAY_py_gcs_connect_timeout_s": "1", "RAY_gcs_rpc_server_connect_timeout_s": "1"}
+        ran = structgen(*EXTRACT, "--ray", address, RAY_AUTH_MODE="disabled", **waits)
     assert (ran.returncode, ran.stdout) == (2, "")
     assert ran.stderr.splitlines()[-1].startswith(f"Error: Ray at {address} cannot be joined")
+    assert "Use the address that `ray start --head` printed" in ran.stderr
 
 
 def test_a_private_ray_listens_on_loopback_and_has_no_api_server(cluster):
