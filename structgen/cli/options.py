@@ -40,6 +40,10 @@ class TaskOptions:
         int | None,
         Option(min=1, metavar="N", help="The most tokens for one value.  [default: as needed]"),
     ] = None
+    chunk_tokens: Annotated[
+        int | None,
+        Option(metavar="N", help="Split texts into pieces of N tokens.  [default: by the model]"),
+    ] = None
     parser: Annotated[Parser, Option(help="What enforces the schema.")] = "llguidance"
 
     @cached_property
@@ -71,6 +75,7 @@ class TaskOptions:
             examples=self.example_rows,
             max_tokens=self.max_tokens,
             parser=self.parser,
+            chunk_tokens=self.chunk_tokens,
         )
 
 

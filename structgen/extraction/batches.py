@@ -9,8 +9,9 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any
 
 from structgen.documents import Document
-from structgen.extraction.job import Job
+from structgen.extraction.job import Work
 from structgen.extraction.result import Result
+from structgen.extraction.starting import start
 from structgen.extraction.task import Task
 
 # In batches. More than one is in flight, so that a freed place is filled at once; more are held,
@@ -23,8 +24,8 @@ def run_all(
     task: Callable[[], Task], documents: Iterable[Document]
 ) -> Generator[Result[Any], None, None]:
     """If reading `documents` raises, the results of those before it come first."""
-    jobs: deque[Job] = deque()
-    unfinished: list[Job] = []
+    jobs: deque[Work] = deque()
+    unfinished: list[Work] = []
 
     def collect(*, block: bool) -> Generator[Result[Any], None, None]:
         if block and unfinished:
@@ -48,18 +49,21 @@ def run_all(
             except Exception as error:
                 failure = error
                 break
-            jobs.append(Job(task(), document))
+            jobs.append(start(task(), document))
             if jobs[-1].result is None:
                 unfinished.append(jobs[-1])
             yield from collect(block=False)
             size = task().engine.batch_size
-            while len(unfinished) >= _IN_FLIGHT * size or len(jobs) >= _HELD * size:
+            while (
+                sum(job.requests for job in unfinished) >= _IN_FLIGHT * size
+                or len(jobs) >= _HELD * size
+            ):
                 yield from collect(block=True)
         while jobs:
             yield from collect(block=True)
     finally:
         for job in jobs:
-            job.future.cancel()
+            job.cancel()
     if failure is not None:
         raise failure
 
@@ -68,25 +72,28 @@ async def arun_all(
     task: Callable[[], Awaitable[Task]], documents: AsyncIterable[Document]
 ) -> AsyncGenerator[Result[Any], None]:
     """Results come as they are ready, even while `documents` has nothing more to give."""
-    started: asyncio.Queue[tuple[Job, asyncio.Task[Result[Any]]] | None] = asyncio.Queue()
-    held: set[tuple[Job, asyncio.Task[Result[Any]]]] = set()
+    started: asyncio.Queue[tuple[Work, asyncio.Task[Result[Any]]] | None] = asyncio.Queue()
+    held: set[tuple[Work, asyncio.Task[Result[Any]]]] = set()
     room = asyncio.Event()
 
-    async def start() -> None:
+    async def feed() -> None:
         try:
             async for document in documents:
                 ready = await task()
-                job = Job(ready, document)
+                job = start(ready, document)
                 held.add(entry := (job, asyncio.create_task(job.finish())))
                 started.put_nowait(entry)
                 await asyncio.sleep(0)
-                while len(held) >= 2 * _IN_FLIGHT * ready.engine.batch_size:
+                while (
+                    sum(job.requests or 1 for job, _ in held)
+                    >= 2 * _IN_FLIGHT * ready.engine.batch_size
+                ):
                     room.clear()
                     await room.wait()
         finally:
             started.put_nowait(None)
 
-    starter = asyncio.create_task(start())
+    starter = asyncio.create_task(feed())
     try:
         while (entry := await started.get()) is not None:
             result = await entry[1]
@@ -97,5 +104,5 @@ async def arun_all(
     finally:
         starter.cancel()
         for job, finishing in held:
-            job.future.cancel()
+            job.cancel()
             finishing.cancel()

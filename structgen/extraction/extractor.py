@@ -21,10 +21,10 @@ from structgen.engines.sampling import GREEDY
 from structgen.errors import InputError, OptionError
 from structgen.extraction.batches import arun_all, run_all
 from structgen.extraction.examples import Examples, read_examples
-from structgen.extraction.job import Job
 from structgen.extraction.result import ExtractionError, Result, TruncatedWarning
+from structgen.extraction.starting import start
 from structgen.extraction.streaming import GrowingValue
-from structgen.extraction.task import Settings, Task
+from structgen.extraction.task import LEAST_CHUNK, Settings, Task
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.schema import Schema
 
@@ -42,6 +42,7 @@ class Options(TypedDict, total=False):
     sampling: Sampling | None
     parser: Parser
     retries: int
+    chunk_tokens: int | None
 
 
 class Extractor(Generic[T]):
@@ -65,6 +66,7 @@ class Extractor(Generic[T]):
         sampling: Sampling | None = None,
         parser: Parser = "llguidance",
         retries: int = 2,
+        chunk_tokens: int | None = None,
     ) -> None:
         if max_tokens is not None:
             check_budget(max_tokens)
@@ -74,6 +76,12 @@ class Extractor(Generic[T]):
             raise OptionError(f"instructions is {instructions!r:.60}; use a string.")
         if not isinstance(retries, int) or retries < 0:
             raise OptionError(f"retries is {retries!r}; use a whole number from 0 up.")
+        if chunk_tokens is not None and not (
+            type(chunk_tokens) is int and chunk_tokens >= LEAST_CHUNK
+        ):
+            raise OptionError(
+                f"chunk_tokens is {chunk_tokens!r}; use a whole number from {LEAST_CHUNK} up."
+            )
         self._model = model if model is None or isinstance(model, Engine) else model_name(model)
         read = Schema.of(schema)
         self._rows = [] if examples is None else list(labelled_rows(examples))
@@ -85,6 +93,7 @@ class Extractor(Generic[T]):
             max_tokens,
             sampling or GREEDY,
             retries,
+            chunk_tokens,
         )
         self._ready: Task | None = None
         self._preparing = threading.Lock()
@@ -100,7 +109,7 @@ class Extractor(Generic[T]):
 
     def run(self, text: str | Document) -> Result[T]:
         document = _document(text)
-        return Job(self._task(), document).wait()
+        return start(self._task(), document).wait()
 
     def map(self, texts: Iterable[str | Document]) -> Generator[Result[T], None, None]:
         """Batched, lazy and in input order. A text that cannot be used gives a failed result."""
@@ -117,12 +126,12 @@ class Extractor(Generic[T]):
                 yield from growing.after(piece)
             unwrap(result := growing.job.wait())
         finally:
-            growing.job.future.cancel()
+            growing.job.cancel()
         yield json.loads(result.text)
 
     async def arun(self, text: str | Document) -> Result[T]:
         document = _document(text)
-        return await Job(await self._atask(), document).finish()
+        return await start(await self._atask(), document).finish()
 
     def amap(
         self, texts: Iterable[str | Document] | AsyncIterable[str | Document]
@@ -145,7 +154,7 @@ class Extractor(Generic[T]):
                     yield value
             unwrap(result := await growing.job.finish())
         finally:
-            growing.job.future.cancel()
+            growing.job.cancel()
         yield json.loads(result.text)
 
     def __repr__(self) -> str:
@@ -162,6 +171,7 @@ class Extractor(Generic[T]):
             "sampling": settings.sampling,
             "parser": cast("Parser", settings.schema_filter.parser),
             "retries": settings.retries,
+            "chunk_tokens": settings.chunk_tokens,
         }
         return partial(type(self), **options), (settings.schema.source,)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import replace
@@ -15,7 +16,7 @@ from structgen.engines.request import Completion, Message
 from structgen.errors import StructgenError
 from structgen.extraction import prompt
 from structgen.extraction.evidence import gather_evidence
-from structgen.extraction.result import Result, Usage
+from structgen.extraction.result import Evidence, Result, Usage
 from structgen.extraction.task import Task
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Json
@@ -28,14 +29,52 @@ _WHY_TRUNCATED = {
 _CHANGED = "Part of the model's answer could not be kept. Check the fields marked as cut."
 
 
-class Job:
+class Work(ABC):
     """Its caller waits for `future`, then calls `settle`, so validators run on that thread."""
 
+    result: Result[Any] | None = None
+
+    @property
+    @abstractmethod
+    def future(self) -> Future[Completion]:
+        """What to wait for, while there is no result."""
+
+    @property
+    @abstractmethod
+    def requests(self) -> int:
+        """How many it has with the engine."""
+
+    @abstractmethod
+    def settle(self) -> None:
+        """Wait for `future`. Then there is a `result`, or another future."""
+
+    @abstractmethod
+    def cancel(self) -> None: ...
+
+    def wait(self) -> Result[Any]:
+        try:
+            while self.result is None:
+                self.settle()
+        finally:
+            self.cancel()
+        return self.result
+
+    async def finish(self) -> Result[Any]:
+        try:
+            while self.result is None:
+                waiting = asyncio.wrap_future(self.future)
+                await asyncio.gather(waiting, return_exceptions=True)
+                self.settle()
+        finally:
+            self.cancel()
+        return self.result
+
+
+class Job(Work):
     def __init__(
         self, task: Task, document: Document, on_text: Callable[[str], object] | None = None
     ) -> None:
-        self.future: Future[Completion] = Future()
-        self.result: Result[Any] | None = None
+        self._future: Future[Completion] = Future()
         self._task = task
         self._document = document
         self._attempts: list[str] = []
@@ -46,26 +85,18 @@ class Job:
         else:
             self._fail(document.error)
 
-    def wait(self) -> Result[Any]:
-        try:
-            while self.result is None:
-                self.settle()
-        finally:
-            self.future.cancel()
-        return self.result
+    @property
+    def future(self) -> Future[Completion]:
+        return self._future
 
-    async def finish(self) -> Result[Any]:
-        try:
-            while self.result is None:
-                waiting = asyncio.wrap_future(self.future)
-                await asyncio.gather(waiting, return_exceptions=True)
-                self.settle()
-        finally:
-            self.future.cancel()
-        return self.result
+    @property
+    def requests(self) -> int:
+        return int(self.result is None)
+
+    def cancel(self) -> None:
+        self._future.cancel()
 
     def settle(self) -> None:
-        """Wait for the attempt in flight. Then there is a `result`, or another attempt."""
         settings = self._task.settings
         try:
             completion = self.future.result()
@@ -88,12 +119,13 @@ class Job:
             else:
                 self._ask(prompt.correction(completion.text, str(error)))
             return
+        fields = gather_evidence(settings.schema.shape, self._document.text, completion)
         self.result = Result(
             document=self._document,
             status="truncated" if completion.truncated else "ok",
             value=value,
-            data=_plain(settings.schema, value, completion.text),
-            fields=gather_evidence(settings.schema.shape, self._document.text, completion),
+            data=plain_data(settings.schema, value, completion.text),
+            fields=with_pages(fields, self._document),
             error=_WHY_TRUNCATED.get(completion.ending, _CHANGED) if completion.truncated else None,
             text=completion.text,
             usage=self._usage,
@@ -107,7 +139,7 @@ class Job:
             if request.sampling.greedy and len(set(self._attempts)) < len(self._attempts):
                 # It has ignored the complaint once, and greedily it would do so for ever.
                 request = replace(request, sampling=Sampling(seed=len(self._attempts)))
-            (self.future,) = self._task.engine.submit([request])
+            (self._future,) = self._task.engine.submit([request])
         except StructgenError as error:
             self._fail(self._complaint or str(error))
 
@@ -121,7 +153,7 @@ class Job:
         )
 
 
-def _plain(schema: Schema, value: Any, text: str) -> Json:
+def plain_data(schema: Schema, value: Any, text: str) -> Json:
     """With the validators' changes, unless they made something that JSON cannot hold."""
     try:
         data: Json = schema.to_json(value)
@@ -129,3 +161,10 @@ def _plain(schema: Schema, value: Any, text: str) -> Json:
     except (TypeError, ValueError):
         data = json.loads(text)
     return data
+
+
+def with_pages(fields: dict[str, Evidence], document: Document) -> dict[str, Evidence]:
+    return {
+        pointer: replace(each, page=document.page_at(each.span[0])) if each.span else each
+        for pointer, each in fields.items()
+    }

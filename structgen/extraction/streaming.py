@@ -8,6 +8,7 @@ from typing import Any
 
 from structgen.documents import Document
 from structgen.extraction.job import Job
+from structgen.extraction.starting import start
 from structgen.extraction.task import Task
 from structgen.schemas.partial import Partial
 
@@ -16,16 +17,17 @@ class GrowingValue:
     """Turns a job's text into plain data, each value a beginning of the next.
 
     `deliver` gets each piece on the engine's thread, then None. A Python validator may still
-    refuse the whole and cause a retry, so under one nothing is shown before it has passed.
+    refuse the whole and cause a retry, so under one nothing is shown before it has passed. Nor
+    is it for a long document, where any piece may change any field.
     """
 
     def __init__(
         self, task: Task, document: Document, deliver: Callable[[str | None], object]
     ) -> None:
-        self.job = Job(task, document, None if task.settings.schema.may_refuse else deliver)
+        self.job = start(task, document, None if task.settings.schema.may_refuse else deliver)
         self._scanned = Partial()
         self._shown = "null"
-        if self.job.result is None:
+        if isinstance(self.job, Job) and self.job.result is None:
             self.job.future.add_done_callback(lambda _: deliver(None))
         else:
             deliver(None)

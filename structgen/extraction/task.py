@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import copy
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from structgen.engines import Engine, Sampling
 from structgen.engines.request import Message, Request
 from structgen.errors import BudgetError, InputError
 from structgen.extraction.examples import Example, choose_examples
 from structgen.extraction.grounding import Grounding
+from structgen.extraction.long.splitting import Range, split
 from structgen.extraction.prompt import build_prompt
 from structgen.filters import Filter, PrefixFilter, SchemaFilter
+from structgen.schemas.loosening import loosen
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Array, Object, alternatives
 
@@ -20,6 +23,12 @@ from structgen.schemas.shape import Array, Object, alternatives
 _BASE_TOKENS = 2048
 _TOKENS_PER_CHARACTER = 4
 _ROOMY_CONTEXT = 4096
+# A model reads well far less than its context holds, and that is the only sign of its size that
+# every engine gives.
+_CHUNK_SHARE = 1 / 16
+_USUAL_CHUNK = (512, 4096)
+_WORTH_SPLITTING = 4  # chunks; by default, a shorter text is better read whole
+LEAST_CHUNK = 32
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class Settings:
     max_tokens: int | None
     sampling: Sampling
     retries: int
+    chunk_tokens: int | None = None
 
     def filters(self, document: str | None = None) -> tuple[Filter, ...]:
         own = self.schema_filter
@@ -61,6 +71,40 @@ class Task:
             choose_examples(settings.examples, engine),
             roomy=engine.context_length >= _ROOMY_CONTEXT,
         )
+        self._room: int | None = None
+        self._for_pieces: dict[bool, Task] = {}
+
+    def pieces(self, text: str) -> list[Range]:
+        """Where to split `text`; nowhere if it can be read whole, or if no piece would fit."""
+        count = self.engine.count_tokens
+        if self._room is None:
+            self._room = self.engine.context_length - count(self.prompt.ask("")) - self._shortest
+        # Half of what is left is for the answer, which can be as long as its text.
+        room, asked = self._room // 2, self.settings.chunk_tokens
+        low, high = _USUAL_CHUNK
+        size = asked or min(max(int(_CHUNK_SHARE * self.engine.context_length), low), high)
+        whole = min(asked or _WORTH_SPLITTING * size, room)
+        if room < LEAST_CHUNK or len(text.encode(errors="replace")) <= whole or text.isspace():
+            return []
+        if len(text) < 16 * whole and count(text) <= whole:
+            return []
+        return list(split(text, min(size, room), count))
+
+    def can_answer(self, text: str) -> bool:
+        """Whether `text` holds every quote that the schema requires."""
+        return self.settings.schema_filter.for_document(text).closer.shortest_length() is not None
+
+    def for_piece(self, loose: bool) -> Task:
+        """The same prompt without Python validators, which are for the whole value."""
+        if loose not in self._for_pieces:
+            own, task = self.settings, copy.copy(self)
+            schema = Schema(
+                loosen(own.schema.shape) if loose else own.schema.shape, name=own.schema.name
+            )
+            schema_filter = SchemaFilter(schema, own.schema_filter.parser)
+            task.settings = replace(own, schema=schema, schema_filter=schema_filter)
+            self._for_pieces[loose] = task
+        return self._for_pieces[loose]
 
     def request(self, text: str, follow_up: list[Message]) -> Request:
         settings = self.settings

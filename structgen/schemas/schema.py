@@ -10,6 +10,7 @@ from typing import Any, Protocol
 
 from structgen.errors import SchemaError, StructgenError
 from structgen.schemas.shape import Json, Shape, String, nodes
+from structgen.schemas.spelling import Unspellable, spell
 
 _PROBLEMS_SHOWN = 5
 
@@ -100,6 +101,8 @@ def _cached(source: Any, spelling: str) -> Schema:
 def _define(source: Any) -> _Definition:
     if isinstance(source, dict | bool):
         return _JsonSchema(source)
+    if isinstance(source, Shape):
+        return _BareShape(source)
     if isinstance(source, str):
         raise SchemaError(
             f"A schema is a type or a JSON Schema dict, not the string {source[:40]!r}. "
@@ -136,6 +139,34 @@ class _JsonSchema:
             return None, [("", f"Invalid JSON: {error}")]
         except RecursionError:
             return None, [("", "The value is nested too deeply")]
+
+    def to_json(self, value: Any) -> Json:
+        data: Json = value
+        return data
+
+
+class _BareShape:
+    """A schema that says no more than a shape does, for the pieces of a long document."""
+
+    name = "Value"
+    description: str | None = None
+    follows_clock = False
+    may_refuse = False
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+
+    def json_schema(self) -> dict[str, Any]:
+        raise SchemaError("A piece's schema has no JSON Schema of its own. Use its shape.")
+
+    def validate(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
+        try:
+            spell(self.shape, value := json.loads(text))
+        except Unspellable as error:
+            return None, [(error.pointer, error.reason)]
+        except (ValueError, RecursionError) as error:
+            return None, [("", f"Invalid JSON: {error}")]
+        return value, []
 
     def to_json(self, value: Any) -> Json:
         data: Json = value

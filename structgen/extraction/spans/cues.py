@@ -40,6 +40,10 @@ class Name:
         """The last word says what a field is: `person_name` is a name, and counts no persons."""
         return bool(self._own) and self._own[-1:] == _stems(word)
 
+    def patterns(self) -> list[re.Pattern[str]]:
+        """One for each of its own words, in any letter case."""
+        return [re.compile(_pattern(stem).pattern, re.I) for stem in dict.fromkeys(self._own)]
+
     def near(self, lowered: str, places: list[Place]) -> list[Place]:
         """The few places around the rarest of its words, without a look at all the others."""
         counts = {stem: count for stem in self._own if (count := lowered.count(stem))}

@@ -1,0 +1,85 @@
+"""One result from those of a document's parts."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from structgen.documents import Document
+from structgen.extraction.job import plain_data, with_pages
+from structgen.extraction.long.claims import Claim
+from structgen.extraction.long.merging import Merger
+from structgen.extraction.long.ranking import Ranking
+from structgen.extraction.result import Evidence, Result, Usage
+from structgen.schemas.schema import InvalidValue, Schema
+from structgen.schemas.spelling import Unspellable, spell
+
+
+class Part(NamedTuple):
+    start: int
+    end: int
+    field: str | None = None  # None for a piece; a passage is read again for this field alone
+
+    def __str__(self) -> str:
+        return f"characters {self.start:,} to {self.end:,}"
+
+
+Answers = list[tuple[Part, Result[Any]]]
+
+
+def combine(schema: Schema, document: Document, answers: Answers) -> Result[Any]:
+    usage = Usage(
+        sum(answer.usage.input_tokens for _, answer in answers),
+        sum(answer.usage.output_tokens for _, answer in answers),
+    )
+    pieces = [(part, answer) for part, answer in answers if part.field is None]
+    fault = _fault(pieces)
+    claims = _claims(answers)
+    merger = Merger(Ranking(document.text, [(part.start, part.end) for part, _ in pieces]))
+    # A validator that relates fields may refuse a mixture, yet take one piece's value.
+    alone = sorted((c for c in claims if c.piece < len(pieces)), key=lambda c: -len(c.stated))
+    complaint, attempt = None, ""
+    for claim in [merger.merge(schema.shape, claims), *alone] if alone else []:
+        try:
+            text = spell(schema.shape, claim.value)
+            attempt = attempt or text
+            value = schema.validate(text)
+        except (InvalidValue, Unspellable) as error:
+            complaint = complaint or f"The merged {schema.name} was refused: {error}."
+            continue
+        if complaint is not None:
+            fault = f"{complaint} This value is from {pieces[claim.piece][0]} alone."
+        fields = {pointer: part.evidence for pointer, part in claim.walk() if part.evidence}
+        if fault is not None and not any(evidence.cut for evidence in fields.values()):
+            fields[""] = replace(fields.get("", Evidence()), cut=True)
+        return Result(
+            document=document,
+            status="ok" if fault is None else "truncated",
+            value=value,
+            data=plain_data(schema, value, text),
+            fields=with_pages(fields, document),
+            error=fault,
+            text=text,
+            usage=usage,
+        )
+    reason = " ".join(filter(None, (fault, complaint)))
+    return Result(document=document, status="failed", error=reason, text=attempt, usage=usage)
+
+
+def _claims(answers: Answers) -> list[Claim]:
+    claims = []
+    for index, (part, answer) in enumerate(answers):
+        if answer.status == "ok" or (answer.status == "truncated" and part.field is None):
+            value = json.loads(answer.text)
+            if part.field is not None:
+                value = {key: each for key, each in value.items() if key == part.field}
+            claims.append(Claim.of(value, answer.fields, index, part.start))
+    return claims
+
+
+def _fault(pieces: Answers) -> str | None:
+    faults = [f"In {part}: {answer.error}" for part, answer in pieces if answer.status != "ok"]
+    if len(faults) > 1:
+        return f"{faults[0]} {len(faults) - 1} more of the {len(pieces)} pieces had a fault too."
+    return next(iter(faults), None)

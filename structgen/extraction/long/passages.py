@@ -1,0 +1,64 @@
+"""Short passages of a long text that are worth a reading of their own.
+
+A small model overlooks in a page what it finds in a paragraph. So the opening is read again, and
+so are the few places where the words of a field's name stand together.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from structgen.extraction.long.splitting import Range, boundary
+from structgen.extraction.spans.cues import name_of
+from structgen.schemas.shape import Array, Object, Property, Shape, alternatives
+
+# In characters. A pair is the range in which the best boundary is looked for.
+_OPENING = (400, 640)
+_TOGETHER = 120
+_BEFORE, _AFTER = (100, 20), (160, 320)
+_MOST_PASSAGES = 3
+
+
+def opening(text: str, first_piece: Range) -> list[Range]:
+    """Nothing if the first piece is short itself."""
+    start, end = first_piece
+    return [(0, boundary(text, *_OPENING))] if start == 0 and end > 2 * _OPENING[1] else []
+
+
+def single_fields(shape: Shape) -> list[Property]:
+    """The fields of a record that hold no container."""
+    match alternatives(shape):
+        case [Object() as record]:
+            return [
+                member
+                for member in record.properties
+                if not any(isinstance(each, Array | Object) for each in alternatives(member.shape))
+            ]
+    return []
+
+
+def passages(text: str, field: str) -> list[Range]:
+    """Nothing if the name is all over the text, as it then points nowhere."""
+    found: list[Range] = []
+    for start, end in _gatherings(text, field):
+        if found and end <= found[-1][1]:
+            continue
+        if len(found) == _MOST_PASSAGES:
+            return []
+        first, last = 0, len(text)
+        if start > _BEFORE[0]:
+            first = boundary(text, *(start - distance for distance in _BEFORE))
+        if end + _AFTER[1] < len(text):
+            last = boundary(text, *(end + distance for distance in _AFTER))
+        found.append((first, last))
+    return found
+
+
+def _gatherings(text: str, field: str) -> Iterator[Range]:
+    patterns = name_of((field,)).patterns()
+    hits = sorted((m.start(), m.end(), n) for n, p in enumerate(patterns) for m in p.finditer(text))
+    latest: dict[int, int] = {}
+    for start, end, word in hits:
+        latest[word] = start
+        if len(latest) == len(patterns) and end - min(latest.values()) <= _TOGETHER:
+            yield min(latest.values()), end

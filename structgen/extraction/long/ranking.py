@@ -1,0 +1,85 @@
+"""Which of several pieces to believe.
+
+The figures are round numbers, chosen by measurement (docs/long-documents.md).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from structgen.extraction.long.claims import Claim
+from structgen.extraction.long.splitting import Range
+from structgen.extraction.spans.cues import name_of
+from structgen.extraction.spans.place import Place
+from structgen.schemas.partial import Path
+
+UNPLACED = 0.1  # a value that the text has no place for
+DENIAL = 0.5  # `false`, which is also what a piece says that knows nothing
+CUED = 4.0  # added for each word of the field's name that stands right beside the value
+OPENING = 4.0  # a document says first what it is about
+SURE = 0.5  # an item with this confidence needs no other support
+RECURRING = 0.3  # the share of listings, at least, that shows a list to be of a few standing names
+SUPPORT = 0.75  # the share of the pieces that hold such a name, and must list it
+
+
+class Ranking:
+    def __init__(self, document: str, pieces: Sequence[Range]) -> None:
+        self._document = document
+        self._pieces = pieces
+        self._opening = {index for index, (start, _) in enumerate(pieces) if start == 0}
+
+    def best(self, claims: Sequence[Claim], path: Path) -> Claim:
+        """Of equals, the first; and never one that the edge of its piece has cut short."""
+
+        def is_cut_short(claim: Claim) -> bool:
+            if claim.span is None or claim.piece >= len(self._pieces):
+                return False
+            (start, end), (first, last) = claim.span, self._pieces[claim.piece]
+            at_edge = start == first or (last - end < 3 and not self._document[end:last].strip())
+            longer = (other.span for other in claims if other.span not in (None, claim.span))
+            return at_edge and any(span and span[0] <= start < end <= span[1] for span in longer)
+
+        return max(claims, key=lambda claim: (not is_cut_short(claim), self.score(claim, path)))
+
+    def score(self, claim: Claim, path: Path) -> float:
+        return max((self._leaf_score(leaf, path) for leaf in claim.stated.values()), default=0.0)
+
+    def noise(self, listings: Mapping[Claim, Sequence[Claim]]) -> set[Claim]:
+        """The doubtful names to leave out of a list, given how each piece listed each item.
+
+        The pieces of a list that runs through the text bring new items, and all of those stay.
+        Where they keep bringing the same ones, the few that belong are known to many of them.
+        """
+        recurring = (group for group in listings.values() if group[-1].piece - group[0].piece > 1)
+        if sum(map(len, recurring)) <= RECURRING * sum(map(len, listings.values())):
+            return set()
+
+        def is_backed(name: str, group: Sequence[Claim]) -> bool:
+            if group[0].piece in self._opening or max(map(_confidence, group)) >= SURE:
+                return True
+            holding = sum(name.casefold() in piece for piece in self._folded)
+            return len(group) > max(1, SUPPORT * holding)
+
+        return {
+            item
+            for item, group in listings.items()
+            if isinstance(item.value, str) and not is_backed(item.value, group)
+        }
+
+    def _leaf_score(self, leaf: Claim, path: Path) -> float:
+        if leaf.span is None:
+            return _confidence(leaf) * UNPLACED * (DENIAL if leaf.value is False else 1)
+        name = name_of(tuple(step for step in path if isinstance(step, str)))
+        cue = 1 + CUED * name.cue(self._document, Place(*leaf.span))
+        return _confidence(leaf) * cue * (OPENING if leaf.piece in self._opening else 1)
+
+    @cached_property
+    def _folded(self) -> list[str]:
+        return [self._document[start:end].casefold() for start, end in self._pieces]
+
+
+def _confidence(leaf: Claim) -> float:
+    """Where the engine gives none, all are taken to be sure."""
+    confidence = leaf.evidence.confidence if leaf.evidence else None
+    return SURE if confidence is None else confidence
