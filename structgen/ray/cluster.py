@@ -77,9 +77,9 @@ def _start(ray: Any, cpus: int | None) -> None:
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # if Ray was imported before
     ):
         try:
-            _init(
-                ray, LOCAL, num_cpus=max(cpus or 1, utils.get_num_cpus()), include_dashboard=False
-            )
+            cores = max(cpus or 1, utils.get_num_cpus())
+            # Ray would ask a metadata address about any TPU that it found, too.
+            _init(ray, LOCAL, num_cpus=cores, resources={"TPU": 0}, include_dashboard=False)
         except Exception as error:
             raise OptionError(
                 f"Ray cannot start on this machine: {_cause(error)}. Try again when it is less "
