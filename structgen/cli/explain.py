@@ -141,7 +141,7 @@ def _legend(
             Text(str(mark.number) if mark else "-", colour),
             line(pointer or "(value)", colour),
             Text(brief(values[pointer][1]) if pointer in values else ""),
-            f"{evidence.confidence:.2f}",
+            "-" if evidence.confidence is None else f"{evidence.confidence:.2f}",
             *[Text("cut" if evidence.cut else "", "yellow")] * any_cut,
         )
     return legend

@@ -82,6 +82,9 @@ def _figures(score: Score) -> list[str]:
 
 
 def _thresholds(report: Report) -> Iterator[RenderableType]:
+    if not report.thresholds:
+        yield Text("No accuracy by confidence: this engine gives no token probabilities.")
+        return
     kept = table(["Confidence"], ["Values kept", "right", "Rows kept", "right"])
     for at in report.thresholds:
         shares = at.values_kept, at.values_right, at.rows_kept, at.rows_right

@@ -12,6 +12,7 @@ from structgen.cli.progress import duration
 from structgen.extraction.result import Result
 
 _FIELDS_SHOWN = 10
+_UNKNOWN = "the engine gave no token probabilities"
 
 
 class Summary:
@@ -19,7 +20,7 @@ class Summary:
         self._min_confidence = min_confidence
         self._start = time.monotonic()
         self._statuses: Counter[str] = Counter()
-        self._doubtful = 0
+        self._doubtful = self._unknown = 0
         self._first_fault: Result[Any] | None = None
         self._last: Result[Any] | None = None
 
@@ -28,11 +29,13 @@ class Summary:
         return exits.OK if self._first_fault is None else exits.INCOMPLETE
 
     def needs_review(self, result: Result[Any]) -> bool:
-        return self._min_confidence is not None and result.confidence < self._min_confidence
+        """An unknown confidence clears no bar but 0."""
+        return self._min_confidence is not None and (result.confidence or 0) < self._min_confidence
 
     def add(self, result: Result[Any]) -> None:
         self._statuses[result.status] += 1
         self._doubtful += self.needs_review(result)
+        self._unknown += self.needs_review(result) and result.confidence is None
         self._last = result
         if result.status != "ok" and self._first_fault is None:
             self._first_fault = result
@@ -44,8 +47,10 @@ class Summary:
             return
         if result.status != "ok":
             say(_fault(result))
-        if result.status != "failed" and least is not None and self.needs_review(result):
-            doubts = sorted((e.confidence, at) for at, e in result.fields.items())
+        if self._unknown:
+            say(f"Needs review, with no confidence: {_UNKNOWN}.")
+        elif result.status != "failed" and least is not None and self.needs_review(result):
+            doubts = sorted((e.confidence or 0, at) for at, e in result.fields.items())
             named = [f"{at or 'the value'} ({sure:.2f})" for sure, at in doubts if sure < least]
             if len(named) > _FIELDS_SHOWN:
                 named[_FIELDS_SHOWN:] = [f"and {len(named) - _FIELDS_SHOWN} more"]
@@ -58,6 +63,8 @@ class Summary:
         line += ", ".join(f"{self._statuses[status]:,} {status}" for status in statuses)
         if self._min_confidence is not None:
             line += f"; {self._doubtful:,} to review (confidence below {self._min_confidence:g})"
+        if self._unknown:
+            line += f", {self._unknown:,} of them because {_UNKNOWN}"
         say(
             f"{line}."
             if self._first_fault is None

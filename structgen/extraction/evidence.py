@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 
 from structgen.engines.request import Completion
 from structgen.extraction.confidence import confidences, probability
@@ -13,7 +14,10 @@ from structgen.schemas.partial import Partial
 from structgen.schemas.shape import Shape
 
 
-def gather_evidence(shape: Shape, document: str, completion: Completion) -> dict[str, Evidence]:
+def gather_evidence(
+    shape: Shape, document: str, completion: Completion, *, scored: bool = True
+) -> dict[str, Evidence]:
+    """No confidence is made up: it is None unless `scored`, and where a score is NaN."""
     ranges = Partial().feed(completion.text.encode()).spans()
     found = list(leaves(shape, json.loads(completion.text)))
     spans = find_spans(document, found)
@@ -25,9 +29,12 @@ def gather_evidence(shape: Shape, document: str, completion: Completion) -> dict
         chances.append(0.0 if leaf.pointer in cut else probability(completion.scores, start, end))
     fields = {
         leaf.pointer: Evidence(
-            span=spans.get(leaf.pointer), confidence=round(sure, 4), cut=leaf.pointer in cut
+            span=spans.get(leaf.pointer),
+            confidence=round(sure, 4) if scored and not math.isnan(sure) else None,
+            cut=leaf.pointer in cut,
         )
         for leaf, sure in zip(found, confidences(found, chances, spans, document), strict=True)
     }
     # A list or map that was ended by force may lack members, though those it has are whole.
-    return fields | {p: Evidence(cut=True) for p in completion.cut if p not in fields}
+    ended = Evidence(confidence=0.0 if scored else None, cut=True)
+    return fields | {p: ended for p in completion.cut if p not in fields}

@@ -1,4 +1,4 @@
-"""One document on its way to a result: ask, validate, and ask again if a validator objects."""
+"""One document on its way to a result: ask, validate, and ask again if the answer is refused."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from typing import Any
 
 from structgen.documents import Document
 from structgen.engines import Sampling
+from structgen.engines.hosted.errors import Rejected, Unavailable
 from structgen.engines.request import Completion, Message
-from structgen.errors import StructgenError
+from structgen.errors import ContextError, StructgenError
 from structgen.extraction import prompt
 from structgen.extraction.evidence import gather_evidence
 from structgen.extraction.result import Result, Usage
@@ -65,39 +66,58 @@ class Job:
         return self.result
 
     def settle(self) -> None:
-        """Wait for the attempt in flight. Then there is a `result`, or another attempt."""
+        """Wait for the attempt in flight. Then there is a `result`, or another attempt.
+
+        Raises `Unavailable` if no other document could succeed either.
+        """
         settings = self._task.settings
         try:
             completion = self.future.result()
-        except StructgenError as error:
-            self._fail(str(error))
+        except Unavailable:
+            raise
+        except Rejected as reply:
+            self._record(reply)
+            self._retry(reply.reason)
             return
-        self._attempts.append(completion.text)
-        self._usage = Usage(
-            self._usage.input_tokens + completion.input_tokens,
-            self._usage.output_tokens + completion.output_tokens,
-        )
+        except StructgenError as error:
+            # A correction that overflows the context says less than what it was to correct.
+            self._fail((isinstance(error, ContextError) and self._complaint) or str(error))
+            return
+        self._record(completion)
         try:
             value = settings.schema.validate(completion.text)
         except InvalidValue as error:
-            tries = len(self._attempts)
-            attempts = f"{tries} attempts" if tries > 1 else "1 attempt"
-            self._complaint = f"No valid {settings.schema.name} in {attempts}: {error}"
-            if tries > settings.retries:
-                self._fail(self._complaint)
-            else:
-                self._ask(prompt.correction(completion.text, str(error)))
+            self._retry(str(error))
             return
+        scored = "confidence" in self._task.engine.features
         self.result = Result(
             document=self._document,
             status="truncated" if completion.truncated else "ok",
             value=value,
             data=_plain(settings.schema, value, completion.text),
-            fields=gather_evidence(settings.schema.shape, self._document.text, completion),
+            fields=gather_evidence(
+                settings.schema.shape, self._document.text, completion, scored=scored
+            ),
             error=_WHY_TRUNCATED.get(completion.ending, _CHANGED) if completion.truncated else None,
             text=completion.text,
             usage=self._usage,
         )
+
+    def _record(self, attempt: Completion | Rejected) -> None:
+        self._attempts.append(attempt.text)
+        self._usage = Usage(
+            self._usage.input_tokens + attempt.input_tokens,
+            self._usage.output_tokens + attempt.output_tokens,
+        )
+
+    def _retry(self, reason: str) -> None:
+        settings, tries, answer = self._task.settings, len(self._attempts), self._attempts[-1]
+        attempts = f"{tries} attempts" if tries > 1 else "1 attempt"
+        self._complaint = f"No valid {settings.schema.name} in {attempts}: {reason}"
+        if tries > settings.retries:
+            self._fail(self._complaint)
+        else:
+            self._ask(prompt.correction(answer, reason) if answer.strip() else [])
 
     def _ask(
         self, follow_up: list[Message], on_text: Callable[[str], object] | None = None
@@ -106,7 +126,8 @@ class Job:
             request = replace(self._task.request(self._document.text, follow_up), on_text=on_text)
             if request.sampling.greedy and len(set(self._attempts)) < len(self._attempts):
                 # It has ignored the complaint once, and greedily it would do so for ever.
-                request = replace(request, sampling=Sampling(seed=len(self._attempts)))
+                seed = len(self._attempts) if "seed" in self._task.engine.features else None
+                request = replace(request, sampling=Sampling(seed=seed))
             (self.future,) = self._task.engine.submit([request])
         except StructgenError as error:
             self._fail(self._complaint or str(error))

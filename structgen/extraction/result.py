@@ -19,7 +19,7 @@ class Evidence:
 
     span: tuple[int, int] | None = None  # code points: `text[start:end]`
     page: int | None = None
-    confidence: float = 0.0
+    confidence: float | None = 0.0  # None where the engine gives no probabilities
     cut: bool = False  # cut short or filled in by the closing, not written by the model
 
 
@@ -45,9 +45,10 @@ class Result(Generic[T_co]):
         return self.document.id
 
     @property
-    def confidence(self) -> float:
-        """That of the least sure field."""
-        return min((evidence.confidence for evidence in self.fields.values()), default=0.0)
+    def confidence(self) -> float | None:
+        """That of the least sure field. None if that of any field is unknown."""
+        known = [e.confidence for e in self.fields.values() if e.confidence is not None]
+        return min(known, default=0.0) if len(known) == len(self.fields) else None
 
     def to_record(self) -> dict[str, Any]:
         """The result as plain JSON data: what the command line writes for each document."""

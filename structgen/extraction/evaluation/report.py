@@ -115,8 +115,12 @@ class Report:
 
     @cached_property
     def thresholds(self) -> list[Threshold]:
+        """Empty if the engine gave no confidences. A row without one needs review at any level."""
+        fields = [each for row in self.rows for each in row.result.fields.values()]
+        if fields and all(each.confidence is None for each in fields):
+            return []
         values = [pair for row in self.rows for pair in row.confidences]
-        rows = [(row.result.confidence, row.is_right) for row in self.rows]
+        rows = [(row.result.confidence or 0.0, row.is_right) for row in self.rows]
         return [Threshold(at, *_kept(values, at), *_kept(rows, at)) for at in THRESHOLDS]
 
     @cached_property

@@ -133,7 +133,8 @@ def _confidences(result: Result[Any], comparison: Comparison) -> list[tuple[floa
         for fact in found:
             path = fact.path if (fact.path, fact.form) in in_place else moved.get(fact.key)
             evidence = result.fields.get(to_pointer(fact.path if path is None else path))
-            pairs.append(((evidence or result).confidence, is_right))
+            if (confidence := (evidence or result).confidence) is not None:
+                pairs.append((confidence, is_right))
     return pairs
 
 
