@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: gpu-check setup demo test test-all soak lint peers bench
+.PHONY: gpu-check setup setup-all demo test test-all soak lint peers bench
 
 setup: .venv/.installed
 
@@ -10,13 +10,26 @@ setup: .venv/.installed
 	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]' >&2
 	touch $@
 
+# Compiles llama.cpp, which takes some minutes.
+.venv/.llamacpp: .venv/.installed
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install -c constraints.txt -e '.[llamacpp]' >&2
+	touch $@
+
+setup-all: .venv/.installed-all
+
+.venv/.installed-all: .venv/.llamacpp $(wildcard tests/requirements/*.txt)
+	$(BIN)/python -m pip install -c constraints.txt -r tests/requirements/gpu-engines.txt >&2
+	$(BIN)/python -m pip install --no-deps -r tests/requirements/no-deps.txt >&2
+	$(BIN)/python -m tests.support.gguf
+	touch $@
+
 demo: setup
 	$(BIN)/structgen extract examples/superman.txt --schema Hero
 
 test: setup
 	$(BIN)/pytest -m 'not heavy'
 
-test-all: setup
+test-all: setup-all
 	$(BIN)/pytest
 
 soak: setup
@@ -37,7 +50,7 @@ gpu-check:
 peers: setup
 	$(BIN)/python -m benchmarks.peers.install $(MODELS)
 
-bench: setup
+bench: .venv/.llamacpp
 	$(if $(DATA),,$(error Name the folder of the labelled tasks: make bench DATA=FOLDER))
 	$(BIN)/python -m benchmarks.peers.install
 	$(BIN)/python -m benchmarks.speed $(DATA) $(OPTIONS)

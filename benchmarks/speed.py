@@ -5,6 +5,7 @@ lone requests follow with the system prompt cached. Settings that are not pinned
 the tuning rows of the first task.
 """
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -13,7 +14,7 @@ from itertools import cycle, islice
 
 import psutil
 
-from benchmarks.peers import llama_server, tuning
+from benchmarks.peers import install, llama_server, tuning
 from benchmarks.peers.outlines import Outlines
 from benchmarks.peers.peer import Job, count_tokens
 from benchmarks.report import cores, processor, progress, table
@@ -28,7 +29,16 @@ from benchmarks.timing import (
     time_structgen,
 )
 
-MEASURES = ("outlines", "llama-server", "alone", "limit", "scaling", "precision", "start-up")
+MEASURES = (
+    "outlines",
+    "llama-server",
+    "alone",
+    "llamacpp",
+    "limit",
+    "scaling",
+    "precision",
+    "start-up",
+)
 HEADER = ("Measure", "Task", "structgen", "F1", "Against", "F1", "Ratio")
 
 Line = Sequence[str]
@@ -43,7 +53,7 @@ class Benchmark:
         self._tasks = [load_task(options.data, name) for name in options.tasks]
         self._scorer = load_scorer(options.data)
         # Lone requests get rows of their own, so that no cache has seen their documents.
-        alone = options.alone_rows if "alone" in options.measures else 0
+        alone = options.alone_rows if {"alone", "llamacpp"} & set(options.measures) else 0
         rows = {t.name: t.split(options.split, options.rows + alone) for t in self._tasks}
         self._batch = {name: both[: options.rows] for name, both in rows.items()}
         self._alone = {name: both[options.rows :] for name, both in rows.items()}
@@ -62,30 +72,16 @@ class Benchmark:
                 yield self._compare(measure, task, rows, run.batch, theirs)
 
     def llama_server(self) -> Iterator[Line]:
-        runs = self._int8_runs
-        slots = self._options.slots or tuning.best_slots(
-            self._model, *self._probe(llama_server.INDENT)
-        )
-        measure = f"Documents a second, int8; llama-server, Q8_0, `--parallel {slots}`"
-        for task, run in zip(self._tasks, runs, strict=True):
-            rows = self._batch[task.name]
-            # A new server for each task, so that no slot starts with another's prompt.
-            with closing(llama_server.LlamaServer(self._model, slots)) as peer:
-                tuning.warm_up(peer, self._model)
-                job = Job.of(task, self._model, indent=llama_server.INDENT)
-                theirs = tuning.time_peer(peer, job, _texts(rows))
-            yield self._compare(measure, task, rows, run.batch, theirs)
+        yield from self._in_a_batch("int8", self._int8_runs)
 
     def alone(self) -> Iterator[Line]:
-        runs = self._int8_runs
-        measure = "Seconds for one request alone, int8; llama-server, Q8_0"
-        with closing(llama_server.LlamaServer(self._model, slots=1)) as peer:
-            for task, run in zip(self._tasks, runs, strict=True):
-                rows = self._alone[task.name]
-                job = Job.of(task, self._model, indent=llama_server.INDENT)
-                tuning.time_peer(peer, job, [self._batch[task.name][0].text])  # Fills its cache.
-                theirs = tuning.time_peer(peer, job, _texts(rows))
-                yield self._compare(measure, task, rows, run.alone, theirs, as_rate=False)
+        yield from self._one_at_a_time("int8", self._int8_runs)
+
+    def llamacpp(self) -> Iterator[Line]:
+        os.environ["LLAMA_CPP_LIB_PATH"] = str(install.SERVER.parent)  # the server's own kernels
+        runs = self._structgen("auto", self._works(alone=True), str(install.gguf(self._model)))
+        yield from self._in_a_batch("llamacpp engine", runs)
+        yield from self._one_at_a_time("llamacpp engine", runs)
 
     def limit(self) -> Iterator[Line]:
         runs = self._float_runs
@@ -128,7 +124,7 @@ class Benchmark:
             yield measure, task.name, *figures
 
     def precision(self) -> Iterator[Line]:
-        works = [Work(task.schema, _texts(self._batch[task.name])) for task in self._tasks]
+        works = self._works(alone=False)
         exact = self._float_runs if self._dtype == "float32" else self._structgen("float32", works)
         for dtype, runs in {self._dtype: self._float_runs, "int8": self._int8_runs}.items():
             for task, run, other in zip(self._tasks, runs, exact, strict=True):
@@ -150,20 +146,60 @@ class Benchmark:
 
     @cached_property
     def _float_runs(self) -> list[Run]:
-        works = [Work(task.schema, _texts(self._batch[task.name])) for task in self._tasks]
-        return self._structgen(self._dtype, works)
+        return self._structgen(self._dtype, self._works(alone=False))
 
     @cached_property
     def _int8_runs(self) -> list[Run]:
-        works = [
-            Work(task.schema, _texts(self._batch[task.name]), _texts(self._alone[task.name]))
-            for task in self._tasks
-        ]
-        return self._structgen("int8", works)
+        return self._structgen("int8", self._works(alone=True))
 
-    def _structgen(self, dtype: str, works: Sequence[Work]) -> list[Run]:
-        progress(f"Timing structgen in {dtype}")
-        return in_fresh_process(time_structgen, self._model, dtype, works)
+    @cached_property
+    def _slots(self) -> int:
+        slots: int | None = self._options.slots
+        return slots or tuning.best_slots(self._model, *self._probe(llama_server.INDENT))
+
+    @cached_property
+    def _server_batches(self) -> list[Timing]:
+        timings = []
+        for task in self._tasks:
+            # A new server for each task, so that no slot starts with another's prompt.
+            with closing(llama_server.LlamaServer(self._model, self._slots)) as peer:
+                tuning.warm_up(peer, self._model)
+                job = Job.of(task, self._model, indent=llama_server.INDENT)
+                timings.append(tuning.time_peer(peer, job, _texts(self._batch[task.name])))
+        return timings
+
+    @cached_property
+    def _server_alone(self) -> list[Timing]:
+        timings = []
+        with closing(llama_server.LlamaServer(self._model, slots=1)) as peer:
+            for task in self._tasks:
+                job = Job.of(task, self._model, indent=llama_server.INDENT)
+                tuning.time_peer(peer, job, [self._batch[task.name][0].text])  # Fills its cache.
+                timings.append(tuning.time_peer(peer, job, _texts(self._alone[task.name])))
+        return timings
+
+    def _in_a_batch(self, ours: str, runs: Sequence[Run]) -> Iterator[Line]:
+        measure = f"Documents a second, {ours}; llama-server, Q8_0, `--parallel {self._slots}`"
+        for task, run, theirs in zip(self._tasks, runs, self._server_batches, strict=True):
+            yield self._compare(measure, task, self._batch[task.name], run.batch, theirs)
+
+    def _one_at_a_time(self, ours: str, runs: Sequence[Run]) -> Iterator[Line]:
+        measure = f"Seconds for one request alone, {ours}; llama-server, Q8_0"
+        for task, run, theirs in zip(self._tasks, runs, self._server_alone, strict=True):
+            rows = self._alone[task.name]
+            yield self._compare(measure, task, rows, run.alone, theirs, as_rate=False)
+
+    def _works(self, *, alone: bool) -> list[Work]:
+        return [
+            Work(
+                t.schema, _texts(self._batch[t.name]), _texts(self._alone[t.name] if alone else [])
+            )
+            for t in self._tasks
+        ]
+
+    def _structgen(self, dtype: str, works: Sequence[Work], model: str = "") -> list[Run]:
+        progress(f"Timing structgen on {model or dtype}")
+        return in_fresh_process(time_structgen, model or self._model, dtype, works)
 
     def _probe(self, indent: int | None) -> tuple[Job, list[str], int]:
         task = self._tasks[0]

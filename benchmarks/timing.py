@@ -57,12 +57,15 @@ def in_fresh_process(function: Callable[..., T], *arguments: Any) -> T:
 
 
 def time_structgen(model: str, dtype: str, works: Sequence[Work]) -> list[Run]:
-    import torch
-
     import structgen
 
-    torch.set_num_threads(cores())
-    engine = structgen.load(model, device="cpu", dtype=dtype)
+    if model.endswith(".gguf"):
+        engine = structgen.load(model, device="cpu", n_threads=cores())
+    else:
+        import torch
+
+        torch.set_num_threads(cores())
+        engine = structgen.load(model, device="cpu", dtype=dtype)
     list(structgen.Extractor(WARM_UP.schema, model=engine).map(row.text for row in WARM_UP.rows))
     runs, passes, run = [], [], engine.backend.run
 

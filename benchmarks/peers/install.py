@@ -20,6 +20,7 @@ OUTLINES_VERSION = "1.3.3"
 LLAMA_CPP_PYTHON_VERSION = "0.3.35"
 
 _LLAMA_CPP = HOME / "llama.cpp"
+SERVER = _LLAMA_CPP / "build" / "bin" / "llama-server"
 _CMAKE_FLAGS = (
     "-DCMAKE_BUILD_TYPE=Release",
     "-DGGML_NATIVE=ON",  # A generic build is several times slower, and so no fair peer.
@@ -32,12 +33,12 @@ _CMAKE_FLAGS = (
 
 
 def environment() -> Path:
-    """The Python that has Outlines, and what llama.cpp's converter needs."""
+    """The Python that has Outlines."""
     # The same torch and transformers as ours, so that only the tools differ.
     packages = [
         f"outlines=={OUTLINES_VERSION}",
         f"transformers=={version('transformers')}",
-        *("torch", "accelerate", "sentencepiece", "protobuf"),
+        *("torch", "accelerate"),
     ]
     constraints = ROOT / "constraints.txt"
     stamp, wanted = HOME / "venv" / ".installed", f"{packages}\n{constraints.read_text()}"
@@ -51,14 +52,13 @@ def environment() -> Path:
 
 def llama_server() -> Path:
     build = _LLAMA_CPP / "build"
-    binary = build / "bin" / "llama-server"
-    if not binary.exists():
+    if not SERVER.exists():
         if not shutil.which("cmake"):
             sys.exit("llama-server is built with CMake. Install cmake and a C++ compiler.")
         progress("Compiling llama-server, which takes some minutes")
         _run("cmake", "-S", _llama_cpp_source(), "-B", build, *_CMAKE_FLAGS)
         _run("cmake", "--build", build, "--target", "llama-server", "-j", cores())
-    return binary
+    return SERVER
 
 
 def gguf(model: str) -> Path:
@@ -68,14 +68,15 @@ def gguf(model: str) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial")
         script = _llama_cpp_source() / "convert_hf_to_gguf.py"
-        _run(environment(), script, _folder(model), "--outtype", "q8_0", "--outfile", partial)
+        _run(sys.executable, script, _folder(model), "--outtype", "q8_0", "--outfile", partial)
         partial.rename(path)
     return path
 
 
 def _llama_cpp_source() -> Path:
     if not _LLAMA_CPP.exists():
-        python, name = environment(), "llama-cpp-python"
+        HOME.mkdir(exist_ok=True)
+        python, name = sys.executable, "llama-cpp-python"
         with tempfile.TemporaryDirectory(dir=HOME) as folder:
             options = ("--no-deps", "--no-binary", name, "--dest", folder)
             _run(python, "-m", "pip", "download", *options, f"{name}=={LLAMA_CPP_PYTHON_VERSION}")

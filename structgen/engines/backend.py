@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -33,6 +34,8 @@ class Decision:
     sampling: Sampling = GREEDY
     uniform: float = 0.0
     forced: bool = False  # the token is known, and only the probability of `mask` is wanted
+    seen: Sequence[int] = ()  # the tokens that a repetition penalty falls on
+    whole: bool = False  # nothing is chosen yet, and the whole row is wanted
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +46,7 @@ class Choice:
     probability: float
     allowed: float  # of all allowed tokens together
     candidates: list[tuple[int, float]]  # the likeliest allowed tokens, best first
+    row: NDArray[np.float32] | None = None  # every token's log-probability, if it was asked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +59,7 @@ class Feed:
     cached: int
     decisions: list[Decision]
     context: tuple[Extent, ...]  # where `tokens` stand in the cache; the last holds all new ones
+    owner: Hashable = None  # the same for all feeds of a sequence, until it is released
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,5 +79,11 @@ class Backend(ABC):
     def run(self, feeds: list[Feed]) -> list[list[Choice]]:
         """One pass, answering each feed's decisions. `MemoryError` asks for a smaller step."""
 
-    def release(self, request: Request) -> None:  # noqa: B027 (optional to override)
+    def release(self, owner: Hashable) -> None:  # noqa: B027 (optional to override)
         """Forget what is kept for a sequence that ended or gave up its place."""
+
+    def evict(self, slots: Extent) -> None:  # noqa: B027
+        """Take note that nothing will read these slots before they are written again."""
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the garbage collector cannot."""

@@ -6,7 +6,7 @@ to, and reads the pages above it. Sharing a prefix splits a page in two and copi
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from structgen.engines.backend import Extent
@@ -53,8 +53,9 @@ class Page:
 
 
 class PageTree:
-    def __init__(self, slots: int) -> None:
+    def __init__(self, slots: int, on_free: Callable[[Extent], object] = lambda _: None) -> None:
         self._free = FreeSlots(slots)
+        self._on_free = on_free
         self._root = Page(None, 0)
         self._idle: dict[Page, None] = {}  # unused leaves, least recently used first
 
@@ -101,7 +102,7 @@ class PageTree:
 
     def close(self, leaf: Page, *, keep: bool) -> None:
         """End a sequence. With `keep`, its tokens stay for a while for others to find."""
-        self._free.give_back(leaf.start + len(leaf.tokens), leaf.spare)
+        self._give_back(leaf.start + len(leaf.tokens), leaf.spare)
         leaf.capacity = len(leaf.tokens)
         for page in leaf.path():
             page.users -= 1
@@ -110,6 +111,11 @@ class PageTree:
             self._evict(leaf)
         while (page_to_drop := self._surplus()) is not None:
             self._evict(page_to_drop)
+
+    def _give_back(self, start: int, length: int) -> None:
+        if length:
+            self._free.give_back(start, length)
+            self._on_free(Extent(start, length))
 
     def _surplus(self) -> Page | None:
         for shared, most in ((False, KEPT_UNSHARED), (True, KEPT_SHARED)):
@@ -159,7 +165,7 @@ class PageTree:
         parent = page.parent
         assert parent is not None
         del self._idle[page]
-        self._free.give_back(page.start, page.capacity)
+        self._give_back(page.start, page.capacity)
         parent.children.remove(page)
         if parent is not self._root and not parent.users and not parent.children:
             self._idle[parent] = None

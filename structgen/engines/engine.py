@@ -3,44 +3,43 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from types import TracebackType
-from typing import Any, NoReturn, Self, TypeAlias, TypedDict, Unpack, overload
+from types import MappingProxyType, TracebackType
+from typing import Any, NoReturn, Self, Unpack, overload
 
+from structgen.engines.chat import Capability, Chat
+from structgen.engines.features import Feature, check_supported
+from structgen.engines.options import GenerateOptions, is_one_prompt, make_requests
 from structgen.engines.request import Completion, Message, Prompt, Request
-from structgen.engines.sampling import GREEDY, Sampling
+from structgen.engines.streaming import Stream
 from structgen.errors import InputError, OptionError
 from structgen.filters import Filter
-
-DEFAULT_MAX_NEW_TOKENS = 512
-
-# One list of filters for all prompts, or a list (or None) for each.
-Filters: TypeAlias = Filter | Sequence[Filter] | Sequence[Sequence[Filter] | None] | None
-
-
-class GenerateOptions(TypedDict, total=False):
-    filters: Filters
-    filter_prefer_eos: bool
-    max_new_tokens: int | Sequence[int]
-    add_bos: bool | None
-    stop_conditions: Iterable[str | int] | None
-    completion_only: bool
-    sampling: Sampling | Sequence[Sampling] | None
-    negative_prompt: None
-    cfg_scale: float
 
 
 class Engine(ABC):
     """A loaded model. Any number of threads may use it; their requests share its batches."""
 
     name: str
+    kind: str  # as `load` calls it
+    features: frozenset[Feature]
     context_length: int
     batch_size: int
+    control_tokens: Mapping[str, int] = MappingProxyType({})  # those that a prompt can spell
 
-    @abstractmethod
     def submit(self, requests: Sequence[Request]) -> list[Future[Completion]]:
         """Start all the requests, or raise and start none. Cancelling a future frees its place."""
+        self.check(requests)
+        return self._start(requests)
+
+    def check(self, requests: Sequence[Request]) -> None:
+        """Refuse what this engine does not support."""
+        for request in requests:
+            check_supported(request, self.features, self.kind)
+
+    @abstractmethod
+    def _start(self, requests: Sequence[Request]) -> list[Future[Completion]]:
+        """`submit`, for requests that ask only for what is among the `features`."""
 
     @abstractmethod
     def count_tokens(self, prompt: Prompt) -> int:
@@ -95,72 +94,38 @@ class Engine(ABC):
                 f"prompts is {prompts!r:.60}; use a string, or a list of messages or of prompts."
             )
         listed = prompts if isinstance(prompts, str) else list(prompts)
-        single = isinstance(listed, str) or (bool(listed) and isinstance(listed[0], Mapping))
+        single = is_one_prompt(listed)
         requests = make_requests([listed] if single else list(listed), options)
-        echo = not options.get("completion_only", True)
-        if echo and not all(isinstance(request.prompt, str) for request in requests):
-            raise OptionError("completion_only=False needs string prompts, not chat messages.")
-
         futures = self.submit(requests)
         try:
             texts = [future.result().text for future in futures]
         finally:
             for future in futures:
                 future.cancel()
-        if echo:
+        if not options.get("completion_only", True):
             texts = [f"{each.prompt}{text}" for each, text in zip(requests, texts, strict=True)]
         return texts[0] if single else texts
 
+    def stream(
+        self, prompt: Prompt, **options: Unpack[GenerateOptions]
+    ) -> Generator[str, None, None]:
+        """The text that `generate` gives, in pieces of whole characters. Leaving early stops it."""
+        (request,) = make_requests([prompt], options)
+        self.check([request])
+        return self._pieces(request, echo=not options.get("completion_only", True))
 
-def make_requests(prompts: list[Any], options: GenerateOptions) -> list[Request]:
-    if unknown := sorted(options.keys() - GenerateOptions.__optional_keys__):
-        known = ", ".join(sorted(GenerateOptions.__optional_keys__))
-        raise OptionError(f"{unknown[0]!r} is not an option. The options are {known}.")
-    if options.get("negative_prompt") is not None or options.get("cfg_scale", 1) != 1:
-        raise OptionError("No engine supports guidance. Leave out negative_prompt and cfg_scale.")
-    conditions = options.get("stop_conditions") or ()
-    stops = [conditions] if isinstance(conditions, str | int) else list(conditions)
-    for stop in stops:
-        if not isinstance(stop, str | int) or stop == "":
-            raise OptionError(f"stop_conditions holds {stop!r}; use token ids and non-empty text.")
+    def chat(
+        self,
+        system: str | None = None,
+        *,
+        capability: Capability = "chat",
+        **options: Unpack[GenerateOptions],
+    ) -> Chat:
+        """A conversation, whose every reply is made with `options`."""
+        return Chat(self, system, capability, options)
 
-    count = len(prompts)
-    budgets = _each("max_new_tokens", options.get("max_new_tokens", DEFAULT_MAX_NEW_TOKENS), count)
-    samplings = _each("sampling", options.get("sampling") or GREEDY, count)
-    filters = _filters_for_each(options.get("filters"), count)
-    return [
-        Request(
-            prompt,
-            filters=own_filters,
-            max_tokens=budget,
-            sampling=sampling,
-            prefer_eos=options.get("filter_prefer_eos", False),
-            add_bos=options.get("add_bos"),
-            stop_strings=tuple(stop for stop in stops if isinstance(stop, str)),
-            stop_tokens=frozenset(stop for stop in stops if isinstance(stop, int)),
-        )
-        for prompt, own_filters, budget, sampling in zip(
-            prompts, filters, budgets, samplings, strict=True
-        )
-    ]
-
-
-def _each(name: str, value: Any, count: int) -> list[Any]:
-    if not isinstance(value, list | tuple):
-        return [value] * count
-    if len(value) != count:
-        raise OptionError(
-            f"{name} has {len(value)} entries for {count} prompts. Give one for each prompt."
-        )
-    return list(value)
-
-
-def _filters_for_each(filters: Any, count: int) -> list[tuple[Filter, ...]]:
-    def listed(entry: Any) -> tuple[Any, ...]:
-        if isinstance(entry, list | tuple):
-            return tuple(entry)
-        return () if entry is None else (entry,)
-
-    if all(isinstance(entry, Filter) for entry in listed(filters)):
-        return [listed(filters)] * count
-    return [listed(entry) for entry in _each("filters", filters, count)]
+    def _pieces(self, request: Request, *, echo: bool) -> Generator[str, None, None]:
+        with Stream(self, request) as pieces:
+            if echo and request.prompt:
+                yield str(request.prompt)
+            yield from pieces

@@ -2,17 +2,22 @@
 
 from __future__ import annotations
 
+import importlib
+import inspect
+import json
 import os
 import re
 import threading
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from structgen.engines.engine import Engine
 from structgen.errors import ModelError, OptionError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-ENGINES = ("torch",)
+# Each is a package beside this file. The keyword arguments of its `loading.load` are its options.
+ENGINES = ("torch", "llamacpp", "exllamav2", "lmdeploy", "openai")
 DTYPES = ("auto", "float32", "bfloat16", "float16", "int8")
 
 Model: TypeAlias = str | os.PathLike[str] | Engine | None
@@ -30,9 +35,12 @@ def load(
     dtype: str = "auto",
     *,
     batch_size: int | None = None,
+    **options: Any,
 ) -> Engine:
-    """Load a model from the Hugging Face hub or a folder. Each call gives an engine of its own."""
-    name = model_name(model)
+    """Load a model, or connect to a server. Each call gives an engine of its own.
+
+    docs/engines.md lists the `options` of each engine.
+    """
     if engine is not None and engine not in ENGINES:
         raise OptionError(f"engine is {engine!r}; the engines are {', '.join(ENGINES)}.")
     if not _DEVICE.fullmatch(str(device)):
@@ -41,11 +49,22 @@ def load(
         raise OptionError(f"dtype is {dtype!r}; use one of {', '.join(DTYPES)}.")
     if batch_size is not None and (not isinstance(batch_size, int) or batch_size < 1):
         raise OptionError(f"batch_size is {batch_size!r}; use a whole number from 1 up.")
-    _check_place(name)
+    options = {name: value for name, value in options.items() if value is not None}
+    kind = engine or ("openai" if "base_url" in options else _kind_of(model_name(model)))
+    # A server knows which models it has.
+    name = model_name(model, default="" if kind == "openai" else DEFAULT_MODEL)
+    if kind in ("torch", "exllamav2", "lmdeploy"):
+        _check_place(name)
 
-    from structgen.engines.torch.loading import load_torch
-
-    return load_torch(name, device, dtype, batch_size)
+    common = {"device": device, "dtype": dtype, "batch_size": batch_size}
+    options |= {key: value for key, value in common.items() if value not in ("auto", None)}
+    loader: Callable[..., Engine] = importlib.import_module(f"{__package__}.{kind}.loading").load
+    _, *known = inspect.signature(loader).parameters
+    if unknown := sorted(options.keys() - known):
+        raise OptionError(
+            f"The {kind} engine has no option {unknown[0]}. Its options are {', '.join(known)}."
+        )
+    return loader(name, **options)
 
 
 def shared_engine(model: Model) -> Engine:
@@ -53,7 +72,7 @@ def shared_engine(model: Model) -> Engine:
     if isinstance(model, Engine):
         return model
     name = model_name(model)
-    key = os.path.realpath(name) if os.path.isdir(name) else name
+    key = os.path.realpath(name) if os.path.exists(name) else name
     if key not in _shared:
         with _loading:
             if key not in _shared:
@@ -61,15 +80,34 @@ def shared_engine(model: Model) -> Engine:
     return _shared[key]
 
 
-def model_name(model: str | os.PathLike[str] | None) -> str:
+def model_name(model: str | os.PathLike[str] | None, default: str = DEFAULT_MODEL) -> str:
     if model is None:
-        model = os.environ.get("STRUCTGEN_MODEL") or DEFAULT_MODEL
+        model = os.environ.get("STRUCTGEN_MODEL") or default
     if not isinstance(model, str | os.PathLike):
         raise OptionError(
-            f"model is a {type(model).__name__}; use a hub name, a folder, or an engine from "
-            "structgen.load."
+            f"model is a {type(model).__name__}; use a hub name, a folder, a .gguf file, or an "
+            "engine from structgen.load."
         )
     return os.path.expanduser(model)
+
+
+def _kind_of(name: str) -> str:
+    """By a file's extension or first bytes, or by how a folder's weights are quantised."""
+    try:
+        if os.path.isfile(name):
+            with open(name, "rb") as file:
+                if file.read(4) == b"GGUF":
+                    return "llamacpp"
+        elif os.path.isdir(name):
+            config = json.loads(Path(name, "config.json").read_bytes())
+            method = config["quantization_config"]["quant_method"]
+            return "exllamav2" if method in ("exl2", "gptq") else "torch"
+    except (OSError, ValueError, KeyError, TypeError):
+        pass
+    if name.lower().endswith(".gguf"):
+        return "llamacpp"
+    on_hub = not os.path.exists(name) and re.search(r"(?i)[-_.](exl2|gptq)\b", name)
+    return "exllamav2" if on_hub else "torch"
 
 
 def _check_place(name: str) -> None:
@@ -77,12 +115,19 @@ def _check_place(name: str) -> None:
     path = Path(name)
     if os.path.isdir(name):
         if not (path / "config.json").is_file():
+            if files := sorted(path.glob("*.gguf")):
+                raise ModelError(f"{name} is a folder. Name a file in it, such as {files[0]}.")
             raise ModelError(
                 f"The folder {name} holds no config.json. Name the folder that save_pretrained "
                 "wrote, or a model on the hub."
             )
     elif os.path.exists(name):
-        raise ModelError(f"{name} is a file. Name a model's folder, or a model on the hub.")
+        raise ModelError(
+            f"{name} is a file. Name a model's folder or a model on the hub, or give a .gguf file "
+            "to the llamacpp engine."
+        )
+    elif "://" in name:
+        raise ModelError("The model's name is a URL. Give a server's address as base_url.")
     elif not _HUB_NAME.fullmatch(name):
         raise ModelError(
             f"The model {name!r} was not found: there is no such folder. Check the path, or use "

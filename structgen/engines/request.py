@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 from structgen.engines.sampling import GREEDY, Sampling
@@ -38,6 +40,9 @@ class Request:
     source: str | None = None  # the text that the answer is drawn from; by default the prompt
     prior: Prior | None = None  # makes it an extraction: decisions are weighed, values scored
     on_text: Callable[[str], object] | None = None  # gets each new piece, on the engine's thread
+    truncate_prompt: bool = False  # drop the start of a prompt that is too long
+    negative_prompt: Prompt | None = None
+    cfg_scale: float = 1.0
 
     def __post_init__(self) -> None:
         check_budget(self.max_tokens)
@@ -49,11 +54,16 @@ class Request:
                     f"filters holds {each!r}, which is no filter. For a schema, use "
                     "SchemaFilter(schema) from structgen.filters."
                 )
-        if not (isinstance(self.prompt, str) or _is_chat(self.prompt)):
-            raise InputError(
-                f"A prompt is {self.prompt!r:.60}; use a string, or a list of messages such as "
-                "{'role': 'user', 'content': 'Hello'}."
-            )
+        for prompt in (self.prompt, self.negative_prompt or ""):
+            if not (isinstance(prompt, str) or _is_chat(prompt)):
+                raise InputError(
+                    f"A prompt is {prompt!r:.60}; use a string, or a list of messages such as "
+                    "{'role': 'user', 'content': 'Hello'}."
+                )
+        if not (isinstance(self.cfg_scale, Real) and math.isfinite(self.cfg_scale)):
+            raise OptionError(f"cfg_scale is {self.cfg_scale!r}; use a number, such as 1.5.")
+        if self.cfg_scale != 1 and self.negative_prompt is None:
+            raise OptionError("cfg_scale needs a negative_prompt to steer away from. Give one.")
 
     @property
     def text(self) -> str:

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections import deque
 from dataclasses import dataclass
 
-from structgen.engines.backend import Backend, Feed
+from structgen.engines.backend import Backend, Extent, Feed
 from structgen.engines.cache import MIN_SHARED, Page, PageTree
+from structgen.engines.guidance import Shadow
 from structgen.engines.sequence import Sequence
 from structgen.errors import ModelError, StructgenError
+
+Runner = Sequence | Shadow
 
 RECOVERY_PASSES = 64  # good passes after which a step that was shrunk for memory may double
 
@@ -31,16 +34,16 @@ class Scheduler:
         self._limits = backend.limits
         self._step_tokens = backend.limits.step_tokens
         self._good_passes = 0
-        self._cache = PageTree(backend.limits.cache_slots)
-        self._waiting: deque[Sequence] = deque()
-        self._running: dict[Sequence, Page] = {}  # oldest first, each with the leaf it writes to
+        self._cache = PageTree(backend.limits.cache_slots, backend.evict)
+        self._waiting: deque[Runner] = deque()
+        self._running: dict[Runner, Page] = {}  # oldest first, each with the leaf it writes to
 
     @property
     def idle(self) -> bool:
         return not (self._waiting or self._running)
 
     def add(self, sequence: Sequence) -> None:
-        self._waiting.append(sequence)
+        self._waiting.extend(filter(None, (sequence, sequence.partner)))
 
     def step(self) -> None:
         for sequence in [sequence for sequence in self._running if sequence.future.done()]:
@@ -48,6 +51,8 @@ class Scheduler:
         feeds = self._plan()
         if feeds:
             self._run(feeds)
+        elif self._running:
+            self._make_way()
 
     def abandon(self, error: BaseException) -> None:
         """Fail every sequence and forget the cache."""
@@ -58,20 +63,21 @@ class Scheduler:
     def forget(self) -> None:
         """Drop every sequence, without an answer, and the cache."""
         for sequence in (*self._running, *self._waiting):
-            self._backend.release(sequence.request)
+            self._backend.release(sequence)
         self._running.clear()
         self._waiting.clear()
-        self._cache = PageTree(self._limits.cache_slots)
+        self._backend.evict(Extent(0, self._limits.cache_slots))
+        self._cache = PageTree(self._limits.cache_slots, self._backend.evict)
 
-    def _plan(self) -> dict[Sequence, Feed]:
+    def _plan(self) -> dict[Runner, Feed]:
         self._admit()
-        feeds: dict[Sequence, Feed] = {}
+        feeds: dict[Runner, Feed] = {}
         room = self._step_tokens
         # Short tails go first, so a long prompt gets what is left and stalls nobody.
         for sequence in sorted(self._running, key=self._uncached):
             if room <= 0:
                 break
-            if sequence not in self._running:
+            if sequence not in self._running or self._awaits_partner(sequence):
                 continue
             try:
                 feed = self._feed(sequence, room, feeds)
@@ -83,7 +89,7 @@ class Scheduler:
                 room -= len(feed.tokens) - feed.cached
         return feeds
 
-    def _feed(self, sequence: Sequence, room: int, feeds: dict[Sequence, Feed]) -> Feed | None:
+    def _feed(self, sequence: Runner, room: int, feeds: dict[Runner, Feed]) -> Feed | None:
         while True:
             leaf = self._running[sequence]
             leaf = self._cache.grow(leaf, sequence.page_size(leaf.end))
@@ -99,7 +105,19 @@ class Scheduler:
         saving = self._limits.overhead_tokens / len(self._running)
         tokens, decisions = sequence.plan(leaf.end + min(room, leaf.spare), leaf.end, saving)
         context = leaf.extents(len(tokens) - leaf.end)
-        return Feed(sequence.request, sequence.prompt_length, tokens, leaf.end, decisions, context)
+        request, start = sequence.request, sequence.prompt_length
+        return Feed(request, start, tokens, leaf.end, decisions, context, owner=sequence)
+
+    def _awaits_partner(self, sequence: Runner) -> bool:
+        return sequence.partner is not None and self._uncached(sequence) == 0
+
+    def _make_way(self) -> None:
+        """Halves of guided sequences hold all the room, and wait for halves that have none."""
+        for sequence in filter(self._awaits_partner, list(self._running)):
+            self._preempt(sequence)
+            if (partner := sequence.partner) is not None and partner in self._waiting:
+                self._waiting.remove(partner)
+                self._waiting.appendleft(partner)
 
     def _admit(self) -> None:
         planned = sum(map(self._uncached, self._running))
@@ -138,7 +156,7 @@ class Scheduler:
             for other, leaf in self._running.items()
         )
 
-    def _run(self, feeds: dict[Sequence, Feed]) -> None:
+    def _run(self, feeds: dict[Runner, Feed]) -> None:
         size = sum(len(feed.tokens) - feed.cached for feed in feeds.values())
         try:
             answers = self._backend.run(list(feeds.values()))
@@ -169,7 +187,7 @@ class Scheduler:
             elif valid < leaf.position:  # the pages above may have other readers
                 self._preempt(sequence)
 
-    def _recover(self, feeds: dict[Sequence, Feed], size: int, error: Exception) -> None:
+    def _recover(self, feeds: dict[Runner, Feed], size: int, error: Exception) -> None:
         """A failed pass left the cache's book-keeping as it was, so its tokens can be fed again."""
         if isinstance(error, MemoryError) and size > 1:
             self._step_tokens = size // 2
@@ -180,19 +198,19 @@ class Scheduler:
         else:
             self._fail(next(iter(feeds)), error)
 
-    def _uncached(self, sequence: Sequence) -> int:
+    def _uncached(self, sequence: Runner) -> int:
         return sequence.length - self._running[sequence].end
 
-    def _preempt(self, sequence: Sequence) -> None:
+    def _preempt(self, sequence: Runner) -> None:
         self._remove(sequence)
         self._waiting.appendleft(sequence)
         self.counters.preemptions += 1
 
-    def _remove(self, sequence: Sequence) -> None:
+    def _remove(self, sequence: Runner) -> None:
         self._cache.close(self._running.pop(sequence), keep=self._limits.packed)
-        self._backend.release(sequence.request)
+        self._backend.release(sequence)
 
-    def _fail(self, sequence: Sequence, error: Exception) -> None:
+    def _fail(self, sequence: Runner, error: Exception) -> None:
         self._remove(sequence)
         sequence.fail(as_structgen_error(error))
 

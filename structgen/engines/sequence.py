@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import codecs
-import secrets
+from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
 from structgen.engines.backend import Choice, Decision, Feed
+from structgen.engines.choosing import choose
 from structgen.engines.drafts import Drafter, Guess
+from structgen.engines.guidance import Row, Shadow
 from structgen.engines.request import Completion, Ending, Request
 from structgen.engines.sampling import uniform
 from structgen.engines.transcript import Transcript
@@ -26,6 +28,8 @@ class Sequence:
         transcript: Transcript,
         drafter: Drafter | None = None,
         seam: int = 0,
+        negative: list[int] | None = None,
+        seed: int = 0,
     ) -> None:
         self.request = request
         self.future: Future[Completion] = Future()
@@ -38,10 +42,9 @@ class Sequence:
         self._guesses: dict[int, list[Guess]] = {}  # by the index of the decision in this step
         self._unscored: list[int] = []  # indices of forced tokens whose probability is wanted
         self._ending: Ending | None = None
-        seed = request.sampling.seed
-        self._seed = secrets.randbits(64) if seed is None else seed
-        self._streamed = 0
-        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+        self._seed = seed
+        self._outlet = request.on_text and Outlet(request.on_text)
+        self.partner = None if negative is None else Shadow(self, negative, self._take_guided)
         self._take_forced()
         self._report()
 
@@ -58,7 +61,10 @@ class Sequence:
         """Slots for a page that begins at `cached`. No batch-mate has a say in where pages end."""
         if cached < self.seam:
             return self.seam - cached
-        written = cached - self.prompt_length
+        return self.output_room(cached - self.prompt_length)
+
+    def output_room(self, written: int) -> int:
+        """Slots for the rest of a prompt, if `written` is negative, and for a stretch of output."""
         left = self._transcript.budget - max(written, 0)
         return max(-written, 0) + max(1, min(max(HEADROOM, written), left))
 
@@ -74,13 +80,19 @@ class Sequence:
             if cached < index <= len(tokens)
         ]
         if self._ending is None and len(tokens) == len(self.tokens):
-            decisions.append(self._decision(len(tokens) - 1))
+            whole = self.partner is not None
+            decisions.append(
+                Decision(len(tokens) - 1, whole=True) if whole else self._decision(tokens)
+            )
             if self._drafter is not None:
                 self._draft(tokens, decisions, min(end, len(tokens) + LONGEST_DRAFT), saving)
         return tokens, decisions
 
     def accept(self, feed: Feed, choices: list[Choice]) -> int:
         """Take the answers as far as the draft held. Returns how many fed tokens are right."""
+        if self.partner is not None:
+            self.partner.offer(feed, choices, positive=True)
+            return len(feed.tokens)
         for decision, choice in zip(feed.decisions, choices, strict=True):
             index = decision.index + 1
             if decision.forced:
@@ -98,10 +110,15 @@ class Sequence:
         with suppress(InvalidStateError):
             self.future.set_exception(error)
 
-    def _decision(self, index: int) -> Decision:
+    def _decision(self, tokens: list[int]) -> Decision:
         sampling = self.request.sampling
         chance = 0.0 if sampling.greedy else uniform(self._seed, len(self._transcript))
-        return Decision(index, self._transcript.mask(), sampling, chance)
+        seen = () if sampling.repetition_penalty == 1 else list(set(tokens))
+        return Decision(len(tokens) - 1, self._transcript.mask(), sampling, chance, seen=seen)
+
+    def _take_guided(self, scores: Row) -> None:
+        self._take(choose(scores, self._decision(self.tokens)))
+        self._report()
 
     def _scoring(self, index: int, token: int) -> Decision:
         json = self._transcript.json_before(index + 1 - self.prompt_length)
@@ -137,7 +154,7 @@ class Sequence:
             tokens += run
             if ends:
                 break
-            decisions.append(self._decision(len(tokens) - 1))
+            decisions.append(self._decision(tokens))
         transcript.rollback(len(transcript) - committed)
 
     def _take(self, choice: Choice) -> int:
@@ -176,21 +193,28 @@ class Sequence:
         self._ending = self._transcript.ending()
 
     def _report(self) -> None:
-        on_text = self.request.on_text
         if self._ending is None or self._unscored:
-            if on_text is not None:
+            if self._outlet:
                 sure = len(self._transcript) if self._weigher is None else self._weigher.settled
-                self._stream(self._transcript.settled(sure), final=False)
+                self._outlet.give(self._transcript.settled(sure), final=False)
             return
         data, completion = self._transcript.close(self._ending, self.prompt_length)
-        if on_text is not None:
-            self._stream(data, final=True)
+        if self._outlet:
+            self._outlet.give(data, final=True)
         with suppress(InvalidStateError):
             self.future.set_result(completion)
 
-    def _stream(self, data: bytes, *, final: bool) -> None:
-        assert self.request.on_text is not None
-        piece = self._decoder.decode(data[self._streamed :], final)
-        self._streamed = max(self._streamed, len(data))
+
+class Outlet:
+    """Hands on what is new of a growing text, in whole characters."""
+
+    def __init__(self, on_text: Callable[[str], object]) -> None:
+        self._on_text = on_text
+        self._given = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def give(self, data: bytes, *, final: bool) -> None:
+        piece = self._decoder.decode(data[self._given :], final)
+        self._given = max(self._given, len(data))
         if piece:
-            self.request.on_text(piece)
+            self._on_text(piece)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -22,21 +22,47 @@ _BRACKETED = re.compile(r"<.+>|\[.+\]")
 
 
 class Tokenizer:
+    """`split` tokenises a text, with the control tokens that it spells, and adds nothing."""
+
     def __init__(
         self,
+        split: Callable[[str], list[int]],
+        vocabulary: Vocabulary,
+        control_tokens: Mapping[str, int],
+        *,
+        bos: int | None = None,
+        adds_bos: bool = False,
+        template: ChatTemplate | None = None,
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.control_tokens = control_tokens
+        self.bos = bos
+        self._split = split
+        self._adds_bos = adds_bos
+        self._template = template
+        self._shared_length = lru_cache(maxsize=64)(self._measure_shared)
+
+    @classmethod
+    def wrap(
+        cls,
         backend: tokenizers.Tokenizer,
         vocabulary: Vocabulary,
         *,
         bos: int | None = None,
         template: ChatTemplate | None = None,
-    ) -> None:
-        self.vocabulary = vocabulary
-        self._backend = backend
-        self._bos = bos
-        self._template = template
-        self._shared_length = lru_cache(maxsize=64)(self._measure_shared)
+    ) -> Tokenizer:
+        """Around one from the tokenizers library."""
         backend.no_truncation()
         backend.no_padding()
+        added = backend.get_added_tokens_decoder().items()
+        return cls(
+            lambda text: backend.encode(text, add_special_tokens=False).ids,
+            vocabulary,
+            {t.content: token for token, t in added if t.special or acts_as_control(t.content)},
+            bos=bos,
+            adds_bos=backend.encode("a", add_special_tokens=True).ids[:1] == [bos],
+            template=template,
+        )
 
     def encode(self, prompt: Prompt, add_bos: bool | None = None) -> list[int]:
         """`add_bos=None` follows the model: its tokenizer for a string, its template for a chat."""
@@ -44,8 +70,8 @@ class Tokenizer:
         if add_bos is None:
             templated = self._template is not None and not isinstance(prompt, str)
             add_bos = not tokens or (self._adds_bos and not templated)
-        if add_bos and self._bos is not None and tokens[:1] != [self._bos]:
-            tokens.insert(0, self._bos)
+        if add_bos and self.bos is not None and tokens[:1] != [self.bos]:
+            tokens.insert(0, self.bos)
         if not tokens:
             raise InputError("The prompt is empty. Give the model some text to continue.")
         return tokens
@@ -61,8 +87,7 @@ class Tokenizer:
         return max(0, common_length(*chats) - 1)
 
     def _encode(self, text: str) -> list[int]:
-        encoding = self._backend.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False)
-        return list(encoding.ids)
+        return self._split(_SURROGATE.sub("\ufffd", text))
 
     def _encode_chat(self, messages: Sequence[Message]) -> list[int]:
         # Control text is hidden from the template behind a mark that no document can guess.
@@ -90,11 +115,10 @@ class Tokenizer:
 
     @cached_property
     def _control(self) -> re.Pattern[str]:
-        """Special tokens, and added ones such as <think> that act as such without the flag."""
-        added = self._backend.get_added_tokens_decoder().values()
-        texts = [t.content for t in added if t.special or _BRACKETED.fullmatch(t.content)]
-        return re.compile("|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)")
+        texts = sorted(self.control_tokens, key=len, reverse=True)
+        return re.compile("|".join(map(re.escape, texts)) or "(?!)")
 
-    @cached_property
-    def _adds_bos(self) -> bool:
-        return bool(self._backend.encode("a", add_special_tokens=True).ids[:1] == [self._bos])
+
+def acts_as_control(added_token: str) -> bool:
+    """Tokens such as <think> are often added without being flagged as special."""
+    return bool(_BRACKETED.fullmatch(added_token))

@@ -54,7 +54,11 @@ class Transcript:
         return self._states[-1].recent
 
     def mask(self) -> NDArray[np.int32] | None:
-        return self._constraint.mask() if self._request.filters else None
+        mask = self._constraint.mask() if self._request.filters else None
+        if not self._request.sampling.ban_eos:
+            return mask
+        others = ~self.vocabulary.eos_mask if mask is None else mask & ~self.vocabulary.eos_mask
+        return others if others.any() else mask  # where the filters leave nothing else, it ends
 
     def allows(self, token: int) -> bool:
         return token not in self.vocabulary.eos and self._constraint.allows(token)

@@ -7,25 +7,39 @@ import os
 import threading
 import weakref
 from collections.abc import Iterable
+from typing import Any, Generic, Protocol, TypeVar
 
-from structgen.engines.scheduler import Scheduler, as_structgen_error
-from structgen.engines.sequence import Sequence
+from structgen.engines.scheduler import as_structgen_error
 from structgen.errors import ModelError
 
 IDLE_SECONDS = 10.0  # then the thread ends, and an engine that nobody holds can be collected
 
+T = TypeVar("T")
+T_contra = TypeVar("T_contra", contravariant=True)
 
-class Worker:
-    def __init__(self, scheduler: Scheduler) -> None:
+
+class Stepped(Protocol[T_contra]):
+    """What a worker needs of a scheduler."""
+
+    @property
+    def idle(self) -> bool: ...
+    def add(self, sequence: T_contra, /) -> None: ...
+    def step(self) -> None: ...
+    def abandon(self, error: BaseException) -> None: ...
+    def forget(self) -> None: ...
+
+
+class Worker(Generic[T]):
+    def __init__(self, scheduler: Stepped[T]) -> None:
         self._scheduler = scheduler
-        self._inbox: list[Sequence] = []
+        self._inbox: list[T] = []
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
         self._stopping = False
         self._process = os.getpid()
         _WORKERS.add(self)
 
-    def submit(self, sequences: Iterable[Sequence]) -> None:
+    def submit(self, sequences: Iterable[T]) -> None:
         self._leave_parent()
         with self._changed:
             if self._stopping:
@@ -79,7 +93,7 @@ class Worker:
         return False
 
 
-_WORKERS: weakref.WeakSet[Worker] = weakref.WeakSet()
+_WORKERS: weakref.WeakSet[Worker[Any]] = weakref.WeakSet()
 
 
 @atexit.register

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 from structgen.engines import Engine, Sampling
+from structgen.engines.features import opening
 from structgen.engines.request import Message, Request
 from structgen.errors import BudgetError, InputError
 from structgen.extraction.examples import Example, choose_examples
 from structgen.extraction.grounding import Grounding
 from structgen.extraction.prompt import build_prompt
-from structgen.filters import Filter, PrefixFilter, SchemaFilter
+from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.schema import Schema
-from structgen.schemas.shape import Array, Object, alternatives
 
 # Loops are caught, and an unused budget costs nothing, so the default is generous: JSON can be
 # many times as long as a terse list in a document.
@@ -36,11 +37,11 @@ class Settings:
         own = self.schema_filter
         if document is not None and self.schema.has_quotes:
             own = own.for_document(document)
-        kinds = {type(option) for option in alternatives(self.schema.shape)}
-        for kind, opening in ((Object, "{"), (Array, "[")):
-            if kinds == {kind}:
-                return own, PrefixFilter([opening, f" {opening}"])
-        return (own,)
+        return (own,) if self._opening is None else (own, self._opening)
+
+    @cached_property
+    def _opening(self) -> Filter | None:
+        return opening(self.schema.shape)
 
 
 class Task:

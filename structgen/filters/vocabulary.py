@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 T = TypeVar("T")
+Split = Callable[[str], list[int]]
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _STRAY_BYTES = re.compile("([\udc80-\udcff]+)")
@@ -34,6 +35,14 @@ class Vocabulary:
         self.tokenizer_json = tokenizer_json
         self._size = size
         self._caches: dict[Hashable, Callable[..., object]] = {}
+
+    @classmethod
+    def of_pieces(cls, pieces: list[bytes], split: Split, eos: Sequence[int]) -> Vocabulary:
+        """For a tokenizer of another library. `split` adds no prefix and no control token."""
+        vocabulary = cls("", eos, len(pieces))
+        vocabulary.token_bytes = pieces
+        vocabulary.encoder = Encoder(split, pieces)
+        return vocabulary
 
     @functools.cached_property
     def size(self) -> int:
@@ -55,7 +64,10 @@ class Vocabulary:
 
     @functools.cached_property
     def encoder(self) -> Encoder:
-        return Encoder(self.tokenizer_json, self.token_bytes)
+        plain = _plain_tokenizer(self.tokenizer_json)
+        return Encoder(
+            lambda text: plain.encode(text, add_special_tokens=False).ids, self.token_bytes
+        )
 
     def encode(self, data: bytes) -> list[int]:
         """Tokens that spell exactly `data`, in the tokenizer's own split, with no control token."""
@@ -78,20 +90,17 @@ class Vocabulary:
 class Encoder:
     """Turns any bytes into tokens, as a continuation: unnormalised and with no dummy prefix."""
 
-    def __init__(self, tokenizer_json: str, token_bytes: list[bytes]) -> None:
-        self._tokenizer = _plain_tokenizer(tokenizer_json)
+    def __init__(self, split: Split, token_bytes: list[bytes]) -> None:
+        self._split = split
         self._token_bytes = token_bytes
 
     def encode(self, data: bytes) -> list[int]:
         tokens: list[int] = []
         for index, part in enumerate(_STRAY_BYTES.split(data.decode(errors="surrogateescape"))):
             wanted = part.encode(errors="surrogateescape")
-            natural = [] if index % 2 else self._natural(part)
+            natural = [] if index % 2 or not part else self._split(part)
             tokens += natural if self._spells(natural, wanted) else self._longest_first(wanted)
         return tokens
-
-    def _natural(self, text: str) -> list[int]:
-        return self._tokenizer.encode(text, add_special_tokens=False).ids if text else []
 
     def _spells(self, tokens: list[int], data: bytes) -> bool:
         """False where the tokenizer changed the text, as SentencePiece does to its space mark."""

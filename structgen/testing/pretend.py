@@ -74,7 +74,7 @@ def noise_logits(seed: int, size: int) -> Logits:
 def _tokenizer_for(vocabulary: Vocabulary) -> Tokenizer:
     import tokenizers
 
-    return Tokenizer(tokenizers.Tokenizer.from_str(vocabulary.tokenizer_json), vocabulary)
+    return Tokenizer.wrap(tokenizers.Tokenizer.from_str(vocabulary.tokenizer_json), vocabulary)
 
 
 @cache

@@ -45,12 +45,12 @@ class _ScriptedEngine(TokenEngine):
         self._actor = _Actor()
         super().__init__("the scripted model", FunctionBackend(self._actor), small_tokenizer())
 
-    def submit(self, requests: Sequence[Request]) -> list[Future[Completion]]:
+    def _start(self, requests: Sequence[Request]) -> list[Future[Completion]]:
         copies = [replace(request) for request in requests]  # each is its own key
         with self._turn_lock:
             for turn, request in enumerate(copies, self._turn):
                 self._actor.lines[request] = _line(self._texts[turn % len(self._texts)], request)
-            futures = super().submit(copies)
+            futures = super()._start(copies)
             self._turn += len(copies)
         return futures
 

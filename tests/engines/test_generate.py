@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 
 import structgen
@@ -8,6 +9,7 @@ from structgen.engines.request import Request
 from structgen.filters import ChoiceFilter, PrefixFilter, RegexFilter, SchemaFilter
 from structgen.schemas import Hero
 from structgen.testing import noise, scripted
+from structgen.testing.pretend import pretend
 from tests.support.slots import slot_engine
 
 PAIR = [SchemaFilter(Hero), PrefixFilter(["{", " {"])]
@@ -75,6 +77,47 @@ def test_pieces_are_whole_characters_and_never_part_of_a_stop_string():
     assert len(pieces) > 4
 
 
+def test_a_stream_echoes_and_joins_to_the_text():
+    engine = scripted(["né 日本🙏"])
+    pieces = list(engine.stream("Say ", completion_only=False))
+    assert pieces == ["Say ", *"né 日本🙏"]
+
+
+def test_leaving_a_stream_early_frees_its_sequence():
+    engine = slot_engine(batch_size=1)
+    endless = {"sampling": Sampling(ban_eos=True), "max_new_tokens": 15_000}
+    for _ in engine.stream("a", **endless):
+        break
+    engine.generate("b", max_new_tokens=1)  # waits for the only place
+    assert engine.counters.tokens < 5_000
+
+
+def test_a_stream_refuses_bad_options_at_once():
+    with pytest.raises(structgen.OptionError, match="not an option"):
+        noise().stream("a", temperature=1)
+
+
+def test_a_banned_end_lets_only_the_budget_or_the_filters_end_a_text():
+    engine, sampling = scripted(["12"]), Sampling(temperature=0, ban_eos=True)
+    (done,) = engine.submit([Request("a", max_tokens=9, sampling=sampling)])
+    assert (done.result().ending, done.result().output_tokens) == ("budget", 9)
+    assert len(engine.generate("a", filters=RegexFilter("[0-9]{1,5}"), sampling=sampling)) == 5
+
+
+def test_a_repetition_penalty_falls_on_the_prompt_and_the_output():
+    digits = [noise().tokenizer.encode(digit)[0] for digit in "0123"]
+    logits = np.zeros(noise().tokenizer.vocabulary.size)
+    logits[digits] = [9, 8, 7, 6]
+    engine, sampling = pretend(lambda *_: logits), Sampling(temperature=0, repetition_penalty=2)
+    assert engine.generate("1", sampling=sampling, max_new_tokens=5) == "02300"
+
+
+def test_a_long_prompt_loses_its_start_only_on_request():
+    engine, prompt = slot_engine(context_length=50), "0123456789" * 9
+    text = engine.generate(prompt, truncate_prompt=True, max_new_tokens=10)
+    assert text == engine.generate(prompt[-40:], max_new_tokens=10)
+
+
 def test_a_seed_fixes_the_text_wherever_the_prompt_stands():
     engine, seeds = noise(), [Sampling(seed=seed) for seed in (0, 1, 0)]
     first, other, again = engine.generate(["a"] * 3, sampling=seeds, max_new_tokens=20)
@@ -100,7 +143,6 @@ def test_the_context_bounds_the_answer_and_the_prompt():
         ("a", {"max_new_tokens": 5, "filters": PAIR}, r"at least \d+ tokens"),
         (["a", "b"], {"filters": [None]}, "1 entries for 2 prompts"),
         ("a", {"filters": [Hero]}, "SchemaFilter"),
-        ("a", {"negative_prompt": "b", "cfg_scale": 2}, "guidance"),
         ("a", {"sampling": 0.5}, "Sampling"),
         ("a", {"stop_conditions": [""]}, "non-empty"),
         ([CHAT], {"completion_only": False}, "string prompts"),
@@ -120,6 +162,10 @@ def test_bad_arguments_are_named(prompts, options, message):
         {"temperature": float("nan")},
         {"top_k": -1},
         {"top_p": 0},
+        {"top_a": 1.1},
+        {"min_p": -0.1},
+        {"repetition_penalty": 0},
+        {"ban_eos": 1},
         {"seed": "1"},
     ],
 )

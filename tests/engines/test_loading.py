@@ -6,8 +6,8 @@ import pytest
 import torch
 
 import structgen
-from structgen.engines import loading
-from structgen.engines.torch import hardware, memory
+from structgen.engines import host, loading
+from structgen.engines.torch import hardware
 from tests.support.models import saved, tiny_model
 
 
@@ -89,9 +89,9 @@ def test_the_precision_follows_the_processor(monkeypatch):
 def test_a_container_limit_counts_as_the_memory(tmp_path):
     (tmp_path / "memory.max").write_text("1000\n")
     (tmp_path / "memory.stat").write_text("anon 300\nfile 500\n")
-    assert memory._container_room(tmp_path) == 700
+    assert host._container_room(tmp_path) == 700
     (tmp_path / "memory.max").write_text("max\n")
-    assert memory._container_room(tmp_path) > 2**50
+    assert host._container_room(tmp_path) > 2**50
 
 
 def test_a_misspelt_device_is_refused_before_torch_is_imported(folder, monkeypatch):

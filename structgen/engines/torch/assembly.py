@@ -67,7 +67,7 @@ def wrap_tokenizer(name: str, model: PreTrainedModel, tokenizer: Any) -> Tokeniz
     ends += stated if isinstance(stated, list) else [stated]
     eos = [token for token in ends if token is not None and token < size]
     special = tokenizer.special_tokens_map
-    return Tokenizer(
+    return Tokenizer.wrap(
         backend,
         Vocabulary(backend.to_str(), eos, size),
         bos=tokenizer.bos_token_id,

@@ -15,7 +15,13 @@ from structgen.engines.torch.memory import is_out_of_memory, room_for_weights, t
 from structgen.errors import ModelError
 
 
-def load_torch(name: str, device_name: str, dtype_name: str, batch_size: int | None) -> TokenEngine:
+def load(
+    name: str, *, device: str = "auto", dtype: str = "auto", batch_size: int | None = None
+) -> TokenEngine:
+    return _load(name, device, dtype, batch_size)
+
+
+def _load(name: str, device_name: str, dtype_name: str, batch_size: int | None) -> TokenEngine:
     device = pick_device(device_name)
     dtype = pick_dtype(dtype_name, device)
     int8 = dtype_name == "int8"

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
-import psutil
 import torch
 
+from structgen.engines.host import free_memory
 from structgen.errors import ModelError
 
 _WEIGHTS_SHARE = 0.9  # of free memory; the cache and the activations need the rest
@@ -17,7 +16,7 @@ def free_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         held = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return int(torch.cuda.mem_get_info(device)[0]) + held
-    return min(psutil.virtual_memory().available, _container_room())
+    return free_memory()
 
 
 def room_for_weights(device: torch.device) -> int:
@@ -33,16 +32,6 @@ def too_large(
         f"{device.type} has {room / 2**30:,.1f} GiB for it. Use a smaller model"
         + (", or dtype bfloat16." if dtype == torch.float32 else ".")
     )
-
-
-def _container_room(group: Path = Path("/sys/fs/cgroup")) -> int:
-    """psutil reports the host's memory, but a container is killed at its own limit."""
-    try:
-        limit = int((group / "memory.max").read_text())
-        usage = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
-        return max(0, limit - int(usage["anon"]))
-    except (OSError, ValueError, KeyError):
-        return 2**63
 
 
 def cache_bytes_per_token(config: Any, dtype: torch.dtype) -> int:

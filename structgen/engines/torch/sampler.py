@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -17,7 +19,11 @@ _FEW = 256  # up to this many allowed tokens are gathered, which beats masking a
 def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Choice]:
     """Answer each decision from its row of `logits`."""
     device = logits.device
-    scores = logits.nan_to_num(*_limits(logits.dtype)).log_softmax(-1, dtype=torch.float32)
+    logits = logits.nan_to_num(*_limits(logits.dtype))
+    scores = logits.log_softmax(-1, dtype=torch.float32)
+    versions = (
+        [scores, _penalised(logits, decisions)] if any(d.seen for d in decisions) else [scores]
+    )
     lists = [_few_allowed(decision, scores.shape[1]) for decision in decisions]
     narrow = [row for row, ids in enumerate(lists) if ids is not None]
     wide = [row for row, ids in enumerate(lists) if ids is None]
@@ -28,22 +34,39 @@ def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Choice]:
         for line, few in zip(padded, (few for few in lists if few is not None), strict=True):
             line[: len(few)] = few
         ids = to_device(padded, device)
-        allowed = scores[to_device(narrow, device)[:, None], ids].masked_fill(ids < 0, -torch.inf)
-        tables.append(_table(allowed, ids, [decisions[row] for row in narrow]))
+        rows = to_device(narrow, device)[:, None]
+        allowed = [each[rows, ids].masked_fill(ids < 0, -torch.inf) for each in versions]
+        tables.append(_table(allowed[0], allowed[-1], ids, [decisions[row] for row in narrow]))
     if wide:
         others = [decisions[row] for row in wide]
-        tables.append(_table(_apply_masks(scores[to_device(wide, device)], others), None, others))
+        allowed = [_apply_masks(each[to_device(wide, device)], others) for each in versions]
+        tables.append(_table(allowed[0], allowed[-1], None, others))
     table = torch.cat(tables).cpu().numpy()[np.argsort(narrow + wide)]
 
     counts = np.isfinite(table[:, -CANDIDATES:]).sum(1).tolist()
     best = table[:, 3:-CANDIDATES].astype(np.int64).tolist()
     probabilities = np.exp(table[:, -CANDIDATES:]).tolist()
-    return [
+    choices = [
         Choice(int(token), probability, mass, list(zip(some[:count], shares, strict=False)))
         for (token, probability, mass), some, shares, count in zip(
             table[:, :3].tolist(), best, probabilities, counts, strict=True
         )
     ]
+    if whole := [row for row, decision in enumerate(decisions) if decision.whole]:
+        for row, logs in zip(whole, scores[to_device(whole, device)].cpu().numpy(), strict=True):
+            choices[row] = replace(choices[row], row=logs)
+    return choices
+
+
+def _penalised(logits: Tensor, decisions: list[Decision]) -> Tensor:
+    places = [(row, token) for row, each in enumerate(decisions) for token in each.seen]
+    rows, tokens = to_device(places, logits.device).T
+    penalties = [decision.sampling.repetition_penalty for decision in decisions]
+    penalty = to_device(penalties, logits.device, torch.float32)[rows]
+    scores = logits.to(torch.float32, copy=True)
+    seen = scores[rows, tokens]
+    scores[rows, tokens] = torch.where(seen < 0, seen * penalty, seen / penalty).nan_to_num()
+    return scores
 
 
 def _limits(dtype: torch.dtype) -> tuple[float, float, float]:
@@ -62,16 +85,22 @@ def _few_allowed(decision: Decision, size: int) -> NDArray[np.intp] | None:
     return words[bits >> 5] * 32 + (bits & 31) if len(bits) <= _FEW else None
 
 
-def _table(allowed: Tensor, ids: Tensor | None, decisions: list[Decision]) -> Tensor:
+def _table(
+    allowed: Tensor, penalised: Tensor, ids: Tensor | None, decisions: list[Decision]
+) -> Tensor:
     """By row: the token, its probability, that of all allowed, the best, and their logarithms.
 
     Token ids are exact in float32, so one array carries everything home.
     """
     best, places = allowed.topk(CANDIDATES)
+    # Only a penalty moves the best token, and only its own row may notice that one is there.
     picked = places[:, :1].clone()
+    if moved := [row for row, each in enumerate(decisions) if each.seen]:
+        rows = to_device(moved, allowed.device)
+        picked[rows, 0] = penalised[rows].argmax(-1)
     if sampled := [row for row, each in enumerate(decisions) if not each.sampling.greedy]:
         rows = to_device(sampled, allowed.device)
-        picked[rows, 0] = _sample(allowed[rows], [decisions[row] for row in sampled])
+        picked[rows, 0] = _sample(penalised[rows], [decisions[row] for row in sampled])
     mass = best[:, :1].exp() / allowed.softmax(-1).gather(1, places[:, :1])
     probability = allowed.gather(1, picked).exp()
     if ids is not None:
@@ -96,11 +125,12 @@ def _apply_masks(scores: Tensor, decisions: list[Decision]) -> Tensor:
 def _sample(scores: Tensor, decisions: list[Decision]) -> Tensor:
     size = scores.shape[1]
     settings = [
-        (max(d.sampling.temperature, 1e-20), d.sampling.top_k or size, d.sampling.top_p, d.uniform)
-        for d in decisions
+        (max(s.temperature, 1e-20), s.top_k or size, s.top_p, s.top_a, s.min_p, decision.uniform)
+        for decision in decisions
+        for s in [decision.sampling]
     ]
     columns = to_device(settings, scores.device, torch.float32).T[..., None]
-    temperature, top_k, top_p, uniform = columns
+    temperature, top_k, top_p, top_a, min_p, uniform = columns
     scores = (scores - scores.amax(-1, keepdim=True)) / temperature
 
     if any(d.sampling.top_k or d.sampling.top_p < 1 for d in decisions):
@@ -110,7 +140,9 @@ def _sample(scores: Tensor, decisions: list[Decision]) -> Tensor:
         dropped = beyond_k | ((shares.cumsum(-1) - shares >= top_p) & (top_p < 1))
         scores = scores.masked_fill(dropped.scatter(1, order, dropped), -torch.inf)
 
-    weights = scores.exp()
+    weights = scores.exp()  # the best has 1
+    least = torch.maximum(min_p, top_a / weights.sum(-1, keepdim=True))
+    weights = weights.masked_fill(weights < least, 0.0)
     # A parallel sum can rise by rounding at a token of weight 0, which must never be drawn.
     total = weights.cumsum(-1).masked_fill(weights == 0, -1.0)
     reached: Tensor = total > uniform * total.amax(-1, keepdim=True)

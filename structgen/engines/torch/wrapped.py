@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Hashable
 from typing import Any
 
 import torch
@@ -10,7 +11,6 @@ from torch import Tensor
 from transformers import AttentionInterface, PreTrainedModel
 
 from structgen.engines.backend import Feed, Limits
-from structgen.engines.request import Request
 from structgen.engines.torch.attention import Step
 from structgen.engines.torch.backend import TorchBackend
 from structgen.engines.torch.layout import Layout
@@ -73,26 +73,26 @@ class PlainBackend(_Wrapped):
 
     def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
         super().__init__(model, limits)
-        self._caches: dict[Request, tuple[int, dict[str, Any]]] = {}  # with their lengths
+        self._caches: dict[Hashable, tuple[int, dict[str, Any]]] = {}  # with their lengths
         self._trims_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
 
     def logits(self, feeds: list[Feed]) -> Tensor:
         rows = [row for feed in feeds for row in self._rows(feed)]
         return torch.stack(rows) if rows else torch.empty(0)
 
-    def release(self, request: Request) -> None:
-        self._caches.pop(request, None)
+    def release(self, owner: Hashable) -> None:
+        self._caches.pop(owner, None)
 
     def _discard(self, feeds: list[Feed]) -> None:
         for feed in feeds:
-            self.release(feed.request)
+            self.release(feed.owner)
 
     def _rows(self, feed: Feed) -> list[Tensor]:
         wanted = [decision.index for decision in feed.decisions]
         rows: dict[int, Tensor] = {}
-        if self._caches.get(feed.request, (0, {}))[0] != feed.cached:
-            self.release(feed.request)  # such a cache cannot be rolled back
-        start, cache = self._caches.get(feed.request, (0, {}))
+        if self._caches.get(feed.owner, (0, {}))[0] != feed.cached:
+            self.release(feed.owner)  # such a cache cannot be rolled back
+        start, cache = self._caches.get(feed.owner, (0, {}))
         end = start + 1 if start else min(wanted, default=len(feed.tokens) - 1) + 1
         while end <= len(feed.tokens):
             output = self.model(
@@ -103,7 +103,7 @@ class PlainBackend(_Wrapped):
             )
             names = [name for name in self._CACHE_NAMES if name in output][:1]
             cache = {name: output[name] for name in names}
-            self._caches[feed.request] = (end, cache)
+            self._caches[feed.owner] = (end, cache)
             if end - 1 in wanted:
                 rows[end - 1] = output.logits[0, -1]
             start, end = end, end + 1

@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import torch
+import transformers
 
 from structgen import Sampling
 from structgen.engines.backend import Decision
@@ -33,6 +34,10 @@ def on_device(logits, decisions):
         (Sampling(top_k=2), None, [0, 4, 0, 3, 0]),
         (Sampling(top_p=0.8), None, [0, 40, 0, 30, 15]),
         (Sampling(top_k=3, top_p=0.8), None, [0, 4, 0, 3, 0]),
+        (Sampling(min_p=0.3), None, [0, 40, 0, 30, 15]),
+        (Sampling(top_a=0.5), None, [10, 40, 0, 30, 15]),
+        (Sampling(top_a=1), None, [0, 4, 0, 3, 0]),
+        (Sampling(min_p=0.6, temperature=0.5), None, [0, 1, 0, 0, 0]),
         (Sampling(top_k=2), [0, 2, 4], [10, 0, 0, 0, 15]),
     ],
 )
@@ -43,6 +48,26 @@ def test_tokens_are_drawn_in_the_right_shares(sampler, sampling, allowed, weight
     expected = np.array(weights) / np.sum(weights)
     assert [drawn[token] / 500 for token in range(5)] == pytest.approx(expected, abs=0.003)
     assert set(drawn) == set(np.flatnonzero(expected))
+
+
+@pytest.mark.parametrize("sampler", [on_host, on_device])
+@pytest.mark.parametrize("seed", range(5))
+def test_all_samplers_together_agree_with_transformers(sampler, seed):
+    logits, seen = 2 * np.random.default_rng(seed).standard_normal((1, 40)), [1, 5, 9, 20, 33]
+    sampling = Sampling(temperature=0.8, top_k=20, top_p=0.9, min_p=0.05, repetition_penalty=1.7)
+    scores = torch.tensor(logits)
+    for step in (
+        transformers.RepetitionPenaltyLogitsProcessor(1.7),
+        transformers.TemperatureLogitsWarper(0.8),
+        transformers.TopKLogitsWarper(20),
+        transformers.TopPLogitsWarper(0.9),
+        transformers.MinPLogitsWarper(0.05),
+    ):
+        scores = step(torch.tensor([seen]), scores)
+    decisions = [Decision(0, None, sampling, (n + 0.5) / 500, seen=seen) for n in range(500)]
+    drawn = [choice.token for choice in sampler(logits.repeat(500, 0), decisions)]
+    shares = np.bincount(drawn, minlength=40) / 500
+    assert shares == pytest.approx(scores.softmax(-1)[0].numpy(), abs=0.003)
 
 
 @pytest.mark.parametrize("sampler", [on_host, on_device])
