@@ -10,7 +10,11 @@ from tests.support.models import REAL_MODEL
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLES = {"quickstart.py": ["Order(customer=", "/quantity"], "heroes.py": ["Aquaman", '"year"']}
+EXAMPLES = {
+    "quickstart.py": ["Order(customer=", "/quantity"],
+    "heroes.py": ["Aquaman", '"year"'],
+    "guidance.py": [f" {step / 5:.1f} " for step in range(11)],
+}
 
 
 @pytest.fixture(autouse=True)

@@ -5,15 +5,18 @@ from typing import Annotated
 
 import typer
 
-from structgen.cli import eval, exits, extract, schema
+from structgen.cli import chat, eval, exits, extract, generate, schema
 from structgen.cli.groups import expand_groups
 from structgen.cli.messages import say, showing_warnings
+from structgen.cli.sections import SectionedCommand
 from structgen.errors import StructgenError
 
 COMMANDS: dict[str, Callable[..., int | None]] = {
     "extract": extract.extract,
     "eval": eval.evaluate,
     "schema": schema.schema,
+    "generate": generate.generate,
+    "chat": chat.chat,
 }
 
 
@@ -49,7 +52,7 @@ def _app() -> typer.Typer:
     )
     app.callback()(_root)
     for name, function in COMMANDS.items():
-        app.command(name)(expand_groups(function))
+        app.command(name, cls=SectionedCommand)(expand_groups(function))
     return app
 
 

@@ -5,7 +5,8 @@ def command(task: TaskOptions, model: ModelOptions) -> int:
     extractor = task.extractor(model.load())
 """
 
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Annotated, Any
 
@@ -13,12 +14,18 @@ from typer import Option
 
 from structgen import engines
 from structgen.cli.progress import loading
+from structgen.cli.sections import section
 from structgen.documents.labelled import LabelledRow, labelled_rows
 from structgen.engines.loading import DEFAULT_MODEL, DTYPES, ENGINES, model_name
+from structgen.errors import OptionError
 from structgen.extraction.extractor import Extractor, Parser
 from structgen.schemas.schema import Schema
 
 SCHEMA_HELP = "A built-in, a class in ./schemas.py, file.py:Class, module:Class or schema.json."
+
+_PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
+_model = section("Model")
+_engine = section("Engine")
 
 Instructions = Annotated[
     str | None, Option(metavar="TEXT", help="What to tell the model, beside the schema.")
@@ -56,7 +63,7 @@ class TaskOptions:
     @property
     def files(self) -> list[str]:
         """What may be read for this task, so that no output replaces it."""
-        named = [self.schema_name, self.schema_name.rpartition(":")[0] or "schemas.py"]
+        named = schema_files(self.schema_name)
         return named if self.examples is None else [*named, self.examples]
 
     def check(self) -> None:
@@ -80,26 +87,87 @@ class ModelOptions:
 
     model_name: Annotated[
         str | None,
-        Option(
+        _model(
             "--model",
             "-m",
             metavar="NAME",
-            help=f"A hub name or a folder.  [default: $STRUCTGEN_MODEL, else {DEFAULT_MODEL}]",
+            help="A hub name, a folder, a .gguf file, or a server's name for its model.  "
+            f"[default: $STRUCTGEN_MODEL, else {DEFAULT_MODEL} or the server's own]",
         ),
     ] = None
     engine: Annotated[
-        str | None, Option(metavar="NAME", help=f"{', '.join(ENGINES)}.  [default: by the model]")
+        str | None, _model(metavar="NAME", help=f"{', '.join(ENGINES)}.  [default: by the model]")
     ] = None
-    device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto"
-    dtype: Annotated[str, Option(metavar="NAME", help=f"{', '.join(DTYPES)}.")] = "auto"
+    base_url: Annotated[
+        str | None,
+        _model(metavar="URL", help="An OpenAI-compatible server, as in http://localhost:8080/v1."),
+    ] = None
+    device: Annotated[str, _model(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto"
+    dtype: Annotated[str, _model(metavar="NAME", help=f"{', '.join(DTYPES)}.")] = "auto"
     batch_size: Annotated[
         int | None,
-        Option(min=1, metavar="N", help="The most sequences at once.  [default: by the device]"),
+        _model(min=1, metavar="N", help="The most sequences at once.  [default: by the device]"),
+    ] = None
+    n_ctx: Annotated[int | None, _engine(metavar="N", help="llamacpp: the context, in tokens.")] = (
+        None
+    )
+    n_threads: Annotated[int | None, _engine(metavar="N", help="llamacpp: CPU threads.")] = None
+    n_batch: Annotated[
+        int | None, _engine(metavar="N", help="llamacpp: the most tokens in one pass.")
+    ] = None
+    n_gpu_layers: Annotated[
+        int | None, _engine(metavar="N", help="llamacpp: layers on the GPU; -1 for all.")
+    ] = None
+    prefer_cpu: Annotated[bool, _engine("--prefer-cpu", help="llamacpp: use no GPU.")] = False
+    cache_capacity: Annotated[
+        str | None, _engine(metavar="SIZE", help="llamacpp: the KV cache, in bytes or as 2GiB.")
+    ] = None
+    tp: Annotated[int | None, _engine(metavar="N", help="lmdeploy: GPUs to split it over.")] = None
+    session_len: Annotated[
+        int | None, _engine(metavar="N", help="lmdeploy: the context, in tokens.")
+    ] = None
+    engine_option: Annotated[
+        list[str] | None,
+        _engine(metavar="NAME=VALUE", help="Any other option of structgen.load. Repeatable."),
     ] = None
 
+    def __post_init__(self) -> None:
+        self._others()  # refused before stdin is waited for
+
     def load(self) -> engines.Engine:
-        name = model_name(self.model_name)
-        with loading(name):
-            return engines.load(
-                name, self.engine, self.device, self.dtype, batch_size=self.batch_size
-            )
+        given: dict[str, Any] = asdict(self) | {"prefer_cpu": self.prefer_cpu or None}
+        for name in ("model_name", "engine", "device", "dtype", "engine_option"):
+            del given[name]
+        if self.cache_capacity is not None and self.cache_capacity.isdecimal():
+            given["cache_capacity"] = int(self.cache_capacity)
+        options = {name: value for name, value in given.items() if value is not None}
+        options |= self._others()
+        served = self.base_url is not None or self.engine == "openai"
+        with loading(
+            model_name(self.model_name, "the server's model" if served else DEFAULT_MODEL)
+        ):
+            return engines.load(self.model_name, self.engine, self.device, self.dtype, **options)
+
+    def _others(self) -> dict[str, Any]:
+        """No message repeats a value, which may be a key."""
+        options: dict[str, Any] = {}
+        for pair in self.engine_option or ():
+            spelt, equals, text = pair.partition("=")
+            name = spelt.strip().replace("-", "_")
+            if not (equals and name.isidentifier()):
+                raise OptionError("--engine-option takes NAME=VALUE, as in use_mlock=true.")
+            if name == "model" or name in asdict(self):
+                flag = name.removesuffix("_name").replace("_", "-")
+                raise OptionError(f"--engine-option {name} has a flag of its own. Use --{flag}.")
+            if name in options:
+                raise OptionError(f"--engine-option {name} is given twice. Give it once.")
+            try:
+                options[name] = json.loads(_PYTHON_WORDS.get(text, text))
+            except (ValueError, RecursionError):
+                options[name] = text
+        return options
+
+
+def schema_files(name: str) -> list[str]:
+    """What may be read to find the schema, so that no output replaces it."""
+    return [name, name.rpartition(":")[0] or "schemas.py"]

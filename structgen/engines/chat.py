@@ -34,7 +34,7 @@ _INFILLING_ENDS = (
 _NEXT_TURN = ("\n\nUser:", "\nUser:")
 
 _CAUSES = {
-    "budget": "the token budget ran out. Raise it for more.",
+    "budget": "the token budget ran out. Raise max_new_tokens for more.",
     "context": "the model's context is full.",
     "loop": "the model looped or nested without end.",
     "stop": "a stop condition came before the filters allowed an end.",
