@@ -10,6 +10,7 @@ class Dialect:
     """The defaults are what every known server takes, though not all enforce it."""
 
     strict: bool = False  # the root is an object, and an absent property is written as null
+    reorders: bool = False  # it moves optional properties behind the required ones
     limits: bool = True  # patterns, counts and bounds, as opposed to bare structure
     string_lengths: bool = True
     float_bounds: bool = True
@@ -23,7 +24,8 @@ class Dialect:
 
 GENERIC = Dialect()
 BARE = Dialect(limits=False)
-OLLAMA = Dialect(float_bounds=False, tuples=True, escaped_patterns=True)  # llama.cpp inside
+# Ollama converts schemas with llama.cpp's code.
+OLLAMA = Dialect(reorders=True, float_bounds=False, tuples=True, escaped_patterns=True)
 LLAMA_SERVER = replace(OLLAMA, quotes=True)
 XGRAMMAR = Dialect(tuples=True, formats=frozenset({"email", "hostname", "ipv6", "uri"}))
 LMDEPLOY = XGRAMMAR
@@ -37,4 +39,4 @@ OPENAI = Dialect(
 
 def bare(dialect: Dialect) -> Dialect:
     """For a server that has refused the limits of a schema."""
-    return replace(BARE, strict=dialect.strict)
+    return replace(BARE, strict=dialect.strict, reorders=dialect.reorders)

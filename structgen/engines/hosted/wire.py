@@ -61,9 +61,8 @@ def wire_for(schema: Schema, dialect: Dialect, quotes: str | None = None) -> Wir
     root = Object((Property(WRAPPER, schema.shape),)) if wrapped else schema.shape
     writer = _Writer(root, dialect, quotes)
     name = re.sub(r"[^A-Za-z0-9_-]+", "_", schema.name).strip("_")[:64] or "Value"
-    return Wire(
-        name, writer.schema, is_strict(writer.schema), writer.exact, wrapped, dialect.strict
-    )
+    nulls = dialect.strict or dialect.reorders
+    return Wire(name, writer.schema, is_strict(writer.schema), writer.exact, wrapped, nulls)
 
 
 class _Writer:
@@ -146,17 +145,21 @@ class _Writer:
                 self.exact &= len(shape.entries) == 1 and any(map(_is_any_string, keys))
         self.exact &= not shape.min_members and shape.max_members is None
 
-        strict = self._dialect.strict
+        # These are always written, as null if need be. A small model is lost without its order.
+        always = members if self._dialect.strict else []
+        if self._dialect.reorders:
+            always = members[: max((at for at, m in enumerate(members) if m.required), default=0)]
+        required = dict.fromkeys(m.name for m in (*always, *(m for m in members if m.required)))
         properties = {}
         for member in members:
-            absent = [NULL] if strict and not member.required else []
+            absent = [NULL] if member.name in required and not member.required else []
             written = properties[member.name] = self._any_of([member.shape, *absent])
             if member.description and "$ref" not in written:  # OpenAI allows a $ref no company
                 written["description"] = member.description
         return {
             "type": "object",
             "properties": properties,
-            "required": [member.name for member in members if member.required or strict],
+            "required": list(required),
             "additionalProperties": self._any_of(free) if free else False,
         }
 

@@ -14,8 +14,12 @@ from structgen.errors import ModelError
 
 T = TypeVar("T")
 
+_GRACE_SECONDS = 5.0
+
 
 class Background:
+    _running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None
+
     def __init__(self, clean_up: Callable[[], Awaitable[None]]) -> None:
         self._clean_up = clean_up
         self._is_closed = False
@@ -64,7 +68,7 @@ class Background:
     def _reset(self) -> None:
         self._process = os.getpid()
         self._lock = threading.Lock()
-        self._running: tuple[asyncio.AbstractEventLoop, threading.Thread] | None = None
+        self._running = None
         self._unfinished: set[Future[Any]] = set()
 
     def _run(self, loop: asyncio.AbstractEventLoop) -> None:
@@ -74,10 +78,9 @@ class Background:
         loop.close()
 
     async def _wind_down(self) -> None:
-        others = asyncio.all_tasks() - {asyncio.current_task()}
-        for task in others:
-            task.cancel()
-        await asyncio.gather(*others, return_exceptions=True)
+        # All have been cancelled. Doing so again would interrupt their own cleaning up.
+        if others := asyncio.all_tasks() - {asyncio.current_task()}:
+            await asyncio.wait(others, timeout=_GRACE_SECONDS)
         await self._clean_up()
 
 

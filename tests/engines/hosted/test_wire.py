@@ -101,6 +101,14 @@ def test_strict_mode_gets_an_object_with_every_property_required():
     assert sent.schema["properties"]["a"] == {"anyOf": [{"type": "integer"}, {"type": "null"}]}
 
 
+def test_llama_server_is_kept_from_moving_an_optional_property_to_the_end():
+    schema = OPTIONAL | {"properties": OPTIONAL["properties"] | {"c": {"type": "boolean"}}}
+    sent = wire(schema, "LLAMA_SERVER")
+    assert (sent.schema["required"], sent.null_is_absent) == (["a", "b"], True)
+    assert {"type": "null"} in sent.schema["properties"]["a"]["anyOf"]
+    assert wire(schema, "GENERIC").schema["required"] == ["b"]
+
+
 def nested(depth):
     return list[nested(depth - 1)] if depth else int
 
