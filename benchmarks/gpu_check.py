@@ -4,6 +4,7 @@
 
 A model with random weights must give the logits of its own plain attention and only valid values.
 Its throughput is printed beside that of `transformers.generate`, which enforces no schema.
+With a CUDA device and the library, the ExLlamaV2 engine is checked too.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ import torch
 from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 import structgen
+from benchmarks import exllamav2_check
 from structgen.engines.backend import Feed
 from structgen.engines.token_engine import TokenEngine
 from structgen.engines.torch.assembly import assemble
@@ -32,6 +34,7 @@ T = TypeVar("T")
 # Layers, width, heads, key heads, feed-forward width and vocabulary.
 SIZES = {
     "tiny": (2, 64, 4, 2, 128, 1024),
+    "small": (4, 512, 8, 4, 1024, 1024),
     "1.7B": (24, 2048, 32, 32, 8192, 49152),
     "8B": (32, 4096, 32, 8, 14336, 128256),
 }
@@ -89,7 +92,15 @@ def main(arguments: list[str] | None = None) -> int:
     print(f"structgen, {passes} passes: {len(texts) / ours:.1f} documents a second")
     print(f"transformers.generate, batch {batch}: {theirs:.1f} documents a second")
     print(f"Ratio: {len(texts) / ours / theirs:.1f}")
-    return 0 if close and valid == len(texts) else 1
+    engine.close()
+
+    passed = close and valid == len(texts)
+    if reason := exllamav2_check.obstacle(device):
+        print(f"ExLlamaV2: NOT RUN, as {reason}")
+    else:
+        small = random_model("small", device, torch.float32)
+        passed &= exllamav2_check.check(small, tokenizer(), SCHEMA, texts[:32], MAX_TOKENS)
+    return 0 if passed else 1
 
 
 def random_model(size: str, device: torch.device, dtype: torch.dtype) -> Any:

@@ -1,0 +1,1 @@
+"""The LMDeploy engine: TurboMind on CUDA, which batches, caches and masks by itself."""

@@ -1,0 +1,83 @@
+"""The engine around an LMDeploy pipeline."""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any
+
+from structgen.engines.engine import Engine
+from structgen.engines.features import ALL_FEATURES
+from structgen.engines.fitting import fit
+from structgen.engines.lmdeploy.job import Job
+from structgen.engines.lmdeploy.settings import check_sampling
+from structgen.engines.request import Completion, Prompt, Request
+from structgen.engines.tokenizer import Tokenizer
+from structgen.errors import ModelError
+from structgen.filters import Filter
+from structgen.filters.constraint import minimum_tokens
+
+
+class LMDeployEngine(Engine):
+    kind = "lmdeploy"
+    # Its log-probabilities are taken after the mask, so they are no confidence.
+    features = ALL_FEATURES - {"filters", "parser", "confidence", "guidance", "top_a"}
+
+    def __init__(self, name: str, pipeline: Any, tokenizer: Tokenizer) -> None:
+        self.name = name
+        self.tokenizer = tokenizer
+        self.control_tokens = tokenizer.control_tokens
+        self.context_length = pipeline.async_engine.session_len
+        self.batch_size = pipeline.backend_config.max_batch_size
+        self._pipeline = pipeline
+        # A request that waits inside LMDeploy cannot be aborted, so it waits here.
+        self._places = asyncio.Semaphore(self.batch_size)
+        self._jobs: set[Job] = set()
+        self._lock = threading.Lock()
+
+    def check(self, requests: Sequence[Request]) -> None:
+        super().check(requests)
+        for request in requests:
+            check_sampling(request)
+
+    def _start(self, requests: Sequence[Request]) -> list[Future[Completion]]:
+        jobs = [self._job(request) for request in requests]
+        with self._lock:
+            if (pipeline := self._pipeline) is None:
+                raise ModelError("The engine has been closed. Load the model again.")
+            self._jobs.update(jobs)
+            for job in jobs:
+                running = self._run(job, pipeline)
+                asyncio.run_coroutine_threadsafe(running, pipeline.session_mgr.loop)
+        return [job.future for job in jobs]
+
+    def count_tokens(self, prompt: Prompt) -> int:
+        return len(self.tokenizer.encode(prompt))
+
+    def minimum_tokens(self, filters: Sequence[Filter]) -> int:
+        return minimum_tokens(filters, self.tokenizer.vocabulary)
+
+    def close(self) -> None:
+        with self._lock:
+            pipeline, self._pipeline = self._pipeline, None
+            jobs = list(self._jobs)
+        for job in jobs:
+            job.fail(ModelError("The engine was closed before this request ended."))
+        if pipeline is not None:
+            pipeline.close()
+
+    def _job(self, request: Request) -> Job:
+        name = f"{self.name} (session_len)"
+        prompt, _, transcript = fit(request, self.tokenizer, self.context_length, name)
+        return Job(request, prompt, transcript)
+
+    async def _run(self, job: Job, pipeline: Any) -> None:
+        try:
+            async with self._places:
+                await job.run(pipeline)
+        finally:
+            job.fail(ModelError("LMDeploy stopped before this request ended. Load it again."))
+            with self._lock:
+                self._jobs.discard(job)
