@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import platform
 from collections.abc import Callable
 from functools import partial
@@ -13,6 +14,11 @@ from structgen.engines.torch.hardware import cpu_has
 
 Kernel = Callable[[Tensor], Tensor]
 MakeKernel = Callable[[Tensor, Tensor | None], Kernel]
+
+# oneDNN and torch each keep the code for the last 1,024 shapes, at over half a megabyte apiece.
+# Every size of step has shapes of its own, so memory would grow for thousands of documents.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "192")
 
 
 class PrepackedKernel:
