@@ -74,6 +74,7 @@ class Limits:
 
 class Backend(ABC):
     limits: Limits
+    context_option: str | None = None  # of `load`, if it could give a longer context
 
     @abstractmethod
     def run(self, feeds: list[Feed]) -> list[list[Choice]]:

@@ -26,9 +26,11 @@ _INFILLING = [
     ("<fim_prefix>", "<fim_suffix>", "<fim_middle>"),
     ("<｜fim▁begin｜>", "<｜fim▁hole｜>", "<｜fim▁end｜>"),
     ("▁<PRE>", "▁<SUF>", "▁<MID>"),
+    ("<PRE>", "<SUF>", "<MID>"),
 ]
 _INFILLING_ENDS = (
     "<|endoftext|>", "<|file_separator|>", "<|file_sep|>", "<|fim_pad|>", "<file_sep>", "▁<EOT>",
+    "<EOT>",
 )  # fmt: skip
 # A model without a template has no token that ends its turn, and goes on to write the user's.
 _NEXT_TURN = ("\n\nUser:", "\nUser:")

@@ -9,9 +9,12 @@ from structgen.errors import BudgetError, ContextError, OptionError
 
 
 def fit(
-    request: Request, tokenizer: Tokenizer, context: int, name: str
+    request: Request, tokenizer: Tokenizer, context: int, name: str, option: str | None = None
 ) -> tuple[list[int], list[int] | None, Transcript]:
-    """The prompt, the negative prompt if it has any say, and the answer's empty transcript."""
+    """The prompt, the negative prompt if it has any say, and the answer's empty transcript.
+
+    `option` is the one that makes the context longer.
+    """
     size = tokenizer.vocabulary.size
     if unknown := [token for token in request.stop_tokens if not 0 <= token < size]:
         raise OptionError(
@@ -30,23 +33,28 @@ def fit(
 
     prompt, negative = encode(request.prompt), None
     if request.negative_prompt is not None and request.cfg_scale != 1:
+        if request.negative_prompt == "" and tokenizer.bos is None:
+            raise OptionError(
+                f"negative_prompt is empty, and {name} has no token that begins a text. Give it "
+                "some text, such as a line break."
+            )
         negative = encode(request.negative_prompt)
     longest = max(len(prompt), len(negative or ()))
     room = context - longest
     if room < 1:
-        raise too_long(longest, context, name)
+        raise _too_long(longest, context, name, option)
     try:
         transcript = Transcript(request, tokenizer.vocabulary, min(room, request.max_tokens))
     except BudgetError:
         if room < request.max_tokens:
-            raise too_long(longest, context, name) from None
+            raise _too_long(longest, context, name, option) from None
         raise
     return prompt, negative, transcript
 
 
-def too_long(length: int, context: int, name: str) -> ContextError:
+def _too_long(length: int, context: int, name: str, option: str | None) -> ContextError:
+    fix = f"raise {option}" if option else "use a model with a longer context"
     return ContextError(
         f"The prompt has {length:,} tokens, which leaves no room for an answer in the "
-        f"{context:,}-token context of {name}. Shorten or split the text, or use a model with a "
-        "longer context."
+        f"{context:,}-token context of {name}. Shorten or split the text, or {fix}."
     )

@@ -33,10 +33,10 @@ def make_requests(prompts: list[Any], options: GenerateOptions) -> list[Request]
     if unknown := sorted(options.keys() - GenerateOptions.__optional_keys__):
         known = ", ".join(sorted(GenerateOptions.__optional_keys__))
         raise OptionError(f"{unknown[0]!r} is not an option. The options are {known}.")
-    conditions = options.get("stop_conditions") or ()
-    stops = [conditions] if isinstance(conditions, str | int) else list(conditions)
+    conditions = options.get("stop_conditions")
+    stops = [conditions] if isinstance(conditions, str | int) else list(conditions or ())
     for stop in stops:
-        if not isinstance(stop, str | int) or stop == "":
+        if isinstance(stop, bool) or not isinstance(stop, str | int) or stop == "":
             raise OptionError(f"stop_conditions holds {stop!r}; use token ids and non-empty text.")
 
     count = len(prompts)

@@ -54,7 +54,7 @@ class Request:
                     f"filters holds {each!r}, which is no filter. For a schema, use "
                     "SchemaFilter(schema) from structgen.filters."
                 )
-        for prompt in (self.prompt, self.negative_prompt or ""):
+        for prompt in (self.prompt, "" if self.negative_prompt is None else self.negative_prompt):
             if not (isinstance(prompt, str) or _is_chat(prompt)):
                 raise InputError(
                     f"A prompt is {prompt!r:.60}; use a string, or a list of messages such as "

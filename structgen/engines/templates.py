@@ -42,15 +42,26 @@ def compile_template(name: str, source: str, special_tokens: Mapping[str, str]) 
             "again."
         ) from error
 
-    def apply(messages: Sequence[Message]) -> str:
-        return template.render(
-            messages=list(messages),
-            tools=None,
-            documents=None,
-            add_generation_prompt=True,
-            enable_thinking=False,
-            **special_tokens,
+    def broken(reason: str) -> ModelError:
+        return ModelError(
+            f"The chat template of {name} {reason}. Convert the model again with its Jinja "
+            "template, or pass the prompt as a string."
         )
+
+    def apply(messages: Sequence[Message]) -> str:
+        if "messages" not in source:  # some files hold only a name, such as "chatml"
+            raise broken(f"is {source!r:.40}, which leaves out the messages")
+        try:
+            return template.render(
+                messages=list(messages),
+                tools=None,
+                documents=None,
+                add_generation_prompt=True,
+                enable_thinking=False,
+                **special_tokens,
+            )
+        except (TypeError, ValueError, LookupError, ArithmeticError, RecursionError) as error:
+            raise broken(f"fails with {error!r:.200}") from error
 
     def render(messages: Sequence[Message]) -> str:
         first, *rest = messages

@@ -8,19 +8,18 @@ from concurrent.futures import Future
 
 from structgen.engines.backend import Backend
 from structgen.engines.drafts import Drafter, Habits
-from structgen.engines.engine import Engine
 from structgen.engines.features import ALL_FEATURES
 from structgen.engines.fitting import fit
-from structgen.engines.request import Completion, Prompt, Request
+from structgen.engines.local import LocalEngine
+from structgen.engines.request import Completion, Request
 from structgen.engines.scheduler import Counters, Scheduler
 from structgen.engines.sequence import Sequence
 from structgen.engines.tokenizer import Tokenizer
 from structgen.engines.worker import Worker
-from structgen.filters import Filter, SchemaFilter
-from structgen.filters.constraint import minimum_tokens
+from structgen.filters import SchemaFilter
 
 
-class TokenEngine(Engine):
+class TokenEngine(LocalEngine):
     features = ALL_FEATURES
 
     def __init__(
@@ -35,12 +34,10 @@ class TokenEngine(Engine):
     ) -> None:
         """`seed` is for the requests that sample without one: each takes the next of a series."""
         limits = backend.limits
-        self.name = name
+        super().__init__(name, tokenizer)
         self.kind = kind
-        self.control_tokens = tokenizer.control_tokens
         self._seeds = random.SystemRandom() if seed is None else random.Random(seed)
         self.backend = backend
-        self.tokenizer = tokenizer
         self.context_length = min(limits.context_length, limits.cache_slots)
         self.batch_size = limits.batch_size
         self._habits = Habits(tokenizer.vocabulary) if drafts and limits.packed else None
@@ -56,12 +53,6 @@ class TokenEngine(Engine):
         self._worker.submit(sequences)
         return [sequence.future for sequence in sequences]
 
-    def count_tokens(self, prompt: Prompt) -> int:
-        return len(self.tokenizer.encode(prompt))
-
-    def minimum_tokens(self, filters: abc.Sequence[Filter]) -> int:
-        return minimum_tokens(filters, self.tokenizer.vocabulary)
-
     def close(self) -> None:
         self._worker.stop()
         self.backend.close()
@@ -69,7 +60,9 @@ class TokenEngine(Engine):
     def _sequence(self, request: Request) -> Sequence:
         if (seed := request.sampling.seed) is None:
             seed = self._seeds.getrandbits(64)
-        prompt, negative, transcript = fit(request, self.tokenizer, self.context_length, self.name)
+        prompt, negative, transcript = fit(
+            request, self.tokenizer, self.context_length, self.name, self.backend.context_option
+        )
         drafter = None
         if self._habits is not None and negative is None:
             shapes = [f.schema.shape for f in request.filters if isinstance(f, SchemaFilter)]

@@ -22,7 +22,10 @@ _BRACKETED = re.compile(r"<.+>|\[.+\]")
 
 
 class Tokenizer:
-    """`split` tokenises a text, with the control tokens that it spells, and adds nothing."""
+    """`split` tokenises a text, with the control tokens that it spells, and adds nothing.
+
+    With `bos_in_template`, a chat's first token is left to its template, whatever `adds_bos` says.
+    """
 
     def __init__(
         self,
@@ -33,6 +36,7 @@ class Tokenizer:
         bos: int | None = None,
         adds_bos: bool = False,
         template: ChatTemplate | None = None,
+        bos_in_template: bool = True,
     ) -> None:
         self.vocabulary = vocabulary
         self.control_tokens = control_tokens
@@ -40,6 +44,7 @@ class Tokenizer:
         self._split = split
         self._adds_bos = adds_bos
         self._template = template
+        self._bos_in_template = bos_in_template and template is not None
         self._shared_length = lru_cache(maxsize=64)(self._measure_shared)
 
     @classmethod
@@ -68,7 +73,7 @@ class Tokenizer:
         """`add_bos=None` follows the model: its tokenizer for a string, its template for a chat."""
         tokens = self._encode(prompt) if isinstance(prompt, str) else self._encode_chat(prompt)
         if add_bos is None:
-            templated = self._template is not None and not isinstance(prompt, str)
+            templated = self._bos_in_template and not isinstance(prompt, str)
             add_bos = not tokens or (self._adds_bos and not templated)
         if add_bos and self.bos is not None and tokens[:1] != [self.bos]:
             tokens.insert(0, self.bos)

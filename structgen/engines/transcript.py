@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from structgen.engines.request import Completion, Ending, Request, Score
 from structgen.filters import SchemaFilter
 from structgen.filters.constraint import Constraint
+from structgen.filters.masks import pack
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Partial, Position
 
@@ -57,7 +59,8 @@ class Transcript:
         mask = self._constraint.mask() if self._request.filters else None
         if not self._request.sampling.ban_eos:
             return mask
-        others = ~self.vocabulary.eos_mask if mask is None else mask & ~self.vocabulary.eos_mask
+        allowed = _all_of(self.vocabulary.size) if mask is None else mask
+        others = allowed & ~self.vocabulary.eos_mask
         return others if others.any() else mask  # where the filters leave nothing else, it ends
 
     def allows(self, token: int) -> bool:
@@ -164,3 +167,9 @@ class Transcript:
             if not self.allows(token):
                 break
             self.advance(token)
+
+
+@cache
+def _all_of(size: int) -> NDArray[np.int32]:
+    """The last word of a mask may have bits to spare, which are no tokens."""
+    return pack(range(size), size)

@@ -86,8 +86,8 @@ class Worker(Generic[T]):
             self._inbox.clear()
             if not (self._stopping or self._scheduler.idle):
                 return True
-            self._thread = None
-            if not self._stopping:
+            if not self._stopping:  # else each caller of `stop` must still find it, and wait
+                self._thread = None
                 return False
         self._scheduler.abandon(ModelError("The engine was closed before this request ended."))
         return False

@@ -1,11 +1,17 @@
+import copy
 import json
+import threading
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import structgen
 from structgen import Sampling
+from structgen.engines.fitting import fit
+from structgen.engines.options import make_requests
 from structgen.engines.request import Request
+from structgen.engines.worker import Worker
 from structgen.filters import ChoiceFilter, PrefixFilter, RegexFilter, SchemaFilter
 from structgen.schemas import Hero
 from structgen.testing import noise, scripted
@@ -184,3 +190,40 @@ def test_what_is_neither_a_prompt_nor_many_is_refused(prompts):
 def test_a_stop_token_that_could_never_come_is_refused(token):
     with pytest.raises(structgen.OptionError, match="no token"):
         noise().generate("a", stop_conditions=[token])
+
+
+def test_the_token_zero_alone_is_a_stop_condition():
+    (request,) = make_requests(["a"], {"stop_conditions": 0})
+    assert request.stop_tokens == {0}
+
+
+@pytest.mark.parametrize(
+    "options", [{"stop_conditions": [True]}, {"negative_prompt": 0, "cfg_scale": 2}]
+)
+def test_what_only_passes_for_a_token_or_a_prompt_is_refused(options):
+    with pytest.raises(structgen.StructgenError, match="; use "):
+        noise().generate("a", **options)
+
+
+def test_an_empty_negative_prompt_needs_a_token_that_begins_a_text():
+    tokenizer = copy.copy(noise().tokenizer)
+    tokenizer.bos = None
+    with pytest.raises(structgen.StructgenError, match="negative_prompt is empty"):
+        fit(Request("a", negative_prompt="", cfg_scale=2), tokenizer, 100, "tiny")
+
+
+def test_each_of_two_closers_waits_until_the_worker_has_let_go():
+    letting_go, go_on = threading.Event(), threading.Event()
+    scheduler = mock.Mock(idle=True, abandon=lambda _: (letting_go.set(), go_on.wait()))
+    worker = Worker(scheduler)
+    worker.submit([])
+    first, second = (threading.Thread(target=worker.stop) for _ in range(2))
+    first.start()
+    letting_go.wait()
+    second.start()
+    second.join(0.1)
+    waited = second.is_alive()
+    go_on.set()
+    first.join()
+    second.join()
+    assert waited

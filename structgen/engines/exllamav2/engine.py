@@ -8,26 +8,22 @@ from concurrent.futures import Future
 
 from exllamav2.generator.dynamic import PAGED_PAGE_SIZE
 
-from structgen.engines.engine import Engine
 from structgen.engines.exllamav2.jobs import Entry, Jobs
 from structgen.engines.features import ALL_FEATURES
 from structgen.engines.fitting import fit
-from structgen.engines.request import Completion, Prompt, Request
+from structgen.engines.local import LocalEngine
+from structgen.engines.request import Completion, Request
 from structgen.engines.sequence import Sequence
 from structgen.engines.tokenizer import Tokenizer
 from structgen.engines.worker import Worker
 from structgen.errors import OptionError
-from structgen.filters import Filter
-from structgen.filters.constraint import minimum_tokens
 
 
-class ExLlamaV2Engine(Engine):
+class ExLlamaV2Engine(LocalEngine):
     kind = "exllamav2"
 
     def __init__(self, name: str, jobs: Jobs, tokenizer: Tokenizer, context_length: int) -> None:
-        self.name = name
-        self.tokenizer = tokenizer
-        self.control_tokens = tokenizer.control_tokens
+        super().__init__(name, tokenizer)
         self.context_length = context_length
         self.batch_size = jobs.batch_size
         # The generator would wait for ever for a pair of prompts that its cache cannot hold.
@@ -54,12 +50,6 @@ class ExLlamaV2Engine(Engine):
         self._worker.submit(entries)
         return [entry.sequence.future for entry in entries]
 
-    def count_tokens(self, prompt: Prompt) -> int:
-        return len(self.tokenizer.encode(prompt))
-
-    def minimum_tokens(self, filters: abc.Sequence[Filter]) -> int:
-        return minimum_tokens(filters, self.tokenizer.vocabulary)
-
     def close(self) -> None:
         self._worker.stop()
         self._jobs.close()
@@ -67,10 +57,8 @@ class ExLlamaV2Engine(Engine):
     def _entry(self, request: Request) -> Entry:
         context, limit = self.context_length, "max_seq_len"
         if request.cfg_scale != 1 and self._guided_context < context:
-            context, limit = self._guided_context, "half of cache_size, under guidance"
-        prompt, negative, transcript = fit(
-            request, self.tokenizer, context, f"{self.name} ({limit})"
-        )
+            context, limit = self._guided_context, "cache_size (guidance has half of cache_size)"
+        prompt, negative, transcript = fit(request, self.tokenizer, context, self.name, limit)
         seed = secrets.randbits(64) if request.sampling.seed is None else request.sampling.seed
         # The generator mixes the two prompts' logits itself, so the sequence knows of only one.
         return Entry(Sequence(request, prompt, transcript, seed=seed), negative, transcript.budget)

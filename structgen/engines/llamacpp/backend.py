@@ -28,6 +28,10 @@ class _Row(NamedTuple):
 class LlamaCppBackend(Backend):
     def __init__(self, model: Model, settings: Any, limits: Limits) -> None:
         self.limits = limits
+        if limits.cache_slots < limits.context_length:
+            self.context_option = "cache_capacity"
+        elif limits.context_length < model.trained_context:
+            self.context_option = "n_ctx"
         self._model = model
         self._llama = llama = library()
         self._context = llama.llama_init_from_model(model.handle, settings)

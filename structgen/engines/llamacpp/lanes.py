@@ -80,7 +80,8 @@ class Lanes:
         slots = self._slots[lane]
         # The other holder may be running, but it never goes back on tokens that were shared.
         if not len(slots) or self._holder(slots, other_than=lane) is not None:
-            self._cut(lane, 0)
+            # Even if it seems empty: a fork may have come in the middle of its first pass.
+            self._memory.cut(lane, 0)
             del self._slots[lane]
 
     def _free_lane(self, keep: int | None) -> int:

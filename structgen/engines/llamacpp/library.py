@@ -21,7 +21,7 @@ def library() -> Any:
     llama = import_extra("llama_cpp", "llamacpp")
 
     def note(level: int, text: bytes, _: object) -> None:
-        line = text.decode(errors="replace").strip()
+        line = " ".join(text.decode(errors="replace").split())
         _log.debug("%s", line)
         if level == _ERROR_LEVEL:
             _errors.append(line)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import os
+import re
+from collections.abc import Callable
 from typing import Any
 
 from structgen.engines.llamacpp.library import free_with, library, take_error
 from structgen.engines.templates import compile_template, end_of_turn
 from structgen.engines.tokenizer import Tokenizer, acts_as_control
-from structgen.errors import ModelError
+from structgen.errors import InputError, ModelError
 from structgen.filters.vocabulary import Vocabulary
 
 
@@ -29,6 +31,8 @@ class Model:
         if pooling or llama.llama_model_has_encoder(self.handle) or self._is_bidirectional():
             raise ModelError(f"{path} is not a causal language model. Use a text-generation model.")
         self._vocab = llama.llama_model_get_vocab(self.handle)
+        if llama.llama_vocab_type(self._vocab) == llama.LLAMA_VOCAB_TYPE_NONE:
+            raise ModelError(f"{path} holds no tokenizer. Convert the model again, with its own.")
         self.vocabulary_size: int = llama.llama_vocab_n_tokens(self._vocab)
         self.trained_context: int = llama.llama_model_n_ctx_train(self.handle)
         kinds = (llama.llama_model_is_recurrent, llama.llama_model_is_hybrid)
@@ -46,28 +50,56 @@ class Model:
         llama, vocab = self._llama, self._vocab
         pieces, controls = self._read_tokens()
         bos, eos = llama.llama_vocab_bos(vocab), llama.llama_vocab_eos(vocab)
-        source = (llama.llama_model_chat_template(self.handle, None) or b"").decode()
+        stored = llama.llama_model_chat_template(self.handle, None) or b""
+        source = stored.decode(errors="replace")
         ends = [eos, *(controls[text] for text in end_of_turn(source) if text in controls)]
         ends += [token for token in controls.values() if llama.llama_vocab_is_eog(vocab, token)]
         ends = [token for token in ends if token >= 0]
         for token in ends:
             pieces[token] = b""
 
+        lacking = self._character_check()
+        spelt = "|".join(map(re.escape, controls))
+
+        def split_prompt(text: str) -> list[int]:
+            if lacking(text) and (character := lacking(re.sub(spelt, "", text))):
+                raise InputError(
+                    f"{self._name} has no token for {character!r}. Take that character out of "
+                    "the text, or use another model."
+                )
+            return self._split(text, special=True)
+
+        def split_plain(text: str) -> list[int]:
+            return [] if lacking(text) else self._split(text, special=False)
+
         # SentencePiece puts a space before a text, so a continuation follows a line break.
-        spaced = b"".join(pieces[token] for token in self._split("a", special=False)) != b"a"
-        lead = "\n" if spaced else ""
-        skipped = len(self._split(lead, special=False))
+        lead = "" if b"".join(pieces[token] for token in split_plain("a")) == b"a" else "\n"
+        skipped = len(split_plain(lead))
         special = {"bos_token": self._text(bos), "eos_token": self._text(eos)}
         return Tokenizer(
-            lambda text: self._split(text, special=True),
-            Vocabulary.of_pieces(
-                pieces, lambda text: self._split(lead + text, special=False)[skipped:], ends
-            ),
+            split_prompt,
+            Vocabulary.of_pieces(pieces, lambda text: split_plain(lead + text)[skipped:], ends),
             controls,
             bos=bos if bos >= 0 else None,
             adds_bos=bool(llama.llama_vocab_get_add_bos(vocab)),
             template=compile_template(self._name, source, special) if source else None,
+            bos_in_template=False,  # llama.cpp adds it, so converters take it out of templates
         )
+
+    def _character_check(self) -> Callable[[str], str | None]:
+        """Finds a character without a token. SentencePiece in llama.cpp would end the process."""
+        if self._llama.llama_vocab_type(self._vocab) != self._llama.LLAMA_VOCAB_TYPE_SPM:
+            return lambda _: None
+        names = set(map(self._text, range(self.vocabulary_size)))
+        known = {byte for byte in range(256) if f"<0x{byte:02X}>" in names}
+        if len(known) == 256:
+            return lambda _: None
+
+        def is_lacking(character: str) -> bool:
+            name = character.replace(" ", "▁")
+            return name not in names and not known.issuperset(name.encode())
+
+        return lambda text: next(filter(is_lacking, f" {text}"), None)
 
     def _read_tokens(self) -> tuple[list[bytes], dict[str, int]]:
         llama, vocab = self._llama, self._vocab

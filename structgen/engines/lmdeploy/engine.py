@@ -8,27 +8,23 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any
 
-from structgen.engines.engine import Engine
 from structgen.engines.features import ALL_FEATURES
 from structgen.engines.fitting import fit
 from structgen.engines.lmdeploy.job import Job
 from structgen.engines.lmdeploy.settings import check_sampling
-from structgen.engines.request import Completion, Prompt, Request
+from structgen.engines.local import LocalEngine
+from structgen.engines.request import Completion, Request
 from structgen.engines.tokenizer import Tokenizer
 from structgen.errors import ModelError
-from structgen.filters import Filter
-from structgen.filters.constraint import minimum_tokens
 
 
-class LMDeployEngine(Engine):
+class LMDeployEngine(LocalEngine):
     kind = "lmdeploy"
     # Its log-probabilities are taken after the mask, so they are no confidence.
     features = ALL_FEATURES - {"filters", "parser", "confidence", "guidance", "top_a"}
 
     def __init__(self, name: str, pipeline: Any, tokenizer: Tokenizer) -> None:
-        self.name = name
-        self.tokenizer = tokenizer
-        self.control_tokens = tokenizer.control_tokens
+        super().__init__(name, tokenizer)
         self.context_length = pipeline.async_engine.session_len
         self.batch_size = pipeline.backend_config.max_batch_size
         self._pipeline = pipeline
@@ -53,12 +49,6 @@ class LMDeployEngine(Engine):
                 asyncio.run_coroutine_threadsafe(running, pipeline.session_mgr.loop)
         return [job.future for job in jobs]
 
-    def count_tokens(self, prompt: Prompt) -> int:
-        return len(self.tokenizer.encode(prompt))
-
-    def minimum_tokens(self, filters: Sequence[Filter]) -> int:
-        return minimum_tokens(filters, self.tokenizer.vocabulary)
-
     def close(self) -> None:
         with self._lock:
             pipeline, self._pipeline = self._pipeline, None
@@ -69,8 +59,8 @@ class LMDeployEngine(Engine):
             pipeline.close()
 
     def _job(self, request: Request) -> Job:
-        name = f"{self.name} (session_len)"
-        prompt, _, transcript = fit(request, self.tokenizer, self.context_length, name)
+        context = self.context_length
+        prompt, _, transcript = fit(request, self.tokenizer, context, self.name, "session_len")
         return Job(request, prompt, transcript)
 
     async def _run(self, job: Job, pipeline: Any) -> None:

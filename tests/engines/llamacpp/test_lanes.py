@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 import structgen
+from structgen.engines.backend import Extent, Feed
 from structgen.engines.llamacpp.lanes import Lanes
 from structgen.engines.token_engine import TokenEngine
 from structgen.schemas import Event
@@ -64,3 +65,11 @@ def test_what_the_scheduler_keeps_is_there_and_nothing_else(slots):
 @pytest.mark.parametrize(("limits", "count"), [({}, 5), ({"packed": False}, 5)])
 def test_too_few_lanes_or_a_recurrent_state_cost_only_recomputation(limits, count):
     assert work(limits, count).most_cells > 0
+
+
+def test_a_lane_that_is_given_up_in_the_middle_of_its_first_pass_is_emptied():
+    backend = LaneBackend(LIMITS, 2)
+    lane, _ = backend.lanes.prepare(Feed(None, 2, [5, 6], 0, [], (Extent(0, 2),), owner="a"))
+    backend.cells[lane] += [[5], [6]]
+    backend.release("a")
+    assert not backend.cells[lane]

@@ -11,7 +11,7 @@ from transformers import AutoTokenizer
 import structgen
 from structgen.engines.request import Request
 from structgen.engines.sampling import GREEDY
-from structgen.engines.torch.llama.architecture import KINDS
+from structgen.engines.torch.llama.architecture import KINDS, Architecture
 from structgen.engines.torch.llama.decoder import LlamaBackend
 from structgen.filters import ChoiceFilter, RegexFilter
 from tests.support.models import (
@@ -134,3 +134,24 @@ def test_transformers_is_not_imported(tmp_path):
         "sys.exit('transformers' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program, saved(tiny_model(), tmp_path)], check=True)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"model_type": "mistral", "sliding_window": 20, "layer_types": ["full_attention"] * 2},
+        {"is_causal": False},
+        {"rope_parameters": {k: v for k, v in STRETCHED.items() if not k.startswith("original")}},
+    ],
+)
+def test_a_configuration_that_transformers_reads_otherwise_is_declined(changes):
+    config = tiny_model().config.to_dict()
+    assert Architecture.of(config) is not None
+    assert Architecture.of(config | changes) is None
+
+
+def test_banning_eos_stays_within_a_small_vocabulary_of_odd_size(tmp_path):
+    model = tiny_model(vocab_size=517)
+    engine = structgen.load(saved(model, tmp_path), device="cpu", dtype="float32")
+    options = {"sampling": structgen.Sampling(temperature=0, ban_eos=True), "max_new_tokens": 5}
+    assert engine.generate("Hi", **options) == tiny_engine(model).generate("Hi", **options)

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 KINDS = ("llama", "mistral", "qwen2", "qwen3")
+_STRETCH = ("factor", "low_freq_factor", "high_freq_factor", "original_max_position_embeddings")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +42,10 @@ class Architecture:
             or config.get("hidden_act") != "silu"
             or any(map(config.get, ("quantization_config", "use_sliding_window", "mlp_bias")))
             or set(config.get("layer_types") or ()) - {"full_attention"}
+            or (kind == "mistral" and "layer_types" in config)  # those then decide on the window
+            or config.get("is_causal") is False
             or rope["rope_type"] not in (None, "default", "llama3")
+            or (rope["rope_type"] == "llama3" and not all(map(rope.get, _STRETCH)))
             or not rope["rope_theta"]
             or rope.get("partial_rotary_factor", config.get("partial_rotary_factor", 1)) != 1
             or (unstated is not None and unstated not in config)
