@@ -70,6 +70,9 @@ class Limits:
     step_tokens: int  # tokens in one pass
     overhead_tokens: float = 0.0  # a pass's fixed cost, in tokens; it decides what drafts are worth
     packed: bool = True  # False: each sequence has a cache of its own, which cannot be rolled back
+    # Idle pages that stay. A document is seldom seen twice, so few of those; memory stays flat.
+    kept_unshared: int = 4
+    kept_shared: int = 32
 
 
 class Backend(ABC):

@@ -9,13 +9,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from structgen.engines.backend import Extent
+from structgen.engines.backend import Extent, Limits
 from structgen.engines.slots import FreeSlots
 
 MIN_SHARED = 16  # a shorter page costs more in attention calls than it saves
-# Idle pages that stay. A document is seldom seen twice, so few of those; memory then stays flat.
-KEPT_UNSHARED = 4
-KEPT_SHARED = 32
 
 
 @dataclass(eq=False)
@@ -53,8 +50,9 @@ class Page:
 
 
 class PageTree:
-    def __init__(self, slots: int, on_free: Callable[[Extent], object] = lambda _: None) -> None:
-        self._free = FreeSlots(slots)
+    def __init__(self, limits: Limits, on_free: Callable[[Extent], object]) -> None:
+        self._free = FreeSlots(limits.cache_slots)
+        self._kept = ((False, limits.kept_unshared), (True, limits.kept_shared))
         self._on_free = on_free
         self._root = Page(None, 0)
         self._idle: dict[Page, None] = {}  # unused leaves, least recently used first
@@ -118,7 +116,7 @@ class PageTree:
             self._on_free(Extent(start, length))
 
     def _surplus(self) -> Page | None:
-        for shared, most in ((False, KEPT_UNSHARED), (True, KEPT_SHARED)):
+        for shared, most in self._kept:
             pages = [page for page in self._idle if page.shared == shared]
             if len(pages) > most:
                 return pages[0]

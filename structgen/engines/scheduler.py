@@ -34,7 +34,7 @@ class Scheduler:
         self._limits = backend.limits
         self._step_tokens = backend.limits.step_tokens
         self._good_passes = 0
-        self._cache = PageTree(backend.limits.cache_slots, backend.evict)
+        self._cache = PageTree(backend.limits, backend.evict)
         self._waiting: deque[Runner] = deque()
         self._running: dict[Runner, Page] = {}  # oldest first, each with the leaf it writes to
 
@@ -67,7 +67,7 @@ class Scheduler:
         self._running.clear()
         self._waiting.clear()
         self._backend.evict(Extent(0, self._limits.cache_slots))
-        self._cache = PageTree(self._limits.cache_slots, self._backend.evict)
+        self._cache = PageTree(self._limits, self._backend.evict)
 
     def _plan(self) -> dict[Runner, Feed]:
         self._admit()

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ctypes
+import logging
 import os
 import re
+from dataclasses import replace
 from typing import Any
 
 from structgen.engines import host
 from structgen.engines.backend import Limits
-from structgen.engines.cache import KEPT_SHARED, KEPT_UNSHARED
 from structgen.engines.llamacpp.backend import LlamaCppBackend
 from structgen.engines.llamacpp.library import library
 from structgen.engines.llamacpp.model import Model
@@ -26,6 +27,7 @@ _UNITS = {"": 1, "b": 1} | {
     for ending, base in (("b", 1000), ("ib", 1024))
 }
 _NO_DEVICES = ctypes.c_void_p()  # an empty list, so that no card is even opened
+_log = logging.getLogger("structgen")
 _HUB_FILE = re.compile(r"(\w[\w.-]*/\w[\w.-]*)/(.+\.gguf)")
 
 
@@ -57,9 +59,21 @@ def load(
     model = Model(path, _model_settings(llama, device, layers, use_mmap, use_mlock))
 
     context, slots = _sizes(name, model, n_ctx, capacity)
-    # A recurrent state is kept whole for each sequence, and cannot be shared or rolled back.
-    idle = 1 if model.has_state else KEPT_SHARED + KEPT_UNSHARED + 1
-    batch_size = batch_size or (8 if model.has_state else 32)
+    limits = Limits(
+        context_length=context,
+        cache_slots=slots,
+        batch_size=32,
+        step_tokens=min(n_batch, slots),
+        overhead_tokens=100.0,
+        packed=not model.has_state,  # a recurrent state cannot be shared or rolled back
+    )
+    if not layers:
+        # On a CPU a pass has little fixed cost, and each token's attention is computed over the
+        # whole cache before the other sequences are masked. So the less is in it, the better.
+        limits = replace(limits, batch_size=4, overhead_tokens=5.0, kept_unshared=1, kept_shared=2)
+    batch_size = batch_size or min(limits.batch_size, 8 if model.has_state else 32)
+    limits = replace(limits, batch_size=batch_size)
+    idle = 1 if model.has_state else limits.kept_shared + limits.kept_unshared + 1
     if batch_size > (most := llama.llama_max_parallel_sequences() - idle):
         raise OptionError(f"batch_size is {batch_size}; llama.cpp takes at most {most}.")
 
@@ -70,16 +84,8 @@ def load(
     settings.n_threads = settings.n_threads_batch = n_threads or host.cores()
     settings.kv_unified = settings.swa_full = True  # both are needed to share any prefix
     settings.offload_kqv = settings.op_offload = layers > 0
-    if flash_attn is not None:
-        settings.flash_attn_type = int(flash_attn)
-    limits = Limits(
-        context_length=context,
-        cache_slots=slots,
-        batch_size=batch_size,
-        step_tokens=min(n_batch, slots),
-        overhead_tokens=100.0 if layers else 4.0,
-        packed=not model.has_state,
-    )
+    if flash_attn is not None or not layers:  # on a CPU it is slower for the few tokens of a step
+        settings.flash_attn_type = int(bool(flash_attn))
     backend = LlamaCppBackend(model, settings, limits)
     seed = None if seed == -1 else seed  # llama.cpp's word for a random one
     return TokenEngine(name, backend, model.tokenizer(), kind="llamacpp", seed=seed)
@@ -170,7 +176,7 @@ def _sizes(name: str, model: Model, n_ctx: int | None, capacity: int | None) -> 
     """The longest sequence, and the slots of the cache."""
     trained = model.trained_context or _USUAL_CONTEXT
     if n_ctx is not None and n_ctx > trained:
-        raise OptionError(f"n_ctx is {n_ctx:,}, but {name} was trained on {trained:,}. Lower it.")
+        _log.warning("n_ctx is %d, but %s was trained on %d tokens at most.", n_ctx, name, trained)
     context = n_ctx or min(trained, _USUAL_CONTEXT)
     each, free = model.cache_bytes_per_token(), host.free_memory()
     room = min(free // 2, (context + _BATCH_SLOTS + _CELL_STEP) * each)
@@ -180,7 +186,8 @@ def _sizes(name: str, model: Model, n_ctx: int | None, capacity: int | None) -> 
             f"cache_capacity is {capacity:,} bytes, but {name} needs {needed:,} for "
             f"{needed // each:,} tokens. Raise it{', or lower n_ctx' if n_ctx else ''}."
         )
-    size = capacity or max(room, needed)
+    # A capacity is a ceiling: llama.cpp's work buffers grow with the number of slots too.
+    size = min(capacity, (4 * context + _BATCH_SLOTS) * each) if capacity else max(room, needed)
     if size > free:
         raise ModelError(
             f"The cache needs {size / 2**30:,.1f} GiB, and {free / 2**30:,.1f} GiB are free. Lower "

@@ -145,9 +145,8 @@ def test_the_engines_seed_repeats_a_series_of_samples():
     [
         ({"n_gpu_layers": 8}, "sees no GPU"),
         ({"n_gpu_layers": 8, "device": "cpu"}, "both the CPU and a GPU"),
-        ({"n_ctx": 10**6}, "trained on 8,192"),
         ({"n_ctx": 4096, "cache_capacity": "1MiB"}, "Raise it, or lower n_ctx"),
-        ({"cache_capacity": "100TiB"}, "are free"),
+        ({"n_ctx": 10**9}, "are free"),
         ({"batch_size": 500}, "at most"),
     ],
 )
