@@ -14,6 +14,7 @@ EXAMPLES = {
     "quickstart.py": ["Order(customer=", "/quantity"],
     "heroes.py": ["Aquaman", '"year"'],
     "dataframe.py": ["Maria Okafor", "2027-03-05", "failed", "Int64", "datetime64", "category"],
+    "guidance.py": [f" {step / 5:.1f} " for step in range(11)],
 }
 
 

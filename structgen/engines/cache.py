@@ -6,16 +6,13 @@ to, and reads the pages above it. Sharing a prefix splits a page in two and copi
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from structgen.engines.backend import Extent
+from structgen.engines.backend import Extent, Limits
 from structgen.engines.slots import FreeSlots
 
 MIN_SHARED = 16  # a shorter page costs more in attention calls than it saves
-# Idle pages that stay. A document is seldom seen twice, so few of those; memory then stays flat.
-KEPT_UNSHARED = 4
-KEPT_SHARED = 32
 
 
 @dataclass(eq=False)
@@ -53,8 +50,10 @@ class Page:
 
 
 class PageTree:
-    def __init__(self, slots: int) -> None:
-        self._free = FreeSlots(slots)
+    def __init__(self, limits: Limits, on_free: Callable[[Extent], object]) -> None:
+        self._free = FreeSlots(limits.cache_slots)
+        self._kept = ((False, limits.kept_unshared), (True, limits.kept_shared))
+        self._on_free = on_free
         self._root = Page(None, 0)
         self._idle: dict[Page, None] = {}  # unused leaves, least recently used first
 
@@ -101,7 +100,7 @@ class PageTree:
 
     def close(self, leaf: Page, *, keep: bool) -> None:
         """End a sequence. With `keep`, its tokens stay for a while for others to find."""
-        self._free.give_back(leaf.start + len(leaf.tokens), leaf.spare)
+        self._give_back(leaf.start + len(leaf.tokens), leaf.spare)
         leaf.capacity = len(leaf.tokens)
         for page in leaf.path():
             page.users -= 1
@@ -111,8 +110,13 @@ class PageTree:
         while (page_to_drop := self._surplus()) is not None:
             self._evict(page_to_drop)
 
+    def _give_back(self, start: int, length: int) -> None:
+        if length:
+            self._free.give_back(start, length)
+            self._on_free(Extent(start, length))
+
     def _surplus(self) -> Page | None:
-        for shared, most in ((False, KEPT_UNSHARED), (True, KEPT_SHARED)):
+        for shared, most in self._kept:
             pages = [page for page in self._idle if page.shared == shared]
             if len(pages) > most:
                 return pages[0]
@@ -159,7 +163,7 @@ class PageTree:
         parent = page.parent
         assert parent is not None
         del self._idle[page]
-        self._free.give_back(page.start, page.capacity)
+        self._give_back(page.start, page.capacity)
         parent.children.remove(page)
         if parent is not self._root and not parent.users and not parent.children:
             self._idle[parent] = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from structgen.engines.request import Completion, Ending, Request, Score
 from structgen.filters import SchemaFilter
 from structgen.filters.constraint import Constraint
+from structgen.filters.masks import pack
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Partial, Position
 
@@ -54,7 +56,12 @@ class Transcript:
         return self._states[-1].recent
 
     def mask(self) -> NDArray[np.int32] | None:
-        return self._constraint.mask() if self._request.filters else None
+        mask = self._constraint.mask() if self._request.filters else None
+        if not self._request.sampling.ban_eos:
+            return mask
+        allowed = _all_of(self.vocabulary.size) if mask is None else mask
+        others = allowed & ~self.vocabulary.eos_mask
+        return others if others.any() else mask  # where the filters leave nothing else, it ends
 
     def allows(self, token: int) -> bool:
         return token not in self.vocabulary.eos and self._constraint.allows(token)
@@ -160,3 +167,9 @@ class Transcript:
             if not self.allows(token):
                 break
             self.advance(token)
+
+
+@cache
+def _all_of(size: int) -> NDArray[np.int32]:
+    """The last word of a mask may have bits to spare, which are no tokens."""
+    return pack(range(size), size)
