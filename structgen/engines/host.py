@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
+import sys
 from pathlib import Path
 
 import psutil
@@ -12,6 +14,12 @@ _GROUP = Path("/sys/fs/cgroup")
 
 def free_memory() -> int:
     return min(psutil.virtual_memory().available, _container_room())
+
+
+def trim_heap() -> None:
+    """Give freed memory back to the system, which glibc does only when asked."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def cores(group: Path = _GROUP) -> int:

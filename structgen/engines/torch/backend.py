@@ -8,17 +8,25 @@ from itertools import islice
 import torch
 from torch import Tensor
 
-from structgen.engines.backend import Backend, Choice, Feed, Limits
+from structgen.engines.backend import Backend, Choice, Extent, Feed, Limits
+from structgen.engines.host import trim_heap
 from structgen.engines.torch.memory import free_bytes, is_out_of_memory
 from structgen.engines.torch.sampler import choose_all
+from structgen.engines.torch.store import KeyValueStore
 
 _CACHE_SHARE = 0.5  # of the memory that is free once the weights are loaded
 _SLOTS_PER_SEQUENCE = 2048
+_TRIM_TOKENS = 2000
 # Sequences in flight, tokens in a pass, and a pass's fixed cost in tokens.
 _STEPS = {"cpu": (32, 512, 32.0), "mps": (32, 1024, 100.0), "cuda": (256, 8192, 1000.0)}
 
 
 class TorchBackend(Backend):
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self._store = KeyValueStore(limits.cache_slots)
+        self._untrimmed = 0
+
     @torch.inference_mode()
     def run(self, feeds: list[Feed]) -> list[list[Choice]]:
         decisions = [decision for feed in feeds for decision in feed.decisions]
@@ -30,7 +38,15 @@ class TorchBackend(Backend):
             if is_out_of_memory(error):
                 raise MemoryError from error
             raise
+        # Steps of ever new sizes leave freed memory all over the heap.
+        self._untrimmed += sum(len(feed.tokens) - feed.cached for feed in feeds)
+        if logits.is_cpu and self._untrimmed > _TRIM_TOKENS:
+            self._untrimmed = 0
+            trim_heap()
         return [list(islice(choices, len(feed.decisions))) for feed in feeds]
+
+    def evict(self, slots: Extent) -> None:
+        self._store.free(slots)
 
     @abstractmethod
     def logits(self, feeds: list[Feed]) -> Tensor:

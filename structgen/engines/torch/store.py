@@ -7,6 +7,8 @@ import mmap
 import torch
 from torch import Tensor
 
+from structgen.engines.backend import Extent
+
 KEY_STEP = 16  # attention may read, and mask, this many slots past the end of a page
 
 
@@ -16,6 +18,7 @@ class KeyValueStore:
     def __init__(self, slots: int) -> None:
         self._slots = slots
         self._layers: dict[object, tuple[Tensor, Tensor]] = {}
+        self._mapped: list[tuple[mmap.mmap, int, int]] = []  # with the heads, and a slot's bytes
 
     def write(
         self, layer: object, slots: Tensor, key: Tensor, value: Tensor
@@ -30,6 +33,15 @@ class KeyValueStore:
             target.index_copy_(1, slots, source)
         return keys, values
 
+    def free(self, slots: Extent) -> None:
+        """Hand their memory back, or in time every slot that was ever reserved would take room."""
+        for pages, heads, size in self._mapped if hasattr(mmap, "MADV_DONTNEED") else ():
+            for head in range(heads):
+                start = (head * (self._slots + KEY_STEP) + slots.start) * size
+                first, end = start + -start % mmap.PAGESIZE, start + slots.length * size
+                if (length := (end - first) // mmap.PAGESIZE * mmap.PAGESIZE) > 0:
+                    pages.madvise(mmap.MADV_DONTNEED, first, length)
+
     def _allocate(self, like: Tensor) -> Tensor:
         heads, _, width = like.shape
         shape = (heads, self._slots + KEY_STEP, width)
@@ -37,4 +49,5 @@ class KeyValueStore:
             return torch.zeros(shape, dtype=like.dtype, device=like.device)
         # Mapped memory reads as zeros, and only the slots that get used take any room.
         pages = mmap.mmap(-1, heads * shape[1] * width * like.itemsize, access=mmap.ACCESS_COPY)
+        self._mapped.append((pages, heads, width * like.itemsize))
         return torch.frombuffer(pages, dtype=like.dtype).view(shape)

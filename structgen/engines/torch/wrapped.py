@@ -14,7 +14,6 @@ from structgen.engines.backend import Feed, Limits
 from structgen.engines.torch.attention import Step
 from structgen.engines.torch.backend import TorchBackend
 from structgen.engines.torch.layout import Layout
-from structgen.engines.torch.store import KeyValueStore
 from structgen.engines.torch.transfer import to_device
 
 _ATTENTION = "structgen_packed"
@@ -38,8 +37,8 @@ AttentionInterface.register(_ATTENTION, _attention)
 
 class _Wrapped(TorchBackend):
     def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
+        super().__init__(limits)
         self.model = model
-        self.limits = limits
         self._device = model.device
 
 
@@ -48,7 +47,6 @@ class PackedBackend(_Wrapped):
 
     def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
         super().__init__(model, limits)
-        self._store = KeyValueStore(limits.cache_slots)
         model.set_attn_implementation(_ATTENTION)
 
     def logits(self, feeds: list[Feed]) -> Tensor:

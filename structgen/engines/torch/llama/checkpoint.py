@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import os
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import torch
@@ -18,7 +19,7 @@ from structgen.engines.torch.backend import choose_limits
 from structgen.engines.torch.int8 import Int8Kernel
 from structgen.engines.torch.kernels import float_kernel
 from structgen.engines.torch.llama.architecture import Architecture
-from structgen.engines.torch.llama.decoder import Decoder, LlamaBackend
+from structgen.engines.torch.llama.decoder import Decoder, LlamaBackend, Read
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,23 @@ class Checkpoint:
         self, name: str, dtype: torch.dtype, *, int8: bool, batch_size: int | None
     ) -> TokenEngine:
         shape = self.shape
-        decoder = Decoder(shape, self._read, dtype, Int8Kernel if int8 else float_kernel(dtype))
+        decoder = Decoder(shape, self._reader(), dtype, Int8Kernel if int8 else float_kernel(dtype))
         token_bytes = 2 * shape.layers * shape.key_heads * shape.head_width * dtype.itemsize
         limits = choose_limits([torch.device("cpu")], shape.context, token_bytes, batch_size)
         return TokenEngine(name, LlamaBackend(decoder, limits), self.tokenizer)
 
-    def _read(self, name: str) -> Tensor:
-        # A mapping for each tensor, so that a weight that has been repacked takes no more room.
-        with safe_open(self.files[name], "pt") as file:
-            tensor: Tensor = file.get_tensor(name)
-        return tensor if tensor.ndim > 1 else tensor.clone()
+    def _reader(self) -> Read:
+        # A mapping for each layer, so that weights that have been repacked take no more room.
+        @lru_cache(maxsize=1)
+        def mapped(path: Path, layer: str) -> Any:
+            return safe_open(path, "pt")
+
+        def read(name: str) -> Tensor:
+            layer = ".".join(name.split(".")[:3])
+            tensor: Tensor = mapped(self.files[name], layer).get_tensor(name)
+            return tensor if tensor.ndim > 1 else tensor.clone()
+
+        return read
 
 
 def _folder(name: str) -> Path | None:

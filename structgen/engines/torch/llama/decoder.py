@@ -15,7 +15,6 @@ from structgen.engines.torch.backend import TorchBackend
 from structgen.engines.torch.kernels import Kernel, MakeKernel
 from structgen.engines.torch.layout import Layout
 from structgen.engines.torch.llama.architecture import Architecture
-from structgen.engines.torch.store import KeyValueStore
 from structgen.filters.masks import unpack
 
 Read = Callable[[str], Tensor]
@@ -105,9 +104,8 @@ class _Layer:
 
 class LlamaBackend(TorchBackend):
     def __init__(self, model: Decoder, limits: Limits) -> None:
+        super().__init__(limits)
         self.model = model
-        self.limits = limits
-        self._store = KeyValueStore(limits.cache_slots)
 
     def logits(self, feeds: list[Feed]) -> Tensor:
         return self.model(Step(Layout(feeds), self._store), _tokens_that_matter(feeds))
