@@ -18,7 +18,7 @@ setup: .venv/.installed
 setup-all: .venv/.installed-all
 
 .venv/.installed-all: .venv/.llamacpp $(wildcard tests/requirements/*.txt)
-	$(BIN)/python -m pip install -c constraints.txt -r tests/requirements/gpu-engines.txt >&2
+	$(BIN)/python -m pip install -c constraints.txt -e '.[ray]' -r tests/requirements/heavy.txt >&2
 	$(BIN)/python -m pip install --no-deps -r tests/requirements/no-deps.txt >&2
 	$(BIN)/python -m tests.support.gguf
 	touch $@

@@ -8,6 +8,7 @@ import typer
 from structgen.cli import chat, eval, exits, extract, generate, schema
 from structgen.cli.groups import expand_groups
 from structgen.cli.messages import say, showing_warnings
+from structgen.cli.ray import with_address
 from structgen.cli.sections import SectionedCommand
 from structgen.errors import StructgenError
 
@@ -25,7 +26,7 @@ def run(arguments: Sequence[str]) -> int:
     command = typer.main.get_command(_app())
     try:
         # Not `command.main`, which prints usage errors as several lines and exits by itself.
-        context = command.make_context("structgen", list(arguments) or ["--help"])
+        context = command.make_context("structgen", with_address(command, arguments) or ["--help"])
         with context, showing_warnings():
             code: int | None = command.invoke(context)
     except typer.Exit as stop:

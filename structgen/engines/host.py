@@ -27,6 +27,8 @@ def cores(group: Path = _GROUP) -> int:
     counts = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     if hasattr(os, "sched_getaffinity"):
         counts.append(len(os.sched_getaffinity(0)))
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():  # as Ray sets for a worker
+        counts.append(int(asked))
     try:
         quota, period = map(int, (group / "cpu.max").read_text().split())
         counts.append(quota // period)

@@ -119,7 +119,9 @@ class Job(Work):
             self._retry(str(error))
             return
         scored = "confidence" in self._task.engine.features
-        fields = gather_evidence(settings.schema.shape, self._document.text, completion, scored=scored)
+        fields = gather_evidence(
+            settings.schema.shape, self._document.text, completion, scored=scored
+        )
         self.result = Result(
             document=self._document,
             status="truncated" if completion.truncated else "ok",

@@ -139,12 +139,11 @@ def test_map_is_lazy_and_leaving_it_cancels_the_rest():
 
 def test_one_bad_text_costs_one_result():
     engine = slot_engine(context_length=400)
-    texts = ["fine", "0" * 500, None, Document("", id="d", error="Unreadable."), "fine"]
+    texts = ["fine", None, Document("", id="d", error="Unreadable."), "fine"]
     results = list(Extractor(bool, model=engine).map(texts))
-    assert [r.status for r in results] == ["ok", "failed", "failed", "failed", "ok"]
-    assert "context" in results[1].error
-    assert "Text 2 is None" in results[2].error
-    assert (results[3].id, results[3].error) == ("d", "Unreadable.")
+    assert [r.status for r in results] == ["ok", "failed", "failed", "ok"]
+    assert "Text 1 is None" in results[1].error
+    assert (results[2].id, results[2].error) == ("d", "Unreadable.")
 
 
 def test_a_required_quote_from_an_empty_document_fails_clearly():

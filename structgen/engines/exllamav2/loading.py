@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.progress import Progress
 
 from structgen.engines.engine import Engine
-from structgen.engines.extras import import_extra
 from structgen.engines.folder import explain, fetch, load_tokenizer
 from structgen.errors import ModelError, OptionError
+from structgen.extras import import_extra
 
 DEFAULT_CONTEXT = 8192  # the cache is allocated whole, and some models state a million tokens
 DEFAULT_BATCH = 32
@@ -98,7 +98,7 @@ def _import_library() -> Any:
             "use a .gguf file or an unquantised model."
         )
     try:
-        return import_extra("exllamav2", "exllamav2")
+        return import_extra("exllamav2", "exllamav2", "The exllamav2 engine", ModelError)
     except ModelError as error:
         if isinstance(error.__cause__, ModuleNotFoundError):
             raise

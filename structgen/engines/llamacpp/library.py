@@ -9,7 +9,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
-from structgen.engines.extras import import_extra
+from structgen.errors import ModelError
+from structgen.extras import import_extra
 
 _ERROR_LEVEL = 4
 _errors: deque[str] = deque(maxlen=8)
@@ -18,7 +19,7 @@ _log = logging.getLogger("structgen.llamacpp")
 
 @cache
 def library() -> Any:
-    llama = import_extra("llama_cpp", "llamacpp")
+    llama = import_extra("llama_cpp", "llamacpp", "The llamacpp engine", ModelError)
 
     def note(level: int, text: bytes, _: object) -> None:
         line = " ".join(text.decode(errors="replace").split())

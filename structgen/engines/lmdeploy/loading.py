@@ -10,9 +10,9 @@ from typing import Any
 import torch
 
 from structgen.engines.engine import Engine
-from structgen.engines.extras import import_extra
 from structgen.engines.folder import explain, fetch, load_tokenizer
 from structgen.errors import ModelError, OptionError
+from structgen.extras import import_extra
 
 
 def load(
@@ -29,8 +29,10 @@ def load(
     _check(dtype, tp, session_len, cache_max_entry_count)
     devices = _devices(device, tp)
     with redirect_stdout(sys.stderr):  # its log keeps the stream that is stdout at this moment
-        library = import_extra("lmdeploy", "lmdeploy")
-        turbomind = import_extra("lmdeploy.turbomind", "lmdeploy")
+        library = import_extra("lmdeploy", "lmdeploy", "The lmdeploy engine", ModelError)
+        turbomind = import_extra(
+            "lmdeploy.turbomind", "lmdeploy", "The lmdeploy engine", ModelError
+        )
     from structgen.engines.lmdeploy.engine import LMDeployEngine
 
     folder = fetch(name, revision)

@@ -6,10 +6,10 @@ import math
 from dataclasses import replace
 
 from structgen.engines.engine import Engine
-from structgen.engines.extras import import_extra
 from structgen.engines.openai.access import Key, api_root
 from structgen.engines.openai.kinds import KINDS
-from structgen.errors import OptionError
+from structgen.errors import ModelError, OptionError
+from structgen.extras import import_extra
 
 
 def load(
@@ -34,7 +34,7 @@ def load(
     if context_length is not None and (type(context_length) is not int or context_length < 1):
         raise OptionError(f"context_length is {context_length!r}; use a whole number from 1 up.")
 
-    import_extra("httpx2", "openai")
+    import_extra("httpx2", "openai", "The openai engine", ModelError)
     from structgen.engines.openai.asking import Asker
     from structgen.engines.openai.background import Background
     from structgen.engines.openai.connection import Connection
