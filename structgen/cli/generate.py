@@ -21,7 +21,7 @@ from structgen.cli.screen import Screen, is_terminal
 from structgen.cli.sections import section
 from structgen.documents import Document
 from structgen.documents.files import STDIN
-from structgen.documents.reading import READERS, ReadOptions
+from structgen.documents.options import ReadOptions
 from structgen.documents.writing import WRITERS, Record, Writer
 from structgen.engines.chat import GAP, Capability, Framing, check_capability, check_text
 from structgen.errors import OptionError
@@ -47,10 +47,10 @@ class PromptOptions:
     ] = None
     file: Annotated[
         str | None,
-        _rows("--file", "-f", metavar="FILE", help="One a line, or JSON Lines; `-` for stdin."),
+        _rows("--file", "-f", metavar="FILE", help="One a line, or one a row; `-` for stdin."),
     ] = None
     input_format: Annotated[
-        str | None, _rows(metavar="|".join(READERS), help="[default: by name or first line]")
+        str | None, _rows(metavar="NAME", help="[default: by name or first line]")
     ] = None
     encoding: Annotated[
         str | None, _rows(metavar="NAME", help="[default: UTF-8, UTF-16 or Windows-1252]")

@@ -12,10 +12,10 @@ from itertools import chain
 from structgen.documents import Document
 from structgen.documents.decoding import SURROGATES, check_encoding
 from structgen.documents.files import STDIN, File, check_readable, open_file
-from structgen.documents.formats import detect_format, refuse_binary
-from structgen.documents.jsonl import json_rows
-from structgen.documents.reading import ReadOptions
-from structgen.documents.rows import row_documents
+from structgen.documents.formats import FORMATS, detect_format
+from structgen.documents.options import ReadOptions
+from structgen.documents.rows.fields import MAX_ROW_LENGTH, row_documents, too_long
+from structgen.documents.rows.json_files import jsonl_rows
 from structgen.errors import InputError, OptionError
 
 _MOST_BYTES_COUNTED = 64 * 2**20  # past this, knowing the total is not worth a pass of its own
@@ -37,7 +37,8 @@ def one_prompt(argument: str | None, encoding: str | None) -> Document:
     if encoding is not None:
         check_encoding(encoding)
     with open_file(STDIN, encoding) as file:
-        refuse_binary(file)
+        if file.start.strip() or file.encoding is None:
+            detect_format(file, "text")  # refuses other kinds of file by name
         text = file.read().removesuffix("\n")  # as `echo` adds it
     if not text.strip():
         raise InputError("There is no prompt: stdin is empty. Give one, or name a --file of them.")
@@ -55,7 +56,8 @@ class PromptFile:
         self.count: int | None = None
         if path != STDIN and not self.may_stall and status.st_size <= _MOST_BYTES_COUNTED:
             with open_file(path, options.encoding) as file:
-                self.count = sum(1 for _ in file.lines())
+                if detect_format(file, options.format) in ("text", "jsonl"):
+                    self.count = sum(not line.isspace() for line in file.lines(MAX_ROW_LENGTH))
 
     def __iter__(self) -> Iterator[Document]:
         return chain([self._first], self._rest)
@@ -64,17 +66,25 @@ class PromptFile:
 def _read(path: str, options: ReadOptions) -> Iterator[Document]:
     with open_file(path, options.encoding) as file:
         # Naming a field says that it holds rows, even if the first of them is broken.
-        implied = "jsonl" if options.names_fields else None
-        if detect_format(file, options.format or implied) == "jsonl":
+        names_fields = options.text_field is not None or options.id_field is not None
+        kind = detect_format(file, options.format, expects_rows=names_fields)
+        if kind in ("json", "jsonl"):
             yield from _rows(file, options)
-        elif options.names_fields:
-            raise OptionError("--text-field and --id-field are for JSON Lines. Drop them.")
+        elif FORMATS[kind].has_rows:
+            yield from FORMATS[kind].read(file, options)
+        elif kind != "text":
+            raise InputError(
+                f"{file.name} is {FORMATS[kind].kind}, which holds no list of prompts. Give one "
+                "prompt a line, or a table."
+            )
+        elif names_fields:
+            raise OptionError("--text-field and --id-field are for rows. Drop them.")
         else:
             yield from _lines(file)
 
 
 def _rows(file: File, options: ReadOptions) -> Iterator[Document]:
-    rows, opening = json_rows(file), []
+    rows, opening = jsonl_rows(file), []
     for row in rows:
         opening.append(row)
         if row.error is None:
@@ -84,11 +94,12 @@ def _rows(file: File, options: ReadOptions) -> Iterator[Document]:
 
 
 def _lines(file: File) -> Iterator[Document]:
-    for number, line in file.lines():
-        source = f"{file.name}:{number}"
+    for number, line in enumerate(file.lines(MAX_ROW_LENGTH), 1):
+        source, place = f"{file.name}:{number}", f"{file.name}, line {number}"
         try:
-            text = file.decode(line, f"{file.name}, line {number}")
+            if len(line) > MAX_ROW_LENGTH:
+                raise too_long(place)
+            if text := file.decode(line.strip(), place):
+                yield Document(text, id=number, source=source)
         except InputError as error:
             yield Document("", id=number, source=source, error=str(error))
-        else:
-            yield Document(text, id=number, source=source)

@@ -271,7 +271,7 @@ def test_load_gets_only_what_was_given(cli, arguments, placed, options):
         ("H\udcffi", "not valid UTF-8"),
         ("-f missing.txt", "does not exist"),
         ("-f rows.jsonl --text-field body", 'they have "id", "text"'),
-        ("-f ada.txt --text-field body", "not valid JSON"),
+        ("-f ada.txt --text-field body", "are for rows"),
         ("-f rows.jsonl --stream", "--stream"),
         ("-f rows.jsonl -o rows.jsonl --overwrite", "is the input"),
         ("Hi -s person.json -o person.json --overwrite", "is the input"),
