@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,6 +10,12 @@ from functools import cached_property
 from structgen.extraction.result import Evidence
 from structgen.schemas.shape import Json
 from structgen.schemas.spelling import pointer_to
+
+_NO_ANSWER = re.compile(
+    r"\W*(n/?a|none|null|unknown|unspecified|"
+    r"not[ _-](applicable|available|found|given|known|mentioned|provided|specified|stated))\W*",
+    re.I,
+)
 
 
 @dataclass(eq=False)
@@ -47,6 +54,14 @@ class Claim:
             for pointer, claim in self.walk()
             if not claim.parts and claim.value is not None and claim.value not in ("", [], {})
         }
+
+    @property
+    def is_evasive(self) -> bool:
+        """It says only "unknown" or the like, and not because the text does."""
+        return all(
+            leaf.span is None and isinstance(leaf.value, str) and _NO_ANSWER.fullmatch(leaf.value)
+            for leaf in self.stated.values()
+        )
 
     @property
     def span(self) -> tuple[int, int] | None:

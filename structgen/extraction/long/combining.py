@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from structgen.documents import Document
 from structgen.extraction.job import plain_data, with_pages
 from structgen.extraction.long.claims import Claim
+from structgen.extraction.long.filling import fill
 from structgen.extraction.long.merging import Merger
 from structgen.extraction.long.ranking import Ranking
 from structgen.extraction.result import Evidence, Result, Usage
@@ -28,19 +29,32 @@ class Part(NamedTuple):
 Answers = list[tuple[Part, Result[Any]]]
 
 
-def combine(schema: Schema, document: Document, answers: Answers) -> Result[Any]:
+def merged(schema: Schema, document: Document, answers: Answers) -> Claim | None:
+    """None if no piece gave a value."""
+    ranges = [(part.start, part.end) for part, _ in answers if part.field is None]
+    claims = _claims(answers)
+    if not claims or claims[0].piece >= len(ranges):
+        return None
+    return Merger(Ranking(document.text, ranges)).merge(schema.shape, claims)
+
+
+def combine(
+    schema: Schema, document: Document, answers: Answers, whole: Claim | None, forced: Answers
+) -> Result[Any]:
+    """`whole` is merged from `answers`. `forced` may hold one more, for what that lacks."""
     usage = Usage(
-        sum(answer.usage.input_tokens for _, answer in answers),
-        sum(answer.usage.output_tokens for _, answer in answers),
+        sum(answer.usage.input_tokens for _, answer in answers + forced),
+        sum(answer.usage.output_tokens for _, answer in answers + forced),
     )
     pieces = [(part, answer) for part, answer in answers if part.field is None]
-    fault = _fault(pieces)
+    fault = _fault(pieces) or _fault(forced)
     claims = _claims(answers)
-    merger = Merger(Ranking(document.text, [(part.start, part.end) for part, _ in pieces]))
+    if whole is not None and (spare := _claims(forced)):
+        whole = fill(schema.shape, whole, spare[0])
     # A validator that relates fields may refuse a mixture, yet take one piece's value.
     alone = sorted((c for c in claims if c.piece < len(pieces)), key=lambda c: -len(c.stated))
     complaint, attempt = None, ""
-    for claim in [merger.merge(schema.shape, claims), *alone] if alone else []:
+    for claim in [] if whole is None else [whole, *alone]:
         try:
             text = spell(schema.shape, claim.value)
             attempt = attempt or text

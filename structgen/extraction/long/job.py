@@ -9,15 +9,22 @@ from typing import Any
 from structgen.documents import Document
 from structgen.engines.request import Completion
 from structgen.extraction.job import Job, Work
-from structgen.extraction.long.combining import Part, combine
+from structgen.extraction.long.claims import Claim
+from structgen.extraction.long.combining import Answers, Part, combine, merged
 from structgen.extraction.long.passages import opening, passages, single_fields
 from structgen.extraction.long.splitting import Range
 from structgen.extraction.result import Result
 from structgen.extraction.task import Task
+from structgen.schemas.loosening import forces_members
+from structgen.schemas.spelling import admits
 
 
 class LongJob(Work):
-    """One piece is asked for a whole value. The others may leave out what they do not state."""
+    """One piece is asked for a whole value. The others may leave out what they do not state.
+
+    What that piece has to make up loses the vote by its low confidence. Where there is no
+    confidence, or no vote, as on the items of a list, it is asked last, and only to fill gaps.
+    """
 
     def __init__(self, task: Task, document: Document, ranges: list[Range]) -> None:
         self._task = task
@@ -32,6 +39,9 @@ class LongJob(Work):
         )
         able = (n for n, (start, end) in enumerate(ranges) if task.can_answer(text[start:end]))
         self._whole = len(short) + next(able, 0)
+        scored = "confidence" in task.engine.features
+        self._deferred = not scored or forces_members(task.settings.schema.shape)
+        self._merged: Claim | None = None
         self._running: deque[Job] = deque()
         self._done: list[Result[Any]] = []
         self._go_on()
@@ -46,7 +56,10 @@ class LongJob(Work):
 
     def settle(self) -> None:
         self._running[0].settle()
-        self._go_on()
+        if self._merged is None:
+            self._go_on()
+        else:
+            self._conclude()
 
     def cancel(self) -> None:
         for job in self._running:
@@ -61,10 +74,27 @@ class LongJob(Work):
                 self._done.append(result)
                 self._running.popleft()
             elif index < len(self._parts) and len(self._running) < most:
-                start, end, _ = self._parts[index]
-                task = self._task.for_piece(loose=index != self._whole)
-                self._running.append(Job(task, Document(self._document.text[start:end])))
+                self._ask(index, loose=self._deferred or index != self._whole)
             else:
                 return
-        answers = list(zip(self._parts, self._done, strict=True))
-        self.result = combine(self._task.settings.schema, self._document, answers)
+        schema = self._task.settings.schema
+        self._merged = merged(schema, self._document, self._answers)
+        if self._deferred and self._merged and not admits(schema.shape, self._merged.value):
+            self._ask(self._whole, loose=False)
+        self._conclude()
+
+    def _ask(self, index: int, *, loose: bool) -> None:
+        start, end, _ = self._parts[index]
+        piece = Document(self._document.text[start:end])
+        self._running.append(Job(self._task.for_piece(loose), piece))
+
+    def _conclude(self) -> None:
+        forced = [(self._parts[self._whole], job.result) for job in self._running if job.result]
+        if len(forced) == len(self._running):
+            self._running.clear()
+            schema = self._task.settings.schema
+            self.result = combine(schema, self._document, self._answers, self._merged, forced)
+
+    @property
+    def _answers(self) -> Answers:
+        return list(zip(self._parts, self._done, strict=True))

@@ -114,10 +114,17 @@ def _same_items(lists: Sequence[Claim], *, unique: bool) -> list[list[Claim]]:
     before: list[list[Claim]] = []
     for claim in lists:
         open_groups = [group for group in before if group[-1].piece == claim.piece - 1]
+        # Where equal items recur, only their order tells which of those without a place are new.
+        seam = _seam(open_groups, list(claim.parts.values())) if repeating else None
         before = []
         for item in claim.parts.values():
             key = _folded(item) if unique or not (repeats or _has_number(item)) else None
-            group = next((g for g in open_groups if _in_one_place(g[-1], item)), None)
+            near = (
+                g
+                for g in open_groups
+                if seam is None or _placed(g[-1], item) or seam.get(item) is g
+            )
+            group = next((g for g in near if _in_one_place(g[-1], item)), None)
             if group is not None:
                 open_groups.remove(group)
             elif key is not None and key in by_value:
@@ -131,19 +138,36 @@ def _same_items(lists: Sequence[Claim], *, unique: bool) -> list[list[Claim]]:
     return groups
 
 
+def _seam(groups: list[list[Claim]], items: list[Claim]) -> dict[Claim, list[Claim]]:
+    """The longest run that ends one list and begins the next, each item with its group."""
+    for size in range(min(len(groups), len(items)), 0, -1):
+        if all(_in_one_place(groups[n - size][-1], items[n]) for n in range(size)):
+            return dict(zip(items, groups[-size:], strict=False))
+    return {}
+
+
+def _placed(first: Claim, second: Claim) -> list[tuple[Claim, Claim, bool]]:
+    """The scalars that have a place in both, and whether those places meet."""
+    return [
+        (one, other, one.span[0] < other.span[1] and other.span[0] < one.span[1])
+        for pointer, one in first.stated.items()
+        if one.span and (other := second.stated.get(pointer)) and other.span
+    ]
+
+
 def _in_one_place(first: Claim, second: Claim) -> bool:
     """Whether two neighbouring pieces read the same words, which their overlap holds."""
-    placed = touching = False
-    for pointer, one in first.stated.items():
-        other = second.stated.get(pointer)
-        if other is None or one.span is None or other.span is None:
-            continue
-        placed = True
-        if one.span[0] < other.span[1] and other.span[0] < one.span[1]:
-            touching = True
-        elif one.value != other.value or not isinstance(one.value, int | float):
-            return False  # a small number may well be given the wrong one of its places
-    return touching if placed else identity(first.value) == identity(second.value)
+    if not (placed := _placed(first, second)):
+        return identity(first.value) == identity(second.value)
+    lead = 0
+    for one, other, touching in placed:
+        if touching:
+            lead += 1
+        elif one.value != other.value:
+            return False
+        elif not isinstance(one.value, int | float):  # a small number is often misplaced
+            lead -= 1  # a word that many items share, such as a currency, may be too
+    return lead > 0
 
 
 def _has_number(item: Claim) -> bool:

@@ -15,7 +15,7 @@ from structgen.extraction.spans.place import Place
 from structgen.schemas.partial import Path
 
 UNPLACED = 0.1  # a value that the text has no place for
-DENIAL = 0.5  # `false`, which is also what a piece says that knows nothing
+DENIAL = 0.5  # `false` or 0, which is also what a piece says that knows nothing
 CUED = 4.0  # added for each word of the field's name that stands right beside the value
 OPENING = 4.0  # a document says first what it is about
 SURE = 0.5  # an item with this confidence needs no other support
@@ -40,7 +40,9 @@ class Ranking:
             longer = (other.span for other in claims if other.span not in (None, claim.span))
             return at_edge and any(span and span[0] <= start < end <= span[1] for span in longer)
 
-        return max(claims, key=lambda claim: (not is_cut_short(claim), self.score(claim, path)))
+        return max(
+            claims, key=lambda c: (not c.is_evasive, not is_cut_short(c), self.score(c, path))
+        )
 
     def score(self, claim: Claim, path: Path) -> float:
         return max((self._leaf_score(leaf, path) for leaf in claim.stated.values()), default=0.0)
@@ -69,7 +71,7 @@ class Ranking:
 
     def _leaf_score(self, leaf: Claim, path: Path) -> float:
         if leaf.span is None:
-            return _confidence(leaf) * UNPLACED * (DENIAL if leaf.value is False else 1)
+            return _confidence(leaf) * UNPLACED * (1 if leaf.value else DENIAL)
         name = name_of(tuple(step for step in path if isinstance(step, str)))
         cue = 1 + CUED * name.cue(self._document, Place(*leaf.span))
         return _confidence(leaf) * cue * (OPENING if leaf.piece in self._opening else 1)
@@ -80,6 +82,8 @@ class Ranking:
 
 
 def _confidence(leaf: Claim) -> float:
-    """Where the engine gives none, all are taken to be sure."""
+    """Where the engine gives none, all are taken to be sure but those that were cut."""
+    if leaf.evidence and leaf.evidence.cut:
+        return 0.0
     confidence = leaf.evidence.confidence if leaf.evidence else None
     return SURE if confidence is None else confidence

@@ -12,6 +12,7 @@ from structgen import Document, Extractor, Quote
 from structgen.schemas import Hero
 from structgen.testing import noise, script
 from structgen.testing.pretend import LIMITS, pretend
+from tests.support.mock_server import MockServer, models, says
 
 FILLER = "Nothing of note is said in this sentence. "
 NAMES = [f"{first} {last}" for first in ("Ada", "Bo", "Cy") for last in ("Lee", "Ng", "Orr", "Poe")]
@@ -218,6 +219,99 @@ def test_whatever_the_pieces_say_merges_to_a_valid_value(schema, seed):
     result = extractor.run(spread(*NAMES[:3], gap=2))
     assert result.status != "failed", result.error
     assert "refused" not in (result.error or "")
+
+
+class Report(BaseModel):
+    author: Quote
+    risk: Literal["unknown", "low", "high"]
+    count: int
+
+
+def read_report(text):
+    return {
+        "author": find(r"by (Ada Lee)", text),
+        "risk": "high" if "explode" in text else None,
+        "count": 144 if "gross" in text else None,
+    }
+
+
+REPORT = spread("Hello.", "Signed by Ada Lee.", "It may explode.", "A gross came.")
+GUESSES = {"author": "Nothing", "risk": "low", "count": 7}
+
+
+def serve(text, guesses):
+    """A server without probabilities, which guesses where its schema allows no null."""
+
+    def answer(exchange):
+        value = read_report(exchange.body["messages"][-1]["content"])
+        if '"null"' not in json.dumps(exchange.body["response_format"]):
+            value = {key: each or guesses.get(key) for key, each in value.items()}
+        says(json.dumps(value))(exchange)
+
+    with MockServer(answer, pages=models("mock")) as server:
+        engine = structgen.load("mock", base_url=server.url)
+        return Extractor(Report, model=engine, chunk_tokens=200).run(text)
+
+
+@pytest.mark.parametrize("guesses", [GUESSES, {}])
+def test_without_confidence_a_forced_guess_has_no_vote(guesses):
+    result = serve(REPORT, guesses)
+    assert (result.status, result.value) == ("ok", Report(author="Ada Lee", risk="high", count=144))
+
+
+def test_a_forced_guess_fills_only_what_no_piece_states():
+    text = REPORT.replace("gross", "cart")
+    result = serve(text, GUESSES)
+    assert (result.status, result.value) == ("ok", Report(author="Ada Lee", risk="high", count=7))
+    assert text[slice(*result.fields["/author"].span)] == "Ada Lee"
+    failed = serve(text, {})
+    assert failed.status == "failed"
+    assert "/count" in failed.error
+
+
+def test_a_placeholder_loses_to_an_answer():
+    def read(text):
+        evasions = {"author": None, "risk": "unknown", "count": 0}
+        return {key: each or evasions[key] for key, each in read_report(text).items()}
+
+    assert run(Report, read, REPORT).value == Report(author="Ada Lee", risk="high", count=144)
+
+
+def test_a_minimum_size_is_padded_only_if_the_text_falls_short():
+    def names(least):
+        schema = Annotated[list[Quote], Field(min_length=least)]
+        return run(schema, read_names, spread("Hello.", "Ask Bo Ng.", "Ask Cy Ng.")).value
+
+    assert names(1) == names(2) == ["Bo Ng", "Cy Ng"]
+    assert names(3)[:-1] == ["Bo Ng", "Cy Ng"]
+
+    def read(text):
+        return dict.fromkeys(read_names(text), 1)
+
+    schema = Annotated[dict[str, int], Field(min_length=1)]
+    assert run(schema, read, spread("Hello.", "Ask Bo Ng.")).value == {"Bo Ng": 1}
+
+
+def test_equal_items_without_a_place_are_told_apart_by_their_order():
+    def read(text):
+        return [100 + len(marks) for marks in re.findall(r"Tally (x+) here", text)]
+
+    counts = [1, 2, 1, 3, 4, 2, 5, 3, 1, 6] * 4
+    text = spread(*(f"Tally {'x' * count} here." for count in counts), gap=1)
+    assert run(list[int], read, text).value == [100 + count for count in counts]
+
+
+def test_a_word_that_all_items_share_does_not_double_them():
+    def read(text):
+        return [each | {"bank": "Acme"} for each in read_payments(text)]
+
+    schema = create_model("Transfer", __base__=Payment, bank=(str, ...))
+    facts = (
+        f"Paid {name} {100 + n} euros." + " All by Acme." * (n % 6 == 4)
+        for n, name in enumerate(NAMES * 5)
+    )
+    text = spread(*facts, gap=1)
+    assert run(list[schema], read, text).data == read(text)
 
 
 def test_a_bad_size_is_refused():

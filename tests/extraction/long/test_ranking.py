@@ -29,6 +29,14 @@ def test_among_standing_names_a_doubtful_stray_is_left_out():
     assert merge(list[str], STANDING) == ["Ada", "Bo"]
 
 
+def test_without_confidence_a_value_that_was_cut_loses():
+    claims = [
+        Claim("Ad", 0, Evidence(span=(0, 2), confidence=None, cut=True)),
+        Claim("Bo", 1, Evidence(span=(8, 10), confidence=None)),
+    ]
+    assert Ranking("Ada and Bo", [(0, 7), (7, 10)]).best(claims, ()).value == "Bo"
+
+
 def test_a_sure_item_always_stays():
     assert merge(list[str], STANDING, confidence=0.9) == ["Ada", "Bo", "Buyer", "Oslo"]
 
