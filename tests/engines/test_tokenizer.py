@@ -63,6 +63,6 @@ def test_the_system_message_reaches_the_model_whatever_the_template(template):
 
 
 def test_a_template_that_refuses_says_why():
-    tokenizer, _ = wrap("{{ raise_exception('roles must alternate') }}")
+    tokenizer, _ = wrap("{{ messages and raise_exception('roles must alternate') }}")
     with pytest.raises(structgen.InputError, match="roles must alternate"):
         tokenizer.encode(CHAT)
