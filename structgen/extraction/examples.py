@@ -7,7 +7,7 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from structgen.documents.labelled import LabelledRow, labelled_rows
@@ -17,7 +17,7 @@ from structgen.extraction.fields import leaves
 from structgen.schemas.partial import Path, to_pointer
 from structgen.schemas.quoting import occurrences
 from structgen.schemas.schema import InvalidValue, Schema
-from structgen.schemas.shape import Json
+from structgen.schemas.shape import Json, Object, Property
 from structgen.schemas.spelling import Unspellable, spell
 
 # A file of labelled rows, or such rows, or pairs of a text and its value.
@@ -110,6 +110,16 @@ def _traits(schema: Schema, value: Json) -> Iterator[Hashable]:
         yield leaf.field, leaf.is_empty
         if leaf.is_choice:
             yield leaf.field, repr(leaf.value), "choice"
+
+
+def only_field(examples: list[Example], field: Property) -> list[Example]:
+    """Those that state `field`, with nothing else in their answers."""
+    values = [(each, json.loads(each.answer).get(field.name)) for each in examples]
+    return [
+        replace(each, answer=spell(Object((field,)), {field.name: value}))
+        for each, value in values
+        if value is not None
+    ]
 
 
 def choose_examples(examples: list[Example], engine: Engine) -> list[Example]:

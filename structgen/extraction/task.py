@@ -11,13 +11,14 @@ from structgen.engines import Engine, Sampling
 from structgen.engines.features import opening
 from structgen.engines.request import Message, Request
 from structgen.errors import BudgetError, InputError
-from structgen.extraction.examples import Example, choose_examples
+from structgen.extraction.examples import Example, choose_examples, only_field
 from structgen.extraction.grounding import Grounding
 from structgen.extraction.long.splitting import Range, split
 from structgen.extraction.prompt import build_prompt
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.loosening import loosen
 from structgen.schemas.schema import Schema
+from structgen.schemas.shape import Object, Property, Shape
 
 # Loops are caught, and an unused budget costs nothing, so the default is generous: JSON can be
 # many times as long as a terse list in a document.
@@ -30,6 +31,7 @@ _CHUNK_SHARE = 1 / 16
 _USUAL_CHUNK = (512, 4096)
 _WORTH_SPLITTING = 4  # chunks; by default, a shorter text is better read whole
 LEAST_CHUNK = 32
+_FIELD_EXAMPLES = 2
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,13 @@ class Settings:
             own = own.for_document(document)
         return (own,) if self._opening is None else (own, self._opening)
 
+    def of_shape(self, shape: Shape) -> Settings:
+        schema = Schema(shape, name=self.schema.name)
+        schema.description = self.schema.description
+        return replace(
+            self, schema=schema, schema_filter=SchemaFilter(schema, self.schema_filter.parser)
+        )
+
     @cached_property
     def _opening(self) -> Filter | None:
         return opening(self.schema.shape)
@@ -66,14 +75,16 @@ class Task:
                 f"{settings.schema.name} needs at least {self._shortest} tokens, but max_tokens "
                 f"is {settings.max_tokens}. Raise it to {self._shortest} or more."
             )
+        self._examples = choose_examples(settings.examples, engine)
         self.prompt = build_prompt(
             settings.schema,
             settings.instructions,
-            choose_examples(settings.examples, engine),
+            self._examples,
             roomy=engine.context_length >= _ROOMY_CONTEXT,
         )
         self._room: int | None = None
         self._for_pieces: dict[bool, Task] = {}
+        self._for_fields: dict[str, Task] = {}
 
     def pieces(self, text: str) -> list[Range]:
         """Where to split `text`; nowhere if it can be read whole, or if no piece would fit."""
@@ -98,14 +109,19 @@ class Task:
     def for_piece(self, loose: bool) -> Task:
         """The same prompt without Python validators, which are for the whole value."""
         if loose not in self._for_pieces:
-            own, task = self.settings, copy.copy(self)
-            schema = Schema(
-                loosen(own.schema.shape) if loose else own.schema.shape, name=own.schema.name
-            )
-            schema_filter = SchemaFilter(schema, own.schema_filter.parser)
-            task.settings = replace(own, schema=schema, schema_filter=schema_filter)
+            shape, task = self.settings.schema.shape, copy.copy(self)
+            task.settings = self.settings.of_shape(loosen(shape) if loose else shape)
             self._for_pieces[loose] = task
         return self._for_pieces[loose]
+
+    def for_field(self, field: Property) -> Task:
+        """A prompt of its own, for a record that has this field alone."""
+        if field.name not in self._for_fields:
+            settings = self.settings.of_shape(Object((field,)))
+            examples = only_field(self._examples, field)[:_FIELD_EXAMPLES]
+            settings = replace(settings, examples=examples, max_tokens=None)
+            self._for_fields[field.name] = Task(settings, self.engine)
+        return self._for_fields[field.name]
 
     def request(self, text: str, follow_up: list[Message]) -> Request:
         settings = self.settings

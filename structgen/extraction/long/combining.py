@@ -11,16 +11,17 @@ from structgen.extraction.job import plain_data, with_pages
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.filling import fill
 from structgen.extraction.long.merging import Merger
-from structgen.extraction.long.ranking import Ranking
+from structgen.extraction.long.ranking import ANSWERED, Ranking
 from structgen.extraction.result import Evidence, Result, Usage
 from structgen.schemas.schema import InvalidValue, Schema
+from structgen.schemas.shape import Property
 from structgen.schemas.spelling import Unspellable, spell
 
 
 class Part(NamedTuple):
     start: int
     end: int
-    field: str | None = None  # None for a piece; a passage is read again for this field alone
+    field: Property | None = None  # None for a piece; a passage is asked about this field alone
 
     def __str__(self) -> str:
         return f"characters {self.start:,} to {self.end:,}"
@@ -82,14 +83,15 @@ def combine(
 
 
 def _claims(answers: Answers) -> list[Claim]:
-    claims = []
-    for index, (part, answer) in enumerate(answers):
-        if answer.status == "ok" or (answer.status == "truncated" and part.field is None):
-            value = json.loads(answer.text)
-            if part.field is not None:
-                value = {key: each for key, each in value.items() if key == part.field}
-            claims.append(Claim.of(value, answer.fields, index, part.start))
-    return claims
+    return [
+        Claim.of(json.loads(answer.text), answer.fields, index, part.start)
+        for index, (part, answer) in enumerate(answers)
+        if answer.status != "failed" and (part.field is None or _is_answered(answer))
+    ]
+
+
+def _is_answered(passage: Result[Any]) -> bool:
+    return all(each.span and (each.confidence or 0) >= ANSWERED for each in passage.fields.values())
 
 
 def _fault(pieces: Answers) -> str | None:

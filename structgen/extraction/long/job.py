@@ -11,7 +11,7 @@ from structgen.engines.request import Completion
 from structgen.extraction.job import Job, Work
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.combining import Answers, Part, combine, merged
-from structgen.extraction.long.passages import opening, passages, single_fields
+from structgen.extraction.long.passages import opening, questions
 from structgen.extraction.long.splitting import Range
 from structgen.extraction.result import Result
 from structgen.extraction.task import Task
@@ -32,14 +32,14 @@ class LongJob(Work):
         text = document.text
         short = opening(text, ranges[0])
         self._parts = [Part(*each) for each in (*short, *ranges)]
-        self._parts += (
-            Part(*each, field.name)
-            for field in single_fields(task.settings.schema.shape)
-            for each in passages(text, field.name)
-        )
+        scored = "confidence" in task.engine.features
+        if (
+            scored
+        ):  # only a confidence tells whether a passage held the answer that it was made to give
+            asked = questions(text, task.settings.schema.shape, short)
+            self._parts += (Part(*passage, field) for passage, field in asked)
         able = (n for n, (start, end) in enumerate(ranges) if task.can_answer(text[start:end]))
         self._whole = len(short) + next(able, 0)
-        scored = "confidence" in task.engine.features
         self._deferred = not scored or forces_members(task.settings.schema.shape)
         self._merged: Claim | None = None
         self._running: deque[Job] = deque()
@@ -84,9 +84,10 @@ class LongJob(Work):
         self._conclude()
 
     def _ask(self, index: int, *, loose: bool) -> None:
-        start, end, _ = self._parts[index]
+        start, end, field = self._parts[index]
         piece = Document(self._document.text[start:end])
-        self._running.append(Job(self._task.for_piece(loose), piece))
+        task = self._task.for_piece(loose) if field is None else self._task.for_field(field)
+        self._running.append(Job(task, piece))
 
     def _conclude(self) -> None:
         forced = [(self._parts[self._whole], job.result) for job in self._running if job.result]

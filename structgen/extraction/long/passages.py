@@ -1,22 +1,33 @@
 """Short passages of a long text that are worth a reading of their own.
 
-A small model overlooks in a page what it finds in a paragraph. So the opening is read again, and
-so are the few places where the words of a field's name stand together.
+A small model overlooks in a page what it finds in a paragraph. So it is asked about one field at a
+time in the opening, and in the few places where the words of the field's name stand together.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from structgen.extraction.long.splitting import Range, boundary
 from structgen.extraction.spans.cues import name_of
-from structgen.schemas.shape import Array, Object, Property, Shape, alternatives
+from structgen.schemas.shape import (
+    Enum,
+    Number,
+    Object,
+    Property,
+    Shape,
+    String,
+    Union,
+    alternatives,
+)
 
 # In characters. A pair is the range in which the best boundary is looked for.
 _OPENING = (400, 640)
 _TOGETHER = 120
 _BEFORE, _AFTER = (100, 20), (160, 320)
 _MOST_PASSAGES = 3
+_ASKED_OF_THE_OPENING = 8  # fields
 
 
 def opening(text: str, first_piece: Range) -> list[Range]:
@@ -25,16 +36,25 @@ def opening(text: str, first_piece: Range) -> list[Range]:
     return [(0, boundary(text, *_OPENING))] if start == 0 and end > 2 * _OPENING[1] else []
 
 
-def single_fields(shape: Shape) -> list[Property]:
-    """The fields of a record that hold no container."""
+def questions(text: str, shape: Shape, first: list[Range]) -> Iterator[tuple[Range, Property]]:
+    """Passages, each with the one field to ask of it. `first` is the `opening`."""
+    for index, field in enumerate(_single_fields(shape)):
+        found = passages(text, field.name)
+        for each in dict.fromkeys(first + found if index < _ASKED_OF_THE_OPENING else found):
+            yield each, field
+
+
+def _single_fields(shape: Shape) -> Iterator[Property]:
+    """A record's strings and numbers, without null, which a model takes too readily."""
     match alternatives(shape):
         case [Object() as record]:
-            return [
-                member
-                for member in record.properties
-                if not any(isinstance(each, Array | Object) for each in alternatives(member.shape))
-            ]
-    return []
+            for member in record.properties:
+                options = alternatives(member.shape)
+                stated = tuple(
+                    o for o in options if not (isinstance(o, Enum) and o.values == (None,))
+                )
+                if stated and all(isinstance(option, String | Number) for option in stated):
+                    yield replace(member, shape=Union(stated), required=True)
 
 
 def passages(text: str, field: str) -> list[Range]:

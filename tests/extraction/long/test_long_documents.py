@@ -115,8 +115,11 @@ def test_a_field_is_read_again_where_its_name_stands():
 
     schema = create_model("Terms", notice_period=(Quote | None, ...))
     text = spread("The period of notice is thirty days.", gap=40)
-    result = Extractor(schema, model=reader(overlooks), chunk_tokens=900).run(text)
-    assert text[slice(*result.fields["/notice_period"].span)] == "thirty days"
+    examples = [("It is a week.", {"notice_period": "a week"}), ("No.", {"notice_period": None})]
+    extractor = Extractor(schema, model=reader(overlooks), chunk_tokens=900, examples=examples)
+    assert text[slice(*extractor.run(text).fields["/notice_period"].span)] == "thirty days"
+    # A passage has to answer, but what it makes up does not count.
+    assert extractor(spread("No period of notice was agreed.", gap=40)).notice_period is None
 
 
 def test_an_item_that_an_edge_cuts_is_kept_whole():
