@@ -11,6 +11,7 @@ import jsonschema
 import structgen
 from benchmarks.report import cores, processor, table
 from benchmarks.tasks import MODEL, load_scorer, load_task, positive
+from structgen.extraction.long.splitting import split
 
 
 def main() -> None:
@@ -29,8 +30,8 @@ def main() -> None:
         task.schema, format_checker=jsonschema.FormatChecker()
     )
     whole = [row.text for row in task.rows]
-    pieces = [extractor._task().pieces(text) or [(0, len(text))] for text in whole]
-    openings = [text[slice(*ranges[0])] for text, ranges in zip(whole, pieces, strict=True)]
+    size = extractor._task().piece_tokens
+    openings = [text[slice(*next(split(text, size, engine.count_tokens)))] for text in whole]
 
     lines = []
     for name, texts in {"The first piece": openings, "The whole document": whole}.items():
@@ -48,7 +49,7 @@ def main() -> None:
                 f"{seconds:.0f}",
             )
         )
-    print(f"{options.model} on {task.name}, in {sum(map(len, pieces))} pieces.")
+    print(f"{options.model} on {task.name}, in pieces of {size} tokens.")
     print(f"{cores()} cores of {processor()}.\n")
     print(table(("Given", "Characters", "Valid", "F1", "Seconds"), lines))
 

@@ -82,25 +82,30 @@ class Task:
             self._examples,
             roomy=engine.context_length >= _ROOMY_CONTEXT,
         )
-        self._room: int | None = None
         self._for_pieces: dict[bool, Task] = {}
         self._for_fields: dict[str, Task] = {}
 
+    @cached_property
+    def piece_tokens(self) -> int:
+        low, high = _USUAL_CHUNK
+        usual = min(max(int(_CHUNK_SHARE * self.engine.context_length), low), high)
+        return min(self.settings.chunk_tokens or usual, self._room)
+
+    @cached_property
+    def _room(self) -> int:
+        """For a text. The other half of what the prompt leaves is for an answer as long."""
+        taken = self.engine.count_tokens(self.prompt.ask("")) + self._shortest
+        return (self.engine.context_length - taken) // 2
+
     def pieces(self, text: str) -> list[Range]:
         """Where to split `text`; nowhere if it can be read whole, or if no piece would fit."""
-        count = self.engine.count_tokens
-        if self._room is None:
-            self._room = self.engine.context_length - count(self.prompt.ask("")) - self._shortest
-        # Half of what is left is for the answer, which can be as long as its text.
-        room, asked = self._room // 2, self.settings.chunk_tokens
-        low, high = _USUAL_CHUNK
-        size = asked or min(max(int(_CHUNK_SHARE * self.engine.context_length), low), high)
-        whole = min(asked or _WORTH_SPLITTING * size, room)
-        if room < LEAST_CHUNK or len(text.encode(errors="replace")) <= whole or text.isspace():
+        count, size = self.engine.count_tokens, self.piece_tokens
+        whole = min(self.settings.chunk_tokens or _WORTH_SPLITTING * size, self._room)
+        if size < LEAST_CHUNK or len(text.encode(errors="replace")) <= whole or text.isspace():
             return []
         if len(text) < 16 * whole and count(text) <= whole:
             return []
-        return list(split(text, min(size, room), count))
+        return list(split(text, size, count))
 
     def can_answer(self, text: str) -> bool:
         """Whether `text` holds every quote that the schema requires."""

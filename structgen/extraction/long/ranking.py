@@ -18,6 +18,7 @@ UNPLACED = 0.1  # a value that the text has no place for
 DENIAL = 0.5  # `false` or 0, which is also what a piece says that knows nothing
 CUED = 4.0  # added for each word of the field's name that stands right beside the value
 OPENING = 4.0  # a document says first what it is about
+FOCUSED = 8.0  # the answer of a passage that was asked about this field alone
 ANSWERED = 0.2  # the confidence from which a passage's answer counts
 SURE = 0.5  # an item with this confidence needs no other support
 RECURRING = 0.3  # the share of listings, at least, that shows a list to be of a few standing names
@@ -29,7 +30,6 @@ class Ranking:
         self._document = document
         self._pieces = pieces
         self._opening = {index for index, (start, _) in enumerate(pieces) if start == 0}
-        self._opening_end = max((pieces[index][1] for index in self._opening), default=0)
 
     def best(self, claims: Sequence[Claim], path: Path) -> Claim:
         """Of equals, the first; and never one that the edge of its piece has cut short."""
@@ -76,7 +76,9 @@ class Ranking:
             return _confidence(leaf) * UNPLACED * (1 if leaf.value else DENIAL)
         name = name_of(tuple(step for step in path if isinstance(step, str)))
         cue = 1 + CUED * name.cue(self._document, Place(*leaf.span))
-        return _confidence(leaf) * cue * (OPENING if leaf.span[1] <= self._opening_end else 1)
+        if leaf.piece >= len(self._pieces):
+            return _confidence(leaf) * cue * FOCUSED
+        return _confidence(leaf) * cue * (OPENING if leaf.piece in self._opening else 1)
 
     @cached_property
     def _folded(self) -> list[str]:

@@ -7,6 +7,7 @@ import pytest
 from transformers import AutoTokenizer
 
 import structgen
+from structgen.engines import host
 from structgen.engines.llamacpp import backend
 from structgen.engines.llamacpp.loading import parse_size
 from structgen.filters import RegexFilter
@@ -106,7 +107,8 @@ def test_shared_drafted_and_recomputed_steps_give_the_librarys_own_logits(monkey
     engine.generate(prompts, filters=RegexFilter("[A-Za-z ,.]{150}"), max_new_tokens=150)
     assert engine.counters.tokens < sum(map(engine.count_tokens, prompts)) + len(seen)
 
-    plain = llama_cpp.Llama(str(converted_model()), logits_all=True, verbose=False)
+    threads = dict.fromkeys(("n_threads", "n_threads_batch"), host.cores())
+    plain = llama_cpp.Llama(str(converted_model()), logits_all=True, verbose=False, **threads)
     for context, row in list(zip(seen, rows, strict=True))[::15]:
         plain.reset()
         plain.eval(context)
