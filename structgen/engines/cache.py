@@ -112,8 +112,7 @@ class PageTree:
 
     def _give_back(self, start: int, length: int) -> None:
         if length:
-            self._free.give_back(start, length)
-            self._on_free(Extent(start, length))
+            self._on_free(self._free.give_back(start, length))
 
     def _surplus(self) -> Page | None:
         for shared, most in self._kept:

@@ -25,9 +25,8 @@ class FreeSlots:
         self.count -= taken
         return Extent(gap.start, taken)
 
-    def give_back(self, start: int, length: int) -> None:
-        if not length:
-            return
+    def give_back(self, start: int, length: int) -> Extent:
+        """Returns the whole gap that they are now part of."""
         self.count += length
         low = high = bisect_left(self._gaps, (start, 0))
         end = start + length
@@ -37,4 +36,5 @@ class FreeSlots:
         if low and sum(self._gaps[low - 1]) == start:
             low -= 1
             start = self._gaps[low].start
-        self._gaps[low:high] = [Extent(start, end - start)]
+        self._gaps[low:high] = [gap := Extent(start, end - start)]
+        return gap

@@ -16,7 +16,7 @@ from structgen.engines.torch.store import KeyValueStore
 
 _CACHE_SHARE = 0.5  # of the memory that is free once the weights are loaded
 _SLOTS_PER_SEQUENCE = 2048
-_TRIM_TOKENS = 2000
+_TRIM_TOKENS = 500
 # Sequences in flight, tokens in a pass, and a pass's fixed cost in tokens.
 _STEPS = {"cpu": (32, 512, 32.0), "mps": (32, 1024, 100.0), "cuda": (256, 8192, 1000.0)}
 
