@@ -105,6 +105,15 @@ def plain_tokenizer(name: str, folder: Path, config: Mapping[str, Any]) -> Token
     return _wrap(name, folder, config, backend, text, special, template)
 
 
+def end_tokens(
+    backend: tokenizers.Tokenizer, own: int | None, template: str, stated: Any, size: int
+) -> list[int]:
+    """The tokenizer's `own`, the template's end of turn, and those `stated` by the model."""
+    ends = [own, *map(backend.token_to_id, end_of_turn(template))]
+    ends += stated if isinstance(stated, list) else [stated]
+    return [token for token in ends if token is not None and token < size]
+
+
 def explain(name: str, folder: Path, error: Exception, *, to_save_memory: str) -> StructgenError:
     """Why a library could not load the folder."""
     if isinstance(error, StructgenError):
@@ -132,13 +141,12 @@ def _wrap(
     template: str | None,
 ) -> Tokenizer:
     generation = read_json(folder / "generation_config.json", optional=True) or config
-    stated = generation.get("eos_token_id")
-    ends = filter(None, [special.get("eos_token"), *end_of_turn(template or "")])
-    ids = [*map(backend.token_to_id, ends), *(stated if isinstance(stated, list) else [stated])]
+    own = backend.token_to_id(special["eos_token"]) if special.get("eos_token") else None
     size = config.get("vocab_size") or backend.get_vocab_size()
+    eos = end_tokens(backend, own, template or "", generation.get("eos_token_id"), size)
     return Tokenizer.wrap(
         backend,
-        Vocabulary(text, [token for token in ids if token is not None and token < size], size),
+        Vocabulary(text, eos, size),
         bos=backend.token_to_id(special["bos_token"]) if "bos_token" in special else None,
         template=compile_template(name, template, special) if template else None,
     )

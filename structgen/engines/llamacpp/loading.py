@@ -62,7 +62,7 @@ def load(
     limits = Limits(
         context_length=context,
         cache_slots=slots,
-        batch_size=32,
+        batch_size=8 if model.has_state else 32,
         step_tokens=min(n_batch, slots),
         overhead_tokens=100.0,
         packed=not model.has_state,  # a recurrent state cannot be shared or rolled back
@@ -71,7 +71,7 @@ def load(
         # On a CPU a pass has little fixed cost, and each token's attention is computed over the
         # whole cache before the other sequences are masked. So the less is in it, the better.
         limits = replace(limits, batch_size=4, overhead_tokens=5.0, kept_unshared=1, kept_shared=2)
-    batch_size = batch_size or min(limits.batch_size, 8 if model.has_state else 32)
+    batch_size = batch_size or limits.batch_size
     limits = replace(limits, batch_size=batch_size)
     idle = 1 if model.has_state else limits.kept_shared + limits.kept_unshared + 1
     if batch_size > (most := llama.llama_max_parallel_sequences() - idle):

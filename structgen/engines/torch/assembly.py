@@ -8,7 +8,8 @@ from typing import Any
 from transformers import PreTrainedModel
 
 from structgen.engines.backend import Limits
-from structgen.engines.templates import compile_template, end_of_turn
+from structgen.engines.folder import end_tokens
+from structgen.engines.templates import compile_template
 from structgen.engines.token_engine import TokenEngine
 from structgen.engines.tokenizer import Tokenizer
 from structgen.engines.torch.backend import choose_limits
@@ -63,9 +64,7 @@ def wrap_tokenizer(name: str, model: PreTrainedModel, tokenizer: Any) -> Tokeniz
     size = model.config.get_text_config().vocab_size
     stated = getattr(model.generation_config, "eos_token_id", None)
     template = tokenizer.get_chat_template() if tokenizer.chat_template else ""
-    ends = [tokenizer.eos_token_id, *map(backend.token_to_id, end_of_turn(template))]
-    ends += stated if isinstance(stated, list) else [stated]
-    eos = [token for token in ends if token is not None and token < size]
+    eos = end_tokens(backend, tokenizer.eos_token_id, template, stated, size)
     special = tokenizer.special_tokens_map
     return Tokenizer.wrap(
         backend,
