@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from structgen.engines.request import Message
+from structgen.extraction.answering import form_request
 from structgen.extraction.demonstrations import EMPTY_TEXT, UNRELATED, empty_answer
 from structgen.extraction.describe import describe
 from structgen.extraction.examples import Example
@@ -32,15 +33,13 @@ def build_prompt(
     schema: Schema, instructions: str | None, examples: Sequence[Example], *, roomy: bool = True
 ) -> Prompt:
     """Without examples, built-in ones stand in, if the context is `roomy` enough for them."""
-    form = describe(schema.shape)
     empty = empty_answer(schema.shape) if roomy and not examples else None
     if empty is None:
-        request = f"Answer with JSON of this form:\n{form}"
-        system = _lines(instructions or _REQUEST, schema.description, request)
+        system = _lines(instructions or _REQUEST, form_request(schema))
         worked = _turns((example.text, example.answer) for example in examples)
         return Prompt([Message(role="system", content=system), *worked])
 
-    own = (_lines(instructions, schema.description, form), (EMPTY_TEXT, empty))
+    own = (_lines(instructions, schema.description, describe(schema.shape)), (EMPTY_TEXT, empty))
     pairs = (
         (f"{_LABEL}{text}" if index else f"{heading}\n\n{_LABEL}{text}", answer)
         for heading, *cases in (*UNRELATED, own)
