@@ -1,0 +1,80 @@
+"""The review page: records beside their documents, to be corrected and exported."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from structgen.schemas.schema import Schema
+from structgen.schemas.shape import Object, nodes
+from structgen.serving.pages.assembly import assemble
+from structgen.serving.pages.rules import rules
+
+# These may differ between two runs that gave the same answer for the same document.
+_INCIDENTAL = frozenset({"fields", "error", "usage", "needs_review", "format_version"})
+
+
+@dataclass(frozen=True)
+class Entry:
+    record: dict[str, Any]
+    text: str | None  # the document as it reads now; None if it was not found
+    source: Literal["same", "changed", "missing"]  # only "same" is highlighted
+    note: str | None = None  # for the reader: what is wrong with the source, and the fix
+
+
+def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
+    """One HTML file that works offline."""
+    objects = (node for node in nodes(schema.shape) if isinstance(node, Object))
+    outline = _digest(sorted({member.name for each in objects for member in each.properties}))
+    seen: Counter[str] = Counter()
+    records = []
+    for entry in entries:
+        # The browser keeps corrections under this key, so changing it would lose them.
+        key = _digest([outline, {k: v for k, v in entry.record.items() if k not in _INCIDENTAL}])
+        seen[key] += 1
+        records.append({"key": f"{key}-{seen[key]}", **_shown(entry)})
+    data = {
+        "title": title,
+        "schema": {"name": schema.name, "mayRefuse": schema.may_refuse, "rules": rules(schema)},
+        "records": records,
+    }
+    return assemble("review", f"{title} · structgen review", data)
+
+
+def _shown(entry: Entry) -> dict[str, Any]:
+    record = entry.record
+    return {
+        # As JSON text, because a browser's own parser rounds large numbers and reorders keys.
+        "id": json.dumps(record["id"], ensure_ascii=False),
+        "value": json.dumps(record["value"], ensure_ascii=False),
+        "source": record["source"],
+        "status": record["status"],
+        "error": record["error"],
+        "fields": [
+            [pointer, _evidence(evidence, is_placed=entry.source == "same")]
+            for pointer, evidence in record["fields"].items()
+        ],
+        "text": entry.text,
+        "textDigest": _digest(entry.text) if entry.text else None,
+        "sourceState": entry.source,
+        "note": entry.note,
+    }
+
+
+def _evidence(evidence: dict[str, Any], *, is_placed: bool) -> dict[str, Any]:
+    confidence = evidence.get("confidence")
+    return {
+        "span": evidence.get("span") if is_placed else None,
+        "page": evidence.get("page"),
+        "confidence": confidence if confidence is None or math.isfinite(confidence) else None,
+        "cut": bool(evidence.get("cut")),
+    }
+
+
+def _digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:24]
