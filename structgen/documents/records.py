@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -11,6 +12,11 @@ from structgen.errors import InputError
 # Adding a key leaves it alone. Removing one, or changing what one means, raises it, and every
 # earlier version must still open: tests/frozen has samples.
 FORMAT_VERSION = 1
+
+
+def text_digest(text: str) -> str:
+    """Tells whether a text is still the one that a record's spans index."""
+    return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
 def check_version(stored: Mapping[str, Any], newest: int, place: str) -> None:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from structgen.documents import Document
-from structgen.documents.records import FORMAT_VERSION
+from structgen.documents.records import FORMAT_VERSION, text_digest
 from structgen.errors import StructgenError
 from structgen.schemas.shape import Json
 
@@ -69,6 +69,7 @@ class Result(Generic[T_co]):
             },
             "error": self.error,
             "usage": asdict(self.usage),
+            "text_digest": text_digest(self.document.text) if self.document.text else None,
             "format_version": FORMAT_VERSION,
         }
 

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import re
@@ -44,6 +45,7 @@ def test_stdin_is_a_plain_document(cli, arguments):
 def test_a_record_has_the_documented_form(cli):
     (record,) = cli(*EXTRACT, "ada.txt", "--format", "jsonl").records
     assert record.pop("format_version") == 1
+    assert record.pop("text_digest") == hashlib.sha256(b"Ada is 36.\n").hexdigest()[:16]
     assert list(record) == ["id", "source", "status", "value", "fields", "error", "usage"]
     assert (record["id"], record["source"], record["status"]) == ("ada.txt", "ada.txt", "ok")
     assert (record["value"], record["error"]) == (ADA, None)
