@@ -192,3 +192,10 @@ BAD = {
 def test_bad_files(message):
     with pytest.raises(InputError, match=rf"a\.eml.*{message}"):
         documents("a.eml", BAD[message]())
+
+
+@pytest.mark.parametrize("line", ["a@x.org", "MAILER-DAEMON", "a@x.org 2024-01-02T10:00:00Z"])
+def test_messages_are_told_apart_without_a_weekday(line):
+    body = "From b@x.org we heard nothing."
+    found = documents("a.mbox", f"From {line}\nSubject: Hi\n\n{body}\n\n" * 2)
+    assert [each.text for each in found] == [f"Subject: Hi\n\n{body}"] * 2

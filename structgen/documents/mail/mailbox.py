@@ -11,9 +11,10 @@ from structgen.documents.decoding import ESCAPE
 from structgen.documents.files import File
 from structgen.documents.mail.parsing import not_mail
 
-# With a time in it, because not every program quotes a sentence that begins with "From".
+# Not just any such line, because not every program quotes a sentence that begins with "From".
 _SEPARATOR = re.compile(
-    rb"From (?:-?\s*$|.{0,400}\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .{0,20}\b\d?\d:\d\d)"
+    rb"From (?:-?\s*$|.{0,400}\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .{0,20}\b\d?\d:\d\d"
+    rb"|(?:[^\s@]+@\S+|MAILER-DAEMON)(?:\s*$| .{0,20}\d:\d\d:\d\d))"
 )
 _QUOTED = re.compile(rb">+From ")
 _LONGEST_LINE = 2 * limits.MIB
