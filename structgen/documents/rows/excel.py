@@ -46,13 +46,18 @@ def read_excel(file: File, options: ReadOptions) -> Iterator[Document]:
         chosen = _choose(tables, file.name, options)
         numbers, is_empty = count(1), True
         for title in chosen:
+            source = f"{file.name}:{title}"
             try:
-                for document in tables[title].documents(f"{file.name}:{title}", numbers):
+                for document in tables[title].documents(source, numbers):
                     is_empty = False
                     yield document
             except NoRows:
                 if is_empty and title == chosen[-1]:
                     raise
+            except (InputError, OptionError) as error:
+                if is_empty:
+                    raise
+                yield Document("", id=source, source=source, error=str(error))
 
 
 def _sheets(sheets: list[Any], name: str, stated: str | None) -> list[Any]:

@@ -26,6 +26,8 @@ _MOST_TAGS_IN_A_ROW = 250_000  # Excel has 16,384 columns
 _NO_RESULT = BadCell(
     "is a formula whose result was never saved. Open the file in a spreadsheet and save it."
 )
+# A locale, the padding at the end, and the sections for negative numbers.
+_NOT_SHOWN = re.compile(r"^\[\$-\w+\]|(_.)?(;.*)?$")
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-/ ()])|(0)|(.)')
 
 
@@ -107,7 +109,7 @@ def _value(cell: Any) -> object:
 def _digit_layout(number_format: str) -> list[str] | None:
     """The text around each digit of a format for codes, such as 00000, 000-00 or "A"000."""
     layout = [""]
-    for part in _FORMAT_PART.finditer(re.sub(r"^\[\$-\w+\]|;.*", "", number_format)):
+    for part in _FORMAT_PART.finditer(_NOT_SHOWN.sub("", number_format)):
         if part[5] is not None:
             return None
         if part[4] is not None:

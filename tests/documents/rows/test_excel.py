@@ -138,3 +138,15 @@ def test_the_extra_is_named(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(InputError, match=r"needs openpyxl.*\[excel\]"):
         read(path)
+
+
+def test_a_bad_sheet_does_not_cost_those_after_it(read):
+    path = save(A=TABLE, B=[("text",), ("Bo is 9.",)], C=TABLE)
+    first, bad, last = read(path, id_field="id")
+    assert (first.source, bad.source, last.source) == ("a.xlsx:A:2", "a.xlsx:B", "a.xlsx:C:2")
+    assert 'sheet "B" has no "id" column' in bad.error
+
+
+def test_a_padded_number_format_keeps_leading_zeros(pairs):
+    path = save(("id", "text"), (7, "a"), (8, "b"), formats=["00000_ ", "0_);(0)"])
+    assert pairs(path) == [("00007", "a"), (8, "b")]
