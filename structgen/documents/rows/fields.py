@@ -21,7 +21,7 @@ TEXT, ID = "text", "id"  # the fields that are read unless others are named
 MAX_ROW_LENGTH = 32 * MIB
 
 # A field that none of this many opening rows has is a mistake in the options, not in the rows.
-_ROWS_SEARCHED = 1000
+ROWS_SEARCHED = 1000
 _NAMES_SHOWN = 12
 _LONGEST_NAME = 1000
 _GAPS = re.compile("[\\s_\u200b\ufeff-]+")
@@ -133,7 +133,7 @@ def _opening(rows: Iterator[Row], name: str, wanted: dict[str, str]) -> list[Row
         wanted = {option: field for option, field in wanted.items() if row.key(field) is None}
         if not wanted:
             return opening
-        if len(opening) == _ROWS_SEARCHED:
+        if len(opening) == ROWS_SEARCHED:
             break
     if not opening:
         raise InputError(f"{name} has no rows. Check that it was saved.")

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import count
+from itertools import chain, count, islice, starmap
 from typing import Any
 
 from structgen.documents.document import Document
 from structgen.documents.files import File
 from structgen.documents.limits import MIB
 from structgen.documents.options import ReadOptions
-from structgen.documents.rows.fields import ID, TEXT, Row, row_documents
-from structgen.documents.rows.json_stream import JsonStream
+from structgen.documents.rows.fields import ID, ROWS_SEARCHED, TEXT, Row, row_documents
+from structgen.documents.rows.json_stream import JsonStream, Taken
 from structgen.documents.rows.jsonl import json_object, line_rows, not_an_object
 from structgen.errors import InputError
 
 _NOT_LINES = re.compile(r'\[\s*\{|\{\s*\n\s*"')  # an array of objects, or an indented object
-_LONGEST_HELD = MIB  # a longer array inside an object is taken for the rows, and streamed
+_LONGEST_HELD = MIB  # a longer array inside an object is streamed
 
 
 def read_jsonl(file: File, options: ReadOptions) -> Iterator[Document]:
@@ -53,26 +54,42 @@ def _streamed_rows(file: File, text_field: str) -> Iterator[Row]:
             return Row(number, place, {}, str(error))
         return Row(number, place, {text_field: value} if isinstance(value, str) else value)
 
-    def items() -> Iterator[Row]:
-        return (row(*stream.take()) for _ in stream.parts("]"))
+    def items() -> Iterator[Taken]:
+        return (stream.take() for _ in stream.parts("]"))
 
     if stream.peek() == "{":
         members: dict[str, Any] = {}
         was_streamed = False
         for _ in stream.parts("}"):
             key = stream.key()
-            if stream.has_objects_beyond(_LONGEST_HELD) and not _has(members, text_field):
-                was_streamed = True
-                yield from items()
-            else:
+            if _has(members, text_field) or not stream.has_objects_beyond(_LONGEST_HELD):
                 members[key] = stream.settled(stream.take(), file.name)
+                continue
+            opening, has_texts = _up_to_a_text(rest := items(), text_field)
+            if has_texts:
+                yield from map(row, _listed_rows(members, text_field))  # those that came before
+                members, was_streamed = {}, True
+                yield from starmap(row, chain(opening, rest))
+            else:  # kept for the message, in case no other array has rows
+                members[key] = [value for value, _ in opening]
+                deque(rest, maxlen=0)
         if was_streamed and not _has(members, text_field):
             yield from map(row, _listed_rows(members, text_field))
         else:
             inside = None if stream.peek() else _rows_inside(members, text_field)
             yield from map(row, [members] if inside is None else inside)
     while start := stream.peek():
-        yield from items() if start == "[" else [row(*stream.take())]
+        yield from starmap(row, items() if start == "[" else [stream.take()])
+
+
+def _up_to_a_text(items: Iterator[Taken], text_field: str) -> tuple[list[Taken], bool]:
+    """The opening items, and whether the last of them has the text field."""
+    opening = []
+    for value, text in islice(items, ROWS_SEARCHED):
+        opening.append((value, text))
+        if isinstance(value, dict) and _has(value, text_field):
+            return opening, True
+    return opening, False
 
 
 def _rows_inside(members: dict[str, Any], text_field: str) -> Iterable[Any] | None:

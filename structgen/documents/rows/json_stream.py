@@ -8,13 +8,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from structgen.documents.files import File
 from structgen.documents.limits import MAX_NESTING, too_deep
 from structgen.documents.rows.fields import MAX_ROW_LENGTH, too_long
 from structgen.documents.rows.jsonl import DECODER, check_brackets, check_nesting
 from structgen.errors import InputError
+
+Taken: TypeAlias = tuple[Any, str]  # a value and its text
 
 _BLOCK = 2**16
 _NOT_BLANK = re.compile("[^\\s\ufeff\x1a]")
@@ -59,14 +61,14 @@ class JsonStream:
         is_long = self.peek() == "[" and self._scan(length) is None
         return is_long and _OBJECTS.match(self._buffer, self._at) is not None
 
-    def take(self) -> tuple[Any, str]:
+    def take(self) -> Taken:
         """The next value and its text, to be passed through `settled`."""
         if (scanned := self._scan(MAX_ROW_LENGTH)) is None:
             raise too_long(self._place(self._at))
         start, (value, self._at) = self._at, scanned
         return value, self._buffer[start : self._at]
 
-    def settled(self, taken: tuple[Any, str], place: str) -> Any:
+    def settled(self, taken: Taken, place: str) -> Any:
         """The value, unless it has a fault that need not stop the reading of others."""
         value, text = taken
         check_nesting(value, text, place)

@@ -117,3 +117,12 @@ def test_a_row_of_too_many_objects_is_refused_before_they_are_built(read, monkey
 def test_a_file_without_rows_says_why(read, text, error, words):
     with pytest.raises(error, match=words):
         read("a.json", text)
+
+
+def test_long_arrays_inside_an_object_are_read_as_short_ones_are(pairs, read):
+    images = [{"file": "x" * 1000}] * 3000
+    data = {"images": images, "few": [{"text": "a"}], "many": [{"text": "b" * 1000}] * 3000}
+    found = pairs("a.json", json.dumps(data))
+    assert (len(found), found[0], found[-1][0]) == (3001, (1, "a"), 3001)
+    with pytest.raises(OptionError, match='they have "file"'):
+        read("a.json", json.dumps({"images": images}))
