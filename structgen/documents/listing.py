@@ -33,6 +33,7 @@ class Listing:
         self.pipes: set[str] = set()  # those that can be read only once
         self.faults: dict[str, str] = {}  # why some that were found cannot be read
         self._unwanted = set(filter(None, map(_identity, exclude)))
+        self._found: set[str] = set()
         self._passed_over: set[str] = set()
         self._entered: dict[tuple[int, int] | None, str] = {}
         for argument in arguments:
@@ -71,7 +72,9 @@ class Listing:
             )
         if not wanted:
             raise InputError(f"{if_none} Check the path.")
-        self.paths += wanted
+        # "*.pdf" and "*.PDF" find the same files.
+        self.paths += [path for path in wanted if path not in self._found]
+        self._found.update(wanted)
 
     def _matches(self, pattern: str) -> Iterator[str]:
         """Not `glob` alone, whose `**` follows links in circles."""

@@ -110,3 +110,8 @@ def test_nothing_to_read():
             structgen.read(paths)
     with pytest.raises(OptionError, match=r"e/a\.csv .*No other input"):
         structgen.read("e")
+
+
+def test_a_file_that_two_globs_find_is_read_once():
+    save("d/a.txt", "d/B.TXT", "d/c.md")
+    assert sources("d/*.txt", "d/*.TXT", "d") == ["d/B.TXT", "d/a.txt", "d/c.md"]
