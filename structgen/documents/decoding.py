@@ -29,6 +29,13 @@ _CONTROL_SHARE = 0.05
 _WINDOWS_1252 = {0xDC00 + b: bytes([b]).decode("cp1252", "replace") for b in range(128, 256)}
 # Western text has its accents among plain letters; other scripts fill whole words with them.
 _FOREIGN_WORD = re.compile(rb"([\x80-\xff])(?!\1\1)[\x80-\xff]{3,}")
+# In Windows-1252, an accented letter before punctuation can be valid UTF-8, as in "café…”". The
+# letters that begin real UTF-8 for Western text and its signs are left out.
+_BY_CHANCE = re.compile(
+    rb"(?:[\xc6-\xdf]|[\xe0\xe1\xe3-\xef]P)P".replace(
+        b"P", rb"[\x85\x91-\x94\x96\x97\x99\xa0\xab\xae\xbb]"
+    )
+)
 
 
 def _escape(error: UnicodeError) -> tuple[str, int]:
@@ -74,16 +81,22 @@ def repair(text: str) -> str | None:
     """Read the escaped bytes of `text` as Windows-1252. None if they are plainly something else."""
     escaped = len(SURROGATES.findall(text))
     decoded = len(text) - len(text.encode("ascii", "ignore")) - escaped
-    if decoded >= escaped:  # UTF-8, into which something was pasted
+    if decoded >= escaped and not is_utf_8_by_chance(text):  # something was pasted into UTF-8
         return text.translate(_WINDOWS_1252)
     data = text.encode("utf-8", "surrogateescape")
-    high = sum(byte > 127 for byte in data)
-    if 2 * sum(len(word[0]) for word in _FOREIGN_WORD.finditer(data)) > high:
+    words = data.replace(b"\xa0", b" ")  # French has no-break spaces around its quotation marks
+    high = sum(byte > 127 for byte in words)
+    if 2 * sum(len(word[0]) for word in _FOREIGN_WORD.finditer(words)) > high:
         return None
     try:
         return data.decode("cp1252")
     except UnicodeDecodeError:
         return None
+
+
+def is_utf_8_by_chance(text: str) -> bool:
+    """Whether it has characters beyond ASCII, all of which make more sense as Windows-1252."""
+    return not text.isascii() and _BY_CHANCE.sub(b"", text.encode(errors="ignore")).isascii()
 
 
 def _wide_reading(head: bytes, encoding: str) -> str:

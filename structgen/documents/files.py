@@ -16,7 +16,14 @@ from functools import cached_property
 from typing import BinaryIO
 
 from structgen.documents import limits
-from structgen.documents.decoding import ESCAPE, SURROGATES, detect_encoding, is_binary, repair
+from structgen.documents.decoding import (
+    ESCAPE,
+    SURROGATES,
+    detect_encoding,
+    is_binary,
+    is_utf_8_by_chance,
+    repair,
+)
 from structgen.errors import InputError
 
 STDIN = "-"
@@ -81,7 +88,7 @@ class File:
         self.encoding = encoding or detect_encoding(self.head)  # None: it is not text
         self._guessed = encoding is None
         self._stream = stream
-        self._warned = False
+        self._repaired = False
         self._cleanup = cleanup
         self._whole: BinaryIO | None = stream if stream.seekable() and not stream.tell() else None
         self._ahead = io.StringIO()  # what `first_line` has taken from the stream
@@ -146,15 +153,15 @@ class File:
         if is_binary(text):
             raise InputError(f"{place} holds binary data, not text. Save it again as plain text.")
         if not SURROGATES.search(text):
-            return text
+            return (repair(text) or text) if self._repaired and is_utf_8_by_chance(text) else text
         repaired = repair(text) if self._guessed and self.encoding == "utf-8" else None
         if repaired is None:
             raise InputError(
                 f"{place} is not valid {self.encoding}. Save it as UTF-8, or name its encoding, "
                 "as in --encoding cp1251."
             )
-        if not self._warned:
-            self._warned = True
+        if not self._repaired:
+            self._repaired = True
             _log.warning("%s is not UTF-8, so it is read as Windows-1252.", self.name)
         return repaired
 

@@ -102,6 +102,7 @@ _UNREAD_EXTENSIONS = {
 }
 
 _HEADERS = r"(?:(?:[\w-]+:|[ \t]).*\n)"
+_CELL = r'(.*[,;\t])? *"? *{} *"? *[,;\t\n]'
 _OPENINGS = {
     "html": re.compile(r"(?is)(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*<(!doctype\s+html|html[\s>])"),
     "mailbox": re.compile(r"From \S+ +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .*\d:\d\d.*\n[\w-]+:"),
@@ -110,7 +111,11 @@ _OPENINGS = {
         rf"(?i)(?={_HEADERS}*?from:){_HEADERS}*?(mime-version|message-id|content-type):"
     ),
     "json": re.compile(r'\[\s*\{\s*"'),
-    "csv": re.compile(r'(?i)"?sep=.|(.*[,;\t]"?text"?([,;\t]\S.*)?|"?text"?[,;\t]\S.*)\n'),
+    # Spaces around the names are allowed only if there are two, as "a, text, b" could be prose.
+    "csv": re.compile(
+        r'(?i)"?sep=.|(.*[,;\t]"?text"?([,;\t]\S.*)?|"?text"?[,;\t]\S.*)\n'
+        rf"|(?={_CELL.format('id')}){_CELL.format('text')}"
+    ),
 }
 
 

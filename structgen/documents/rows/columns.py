@@ -15,12 +15,12 @@ from structgen.documents.rows.fields import ID, TEXT, listed, plain_name, shown,
 from structgen.errors import InputError, OptionError
 
 LETTER = re.compile(r"[^\W\d_]")
+TEXT_NAMES = re.compile(
+    r"\b(text|body|content|message|description|comment|note|review|summary|title|subject)s?\b"
+)
 
 # Words with a space between them, or a script that is written without spaces.
 _WORDS = re.compile("\\S\\s+\\S|[\u0e00-\u0eff\u3040-\u9fff]")
-_TEXT_NAMES = re.compile(
-    r"\b(text|body|content|message|description|comment|note|review|summary|title|subject)s?\b"
-)
 _LARGEST_EXACT = 2**53
 
 _log = logging.getLogger("structgen")
@@ -129,7 +129,7 @@ def _possible_texts(
             lettered.append(index)
         # A column that is empty in the sample may be filled further down.
         is_blank = all(cell is None or cell == "" or isinstance(cell, BadCell) for cell in cells)
-        is_so_named = (values or is_blank) and _TEXT_NAMES.search(plain_name(name))
+        is_so_named = (values or is_blank) and TEXT_NAMES.search(plain_name(name))
         if is_so_named or any(map(_WORDS.search, values)):
             likely.append(index)
     return likely or lettered

@@ -7,13 +7,22 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import chain, count
+from typing import Any
 
 from structgen.documents.document import Document
 from structgen.documents.files import File
 from structgen.documents.limits import too_many
 from structgen.documents.options import ReadOptions
 from structgen.documents.rows.fields import ID, MAX_ROW_LENGTH, TEXT, too_long
-from structgen.documents.rows.table import SAMPLE_ROWS, Line, Table, are_names, filled, has_name
+from structgen.documents.rows.table import (
+    SAMPLE_ROWS,
+    Line,
+    Table,
+    are_names,
+    filled,
+    has_name,
+    has_text_name,
+)
 from structgen.errors import InputError
 
 _ONE_COLUMN = "\x1f"  # a delimiter that does not occur
@@ -71,7 +80,7 @@ def _by_sample(file: File, sample: list[str], options: ReadOptions, candidates: 
     text_field, id_field = options.text_field or TEXT, options.id_field or ID
     scores = {_ONE_COLUMN: (False, 0, False)}
     for delimiter in candidates:
-        lines = _rows(file, sample, delimiter, _is_padded(sample, delimiter))
+        lines = _rows(file, sample, delimiter, padded := _is_padded(sample, delimiter))
         rows = [line.cells for line in lines if line.error or filled(line.cells)]
         if not rows:  # there is nothing but this delimiter
             return delimiter
@@ -82,7 +91,10 @@ def _by_sample(file: File, sample: list[str], options: ReadOptions, candidates: 
         is_named = any(len(row) > 1 for row in named)
         header = next(row for row in rows if len(row) == width)
         # Programs do not quote the commas in a lone column, where they can separate nothing.
-        if is_named or not (named or (len(rows[0]) == 1 and not are_names(header))):
+        is_prose = not are_names(header) or (
+            padded and has_text_name(rows[0]) and not has_text_name(header)
+        )
+        if is_named or not (named or (len(rows[0]) == 1 and is_prose)):
             scores[delimiter] = (any(has_name(row, id_field) for row in named), votes, is_named)
     return max(scores, key=scores.__getitem__)
 
@@ -101,12 +113,13 @@ def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Ite
     while True:
         number, error = feed.begin_row(), None
         try:
-            cells = next(reader)
+            cells = _next_row(reader, feed)
         except StopIteration:
             return
         except csv.Error:
             is_open = feed.has_ended or len(feed.taken) > 1
-            line = feed.keep_first_line()
+            feed.take_back(1)
+            (line,) = feed.taken
             if len(line) > MAX_ROW_LENGTH:
                 cells, error = [], str(too_long("")).lstrip()
             elif is_open and delimiter != "\t":  # TSV is often written without any quoting
@@ -122,15 +135,22 @@ def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Ite
         yield Line(number, cells, error)
 
 
+def _next_row(reader: Any, feed: _Feed) -> list[str]:
+    try:
+        return list(next(reader))
+    except csv.Error:
+        if '\\"' not in feed.taken[-1]:
+            raise
+    feed.take_back(0)  # its quotes may be escaped as Spark and MySQL do it
+    return next(csv.reader(feed, reader.dialect, escapechar="\\"))
+
+
 def _loosely(line: str, delimiter: str) -> list[str]:
-    """A line with quotes inside its cells: escaped as Spark and MySQL do it, or just left there."""
-    if '\\"' in line:
-        try:
-            return next(csv.reader([line], delimiter=delimiter, escapechar="\\", strict=True))
-        except csv.Error:
-            pass
-    cells = line.removesuffix("\n").split(delimiter)
-    return [quoted[1] if (quoted := re.fullmatch(r' *"([^"]*)" *', c)) else c for c in cells]
+    """A line with quotes left inside its cells, or with spaces around a quoted cell."""
+    mark = re.escape(delimiter)
+    cell = rf' *+"((?:[^"]|"")*+)" *{mark}|([^{mark}]*){mark}'
+    found = re.findall(cell, line.removesuffix("\n") + delimiter)
+    return [quoted.replace('""', '"') or bare for quoted, bare in found]
 
 
 class _Feed:
@@ -169,13 +189,14 @@ class _Feed:
         self.taken, self._length, self.has_ended = [], 0, False
         return self._number
 
-    def keep_first_line(self) -> str:
+    def take_back(self, kept: int) -> None:
+        """All but the first `kept` lines of the present row will be given again."""
         self._spare -= self._length
         if self._spare < 0:
             raise InputError(
                 f"{self._name} leaves too many quotes open to be read past line {self._number}. "
                 "Save it again as CSV."
             )
-        self._returned.extendleft(reversed(self.taken[1:]))
-        del self.taken[1:]
-        return self.taken[0]
+        self._returned.extendleft(reversed(self.taken[kept:]))
+        del self.taken[kept:]
+        self._length, self.has_ended = 0, False

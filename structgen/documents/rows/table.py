@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -10,13 +11,14 @@ from typing import NamedTuple
 
 from structgen.documents.document import Document
 from structgen.documents.options import ReadOptions
-from structgen.documents.rows.columns import LETTER, BadCell, choose_columns
+from structgen.documents.rows.columns import LETTER, TEXT_NAMES, BadCell, choose_columns
 from structgen.documents.rows.fields import ID, TEXT, listed, plain_name
 from structgen.errors import InputError, OptionError
 
 SAMPLE_ROWS = 100  # in which the header, and a column that could be the text, are looked for
 
 _MOST_WORDS_IN_A_NAME = 4
+_SENTENCE_END = re.compile(r"(?i)([!。]|(?<!\bn[or])(?<!\b(ref|qty))\.)\s*$")
 
 _log = logging.getLogger("structgen")
 
@@ -36,6 +38,11 @@ def has_name(cells: Sequence[object], name: str) -> bool:
     return any(isinstance(cell, str) and plain_name(cell) == plain for cell in cells)
 
 
+def has_text_name(cells: Sequence[object]) -> bool:
+    """Such as "body" or "comment"."""
+    return any(isinstance(cell, str) and TEXT_NAMES.fullmatch(plain_name(cell)) for cell in cells)
+
+
 def filled(cells: Sequence[object]) -> list[object]:
     return [cell for cell in cells if (cell.strip() if isinstance(cell, str) else cell is not None)]
 
@@ -45,7 +52,7 @@ def are_names(cells: Sequence[object]) -> bool:
     return all(
         isinstance(cell, str)
         and (LETTER.search(cell) or cell.strip() == "#")
-        and not cell.rstrip().endswith((".", "!", "。"))
+        and not _SENTENCE_END.search(cell)
         and (len(cell.split()) <= _MOST_WORDS_IN_A_NAME or cell.rstrip().endswith(("?", ":")))
         for cell in filled(cells)
     )
@@ -63,6 +70,7 @@ class Table:
         self._is_sheet = is_sheet
         self._unit = "row" if is_sheet else "line"
         self._opening: list[Line] = []
+        self._after_gaps: set[int] = set()  # the numbers of its lines that follow an empty one
         self.names_the_text = self._read_opening()
 
     @property
@@ -105,6 +113,8 @@ class Table:
                 follows_gap = True
                 continue
             self._opening.append(line)
+            if follows_gap:
+                self._after_gaps.add(line.number)
             is_named = not (stated or "").isdigit() and has_name(line.cells, stated or TEXT)
             if is_named and (stated or not self._is_data(line.cells, follows_gap)):
                 return True
@@ -135,6 +145,7 @@ class Table:
         lacks_one_name = 0 < len(filled(above)) == usual - 1 and are_names(above)
         if lacks_one_name and not are_names(self._opening[index].cells):
             index -= 1
+        index = max(index, self._header_by_names())
         cells = self._opening[index].cells
         if not are_names(cells) and not (self._options.text_field or "").isdigit():
             raise OptionError(
@@ -145,6 +156,21 @@ class Table:
         if not are_names(cells):
             _log.warning("%s: %s is read as the header.", self._name, listed(map(_name, cells)))
         return index
+
+    def _header_by_names(self) -> int:
+        """For a header below notes that are as wide as it is; 0 if no row stands out.
+
+        "ID" and "comment" can be values too, so it takes two signs, and no other row with either.
+        """
+        id_field = self._options.id_field or ID
+        signs = [
+            has_name(each.cells, id_field) + has_text_name(each.cells) for each in self._opening
+        ]
+        found = [index for index, count in enumerate(signs) if count]
+        if len(found) != 1 or not are_names((line := self._opening[found[0]]).cells):
+            return 0
+        is_sure = signs[found[0]] == 2 or line.number in self._after_gaps
+        return found[0] if is_sure and line is not self._opening[-1] else 0
 
     def _misfit(self, cells: Sequence[object], names: list[str], text: int) -> str | None:
         """In a text file, cells are told apart only by counting, so one too many shifts them."""

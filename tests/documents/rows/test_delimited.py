@@ -216,3 +216,54 @@ def test_open_quotes_cannot_make_reading_quadratic(read):
 def test_a_file_without_rows_says_why(read, content, words):
     with pytest.raises(InputError, match=words):
         read("a.csv", content)
+
+
+@pytest.mark.parametrize(
+    "text", ["“Café…”", "NESCAFÉ® café", "Maß“ für", "«\xa0arrêté\xa0»\xa0!", "à\xa0«\xa0a"]
+)
+def test_windows_1252_that_is_partly_valid_utf_8(pairs, text):
+    content = f"text\nGröße\n{text}\n".encode("cp1252")
+    assert pairs("a.csv", content) == [(1, "Größe"), (2, text)]
+
+
+def test_utf_8_rows_after_a_windows_1252_row(pairs):
+    texts = ["Größe", "был", "酔い", "a — b"]
+    content = b"text\nGr\xf6\xdfe\n" + "\n".join(texts[1:]).encode()
+    assert pairs("a.csv", content) == list(enumerate(texts, 1))
+
+
+@pytest.mark.parametrize(
+    "opening",
+    ["Report, March 2024\nid,comment", "Exported by,Ada\nDay,Monday\n\nticket,body", "No.,Remark"],
+)
+def test_a_header_without_the_usual_name(read, opening):
+    rows = read("a.csv", f"{opening}\n1,Came late\n2,Was broken\n")
+    assert [each.text for each in rows] == ["Came late", "Was broken"]
+
+
+def test_a_row_with_one_sign_of_a_header_is_data(pairs):
+    content = "state,said\nOR,Came late\nID,Was broken\n\nWA,Fine by me\nCA,Too dear\n"
+    assert len(pairs("a.csv", content)) == 4
+    content = "kind,said\nnote,Came late\n\ncomment,Was broken\nother,Too dear\n"
+    assert len(pairs("a.csv", content)) == 3
+
+
+def test_one_column_of_phrases_with_commas(pairs):
+    expected = [(1, "Good, and cheap"), (2, "Late, sadly")]
+    assert pairs("a.csv", "comment\nGood, and cheap\nLate, sadly\n") == expected
+
+
+def test_escaped_quotes_in_a_cell_of_several_lines(pairs):
+    content = 'id,text\n1,"She said \\"no\\"\nand left, sadly"\n2,"a\nb \\"c\\""\n3,d\n'
+    expected = [("1", 'She said "no"\nand left, sadly'), ("2", 'a\nb "c"'), ("3", "d")]
+    assert pairs("a.csv", content) == expected
+
+
+def test_a_space_after_a_quoted_cell(pairs):
+    assert pairs("a.csv", 'text,id\n"Ada, ""36""" ,1\n') == [("1", 'Ada, "36"')]
+
+
+def test_a_header_with_stray_spaces_is_known_without_an_extension(pairs):
+    assert pairs("export", "ID , Text \n1,Ada\n") == [("1", "Ada")]
+    prose = "It has pictures, text, and tables.\nMore"
+    assert pairs("note", prose) == [("note", prose)]
