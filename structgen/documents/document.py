@@ -16,6 +16,7 @@ class Document:
     source: str | None = None
     pages: tuple[int, ...] = ()  # where in the text each page starts
     error: str | None = None
+    not_read: tuple[str, ...] = ()  # a sentence for each part that `text` lacks, such as a scan
 
     def page_at(self, offset: int) -> int | None:
         """Counted from 1; None if the document has no pages."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Generator, Iterator
 from contextlib import suppress
 from itertools import chain
@@ -11,6 +12,8 @@ from structgen.documents.files import File, display_name, open_file
 from structgen.documents.formats import FORMATS, detect_format
 from structgen.documents.options import ReadOptions
 from structgen.errors import InputError, StructgenError
+
+_log = logging.getLogger("structgen")
 
 
 class Source:
@@ -53,7 +56,10 @@ class Source:
         try:
             if self.fault is not None:
                 raise self.fault
-            yield from begun or self._read()
+            for document in begun or self._read():
+                for gap in document.not_read:
+                    _log.warning("%s", gap)
+                yield document
         except StructgenError as error:
             yield Document("", id=self._name, source=self._name, error=str(error))
 

@@ -19,7 +19,7 @@ def read_mail(file: File, options: ReadOptions) -> Iterator[Document]:
     if (file.encoding or "").startswith(("utf-16", "utf-32")):  # saved again by an editor
         data = in_memory(file.name, data, file.encoding).read().encode()
     transcriber = Transcriber(file.name, options.encoding)
-    yield Document(transcriber.text(transcriber.parse(data)), id=file.name, source=file.name)
+    yield transcriber.document(transcriber.parse(data), file.name, file.name)
 
 
 def read_mailbox(file: File, options: ReadOptions) -> Iterator[Document]:
@@ -30,7 +30,7 @@ def read_mailbox(file: File, options: ReadOptions) -> Iterator[Document]:
         try:
             message = transcriber.parse(data)
             own_id = message.header("Message-ID").strip("<>") or source
-            document = Document(transcriber.text(message), id=own_id, source=source)
+            document = transcriber.document(message, own_id, source)
         except InputError as error:
             document = Document("", id=own_id, source=source, error=str(error))
         except Exception as error:  # one message that trips a parser must not cost the rest

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from structgen.documents import limits
 from structgen.documents.charsets import in_memory
+from structgen.documents.document import Document
 from structgen.documents.files import File
 from structgen.documents.formats import FORMATS, detect_format
 from structgen.documents.lines import joined, row_lines
@@ -15,16 +16,16 @@ from structgen.documents.rows.excel import open_workbook
 from structgen.errors import InputError
 
 
-def attachment_text(name: str, data: bytes, encoding: str | None) -> str:
+def read_attachment(name: str, data: bytes, encoding: str | None) -> Document:
     file = in_memory(name, data, encoding)
     found = detect_format(file, None)
     if found in ("html", "pdf", "word"):
-        return next(FORMATS[found].read(file, ReadOptions(encoding=encoding))).text.strip("\n")
+        return next(FORMATS[found].read(file, ReadOptions(encoding=encoding)))
     if found == "excel":
-        return joined(_workbook_lines(file))
+        return Document(joined(_workbook_lines(file)))
     if not FORMATS[found].is_text:
         raise InputError(f"{name} is {FORMATS[found].kind}. Save it as a file of its own.")
-    return file.read().strip("\n")
+    return Document(file.read())
 
 
 def _workbook_lines(file: File) -> Iterator[str]:

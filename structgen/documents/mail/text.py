@@ -1,8 +1,7 @@
-"""One e-mail's text. What cannot be read is named where it would stand, and in a warning."""
+"""One e-mail's text. What cannot be read is named where it would stand, and in `not_read`."""
 
 from __future__ import annotations
 
-import logging
 import mimetypes
 import re
 from dataclasses import dataclass, field
@@ -10,10 +9,11 @@ from email.errors import CloseBoundaryNotFoundDefect
 
 from structgen.documents import limits
 from structgen.documents.charsets import decode_declared
+from structgen.documents.document import Document
 from structgen.documents.html import declared_charset
 from structgen.documents.html.text import html_text
 from structgen.documents.lines import CELL_BREAK
-from structgen.documents.mail.attachments import attachment_text
+from structgen.documents.mail.attachments import read_attachment
 from structgen.documents.mail.parsing import ENCODED_MESSAGE, Part, Reading, parse
 from structgen.errors import InputError
 
@@ -21,8 +21,6 @@ _HEADERS = ("From", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject")
 _SIGNATURE = re.compile("application/(x-)?(pgp|pkcs7)-signature")
 _ENCRYPTED = re.compile("multipart/encrypted|application/(x-)?pkcs7-mime")
 _PGP_MESSAGE = "-----BEGIN PGP MESSAGE-----"
-
-_log = logging.getLogger("structgen")
 
 
 @dataclass
@@ -36,11 +34,17 @@ class Transcriber:
         self._place = place
         self._reading = Reading(place, encoding)
         self._attached_size = 0
+        self._not_read: list[str] = []
 
     def parse(self, data: bytes) -> Part:
         return parse(data, self._reading)
 
-    def text(self, message: Part) -> str:
+    def document(self, message: Part, own_id: str, source: str) -> Document:
+        text = self._text(message)
+        gaps = tuple(dict.fromkeys(self._not_read))
+        return Document(text, id=own_id, source=source, not_read=gaps)
+
+    def _text(self, message: Part) -> str:
         headers = [f"{name}: {value}" for name in _HEADERS if (value := message.header(name))]
         content = self._content(message)
         if not (content.body or content.attachments or message.header("Subject") or message.depth):
@@ -55,7 +59,7 @@ class Transcriber:
         if _SIGNATURE.fullmatch(kind):
             return _Content()
         if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in part.defects):
-            _log.warning("%s is cut short, so its end may be missing. Save it again.", self._place)
+            self._lacks("is cut short, so its end may be missing. Save it again.")
         if kind.startswith("multipart/") and part.is_multipart():
             contents = [self._content(each) for each in part.children()]
             bodies = [each.body for each in contents]
@@ -70,6 +74,9 @@ class Transcriber:
         if text.startswith(_PGP_MESSAGE):
             raise self._encrypted(False)
         return _Content([text] if text else [])
+
+    def _lacks(self, complaint: str) -> None:
+        self._not_read.append(f"{self._place} {complaint}")
 
     def _encrypted(self, only_signed: bool) -> InputError:
         state = "is wrapped in an S/MIME signature" if only_signed else "is encrypted"
@@ -95,7 +102,7 @@ class Transcriber:
         try:
             text = self._attached_text(part, is_message)
         except InputError as error:
-            _log.warning("%s is read without an attachment: %s", self._place, error)
+            self._lacks(f"is read without an attachment: {error}")
             return f"[{title}, not read]"
         self._attached_size += len(text)
         if self._attached_size > limits.MAX_TEXT_BYTES:
@@ -108,13 +115,16 @@ class Transcriber:
             fields = [(each, name) for each in part.children() for name in each]
             return "\n".join(f"{name}: {each.header(name)}" for each, name in fields[:1000])
         if part.is_multipart():
-            return "\n\n".join(map(self.text, part.children()))
+            return "\n\n".join(map(self._text, part.children()))
         if is_message:
-            return self.text(parse(part.content(), self._reading, part.depth + 1))
+            return self._text(parse(part.content(), self._reading, part.depth + 1))
         name = part.file_name() or f"unnamed{mimetypes.guess_extension(kind) or ''}"
         if kind == "text/html" or (kind.startswith("text/") and part.parameter("charset")):
             return self._decoded(part, name)
-        return attachment_text(name, part.content(), self._reading.encoding)
+        attachment = read_attachment(name, part.content(), self._reading.encoding)
+        for gap in attachment.not_read:
+            self._lacks(f"is read without part of an attachment: {gap}")
+        return attachment.text.strip("\n")
 
 
 def _fullest(alternatives: list[list[str]]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import re
 from collections.abc import Iterator
 from itertools import accumulate, groupby
@@ -20,8 +19,6 @@ _PAGE_BREAK = "\n\n"
 _SCANNER_STAMP = re.compile(r"\W*+(page|scanned (with|by) \w+( \w+)?)?[\W\d]*(of \d+)?", re.I)
 _RANGES_SHOWN = 12
 
-_log = logging.getLogger("structgen")
-
 
 def read_pdf(file: File, options: ReadOptions) -> Iterator[Document]:
     name = file.name
@@ -32,17 +29,19 @@ def read_pdf(file: File, options: ReadOptions) -> Iterator[Document]:
         raise InputError(f"{name} is corrupt, or not a PDF at all. Get a new copy, or rename it.")
     import_extra("pypdfium2", "pdf", f"Reading {name}", InputError)
     pages, attachments = read_pages(data, name)
+    gaps = []
     if data.rfind(b"%%EOF") < data.rfind(b"endobj"):  # PDFium gives the lost pages as blank ones
         pages = [page if page.text or page.fault else Page("", "corrupt") for page in pages]
-        _log.warning("%s is cut short, so its end may be missing. Get a new copy.", name)
-    _report_unread(pages, attachments, name)
+        gaps.append(f"{name} is cut short, so its end may be missing. Get a new copy.")
+    _check_has_text(pages, name)
+    gaps += _not_read(pages, attachments, name)
     texts = mend_words([page.text for page in pages])
     starts = accumulate((len(text) + len(_PAGE_BREAK) for text in texts[:-1]), initial=0)
-    yield Document(_PAGE_BREAK.join(texts), id=name, source=name, pages=tuple(starts))
+    text = _PAGE_BREAK.join(texts)
+    yield Document(text, id=name, source=name, pages=tuple(starts), not_read=tuple(gaps))
 
 
-def _report_unread(pages: list[Page], attachments: list[str], name: str) -> None:
-    """An error if nothing could be read, else a warning for each kind of thing that could not."""
+def _check_has_text(pages: list[Page], name: str) -> None:
     faults = {page.fault for page in pages}
     if all(_SCANNER_STAMP.fullmatch(page.text) if page.fault else not page.text for page in pages):
         if "scan" in faults:
@@ -61,6 +60,9 @@ def _report_unread(pages: list[Page], attachments: list[str], name: str) -> None
             f"{name} is empty: its pages are blank, with no text layer and no scan for OCR. "
             "Check that it was saved in full."
         )
+
+
+def _not_read(pages: list[Page], attachments: list[str], name: str) -> Iterator[str]:
     ocr = "Add a text layer with an OCR tool such as ocrmypdf."
     for fault, what, fix in (
         ("scan", "a scan or a picture", ocr),
@@ -68,13 +70,10 @@ def _report_unread(pages: list[Page], attachments: list[str], name: str) -> None
         ("corrupt", "corrupt", "Get a new copy."),
     ):
         if numbers := [number for number, page in enumerate(pages, 1) if page.fault == fault]:
-            _log.warning("%s is read without what is %s: %s. %s", name, what, _named(numbers), fix)
+            yield f"{name} is read without what is {what}: {_named(numbers)}. {fix}"
     if attachments:
-        _log.warning(
-            "%s is read without its attachments: %.200s. Save each as a file of its own.",
-            name,
-            ", ".join(map(repr, attachments)),
-        )
+        names = ", ".join(map(repr, attachments))[:200]
+        yield f"{name} is read without its attachments: {names}. Save each as a file of its own."
 
 
 def _named(numbers: list[int]) -> str:

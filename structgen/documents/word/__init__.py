@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import zipfile
 from collections.abc import Iterator
 
@@ -14,8 +13,6 @@ from structgen.documents.options import ReadOptions
 from structgen.documents.word.package import Package
 from structgen.documents.word.text import Transcriber
 from structgen.errors import InputError
-
-_log = logging.getLogger("structgen")
 
 
 def read_word(file: File, options: ReadOptions) -> Iterator[Document]:
@@ -32,13 +29,12 @@ def read_word(file: File, options: ReadOptions) -> Iterator[Document]:
             f"{file.name} has pictures but no text, as a scan does. Save it as a PDF and add a "
             "text layer with an OCR tool such as ocrmypdf."
         )
-    if transcriber.unread:
-        _log.warning(
-            "%s embeds %s, which cannot be read there. Save each as a file of its own.",
-            file.name,
-            ", ".join(dict.fromkeys(transcriber.unread)),
-        )
+    gaps = []
+    if embedded := ", ".join(dict.fromkeys(transcriber.unread)):
+        fix = "Save each as a file of its own."
+        gaps.append(f"{file.name} embeds {embedded}, which cannot be read there. {fix}")
     if not text:
-        raise InputError(f"{file.name} is empty: it has no text. Check that it was saved.")
+        empty = f"{file.name} is empty: it has no text. Check that it was saved."
+        raise InputError(gaps[0] if gaps else empty)
     text = joined([text, "", *link_lines(transcriber.links, text)])
-    yield Document(text, id=file.name, source=file.name)
+    yield Document(text, id=file.name, source=file.name, not_read=tuple(gaps))

@@ -17,6 +17,7 @@ _BEFORE: dict[str, Kind] = {"id": "id", "source": "text", "status": "text"}
 _AFTER: dict[str, Kind] = {
     "other_values": "json",
     "error": "text",
+    "not_read": ListOf("text"),
     "needs_review": "boolean",
     "min_confidence": "float",
     "fields": MapOf(_EVIDENCE),
@@ -42,6 +43,7 @@ class Table:
         rest = {
             **record,
             "other_values": others or None,
+            "not_read": record.get("not_read"),
             "min_confidence": min((each for each in confidences if each is not None), default=None),
             **{f"usage.{name}": number for name, number in record["usage"].items()},
         }

@@ -1,3 +1,4 @@
+import csv
 import json
 import os
 import random
@@ -273,6 +274,9 @@ def test_a_job_of_version_1_goes_on(cli, folder, extension):
     assert (ran.code, len(asked)) == (1, 2)
     assert "5 ok, 1 failed" in ran.err
     assert "6 records already" in cli(*job, "-o", f"out.{extension}", "--resume").err
+    if extension == "csv":  # new rows go under the old header
+        with open("out.csv", encoding="utf-8", newline="") as file:
+            assert len({len(row) for row in csv.reader(file)}) == 1
 
 
 def test_state_of_a_newer_version_is_refused(cli, folder, interrupt):

@@ -100,6 +100,7 @@ def test_csv_has_the_schemas_columns_though_the_first_row_failed():
         ("gender", "female"),
         ("other_values", ""),
         ("error", ""),
+        ("not_read", ""),
         ("min_confidence", "0.5"),
         ("usage.input_tokens", "0"),
         ("usage.output_tokens", "0"),
