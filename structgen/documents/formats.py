@@ -102,7 +102,6 @@ _UNREAD_EXTENSIONS = {
 }
 
 _HEADERS = r"(?:(?:[\w-]+:|[ \t]).*\n)"
-_CELL = r'(.*[,;\t])? *"? *{} *"? *[,;\t\n]'
 _OPENINGS = {
     "html": re.compile(r"(?is)(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*<(!doctype\s+html|html[\s>])"),
     "mailbox": re.compile(r"From \S+ +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .*\d:\d\d.*\n[\w-]+:"),
@@ -111,12 +110,14 @@ _OPENINGS = {
         rf"(?i)(?={_HEADERS}*?from:){_HEADERS}*?(mime-version|message-id|content-type):"
     ),
     "json": re.compile(r'\[\s*\{\s*"'),
-    # Spaces around the names are allowed only if there are two, as "a, text, b" could be prose.
-    "csv": re.compile(
-        r'(?i)"?sep=.|(.*[,;\t]"?text"?([,;\t]\S.*)?|"?text"?[,;\t]\S.*)\n'
-        rf"|(?={_CELL.format('id')}){_CELL.format('text')}"
-    ),
 }
+_CELL = r'(.*[,;\t])?[ "]*{}[ "]*[,;\t\n]'
+# Spaces around the names are allowed only if there are two, as "a, text, b" could be prose.
+_CSV_HEADER = re.compile(
+    r'(?i)"?sep=.|(.*[,;\t]"?text"?([,;\t]\S.*)?|"?text"?[,;\t]\S.*)\n'
+    rf"|(?={_CELL.format('id')}){_CELL.format('text')}"
+)
+_LONGEST_HEADER = 4096
 
 
 def format_named(name: str) -> str | None:
@@ -169,9 +170,13 @@ def _by_signature(file: File, expected: str | None) -> str | None:
 
 def _by_opening(file: File, expects_rows: bool) -> str:
     for name, opening in _OPENINGS.items():
-        if opening.match(file.start) and not (name == "csv" and file.start.startswith("{")):
+        if opening.match(file.start):
             return name
-    line = file.first_line
+    line = file.first_line  # `start` may be less: only what a slow pipe had sent
+    if len(line) < _LONGEST_HEADER and not line.startswith("{") and _CSV_HEADER.match(f"{line}\n"):
+        return "csv"
+    if _OPENINGS["json"].match(line) or (line == "[" and file.start.strip() in ("", "[")):
+        return "json"
     if json_object(line) or (line.startswith('{"') and len(line) > LONGEST_FIRST_LINE // 2):
         return "json"
     if _extension(file.name) == ".xls":  # what many web sites call their tab-separated exports

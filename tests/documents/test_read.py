@@ -198,3 +198,26 @@ def test_memory_does_not_grow_with_the_rows(name, spell):
             tracemalloc.stop()
         assert last.id == count
     assert peaks[1] < 1.1 * peaks[0] + 50_000
+
+
+@pytest.mark.parametrize(
+    ("first", "rest"),
+    [
+        (b"id,te", b"xt\n1,a\n2,b\n"),
+        (b"\n", b"id,text\n1,a\n2,b\n"),
+        (b"[\n", b'{"text": "a"},\n{"text": "b"}]'),
+        (b"[", b'{"text": "a"}, {"text": "b"}]'),
+    ],
+)
+def test_rows_whose_first_bytes_come_alone(monkeypatch, first, rest):
+    reading, writing = os.pipe()
+    os.write(writing, first)
+
+    def detect_and_send(head):
+        os.write(writing, rest)
+        os.close(writing)
+        return "utf-8"
+
+    monkeypatch.setattr("structgen.documents.files.detect_encoding", detect_and_send)
+    assert [each.text for each in structgen.read(f"/dev/fd/{reading}")] == ["a", "b"]
+    os.close(reading)
