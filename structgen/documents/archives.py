@@ -25,8 +25,6 @@ def check_office_file(stream: IO[bytes], name: str, kind: str, extension: str) -
     """
     stream.seek(0)
     head = stream.read(len(COMPOUND_FILE))
-    if not head:
-        raise InputError(f"{name} is empty. Check that it was saved or sent in full.")
     if head == COMPOUND_FILE:
         if _occurs(_ENCRYPTED_PACKAGE, stream):
             raise _encrypted(name)

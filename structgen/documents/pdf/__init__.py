@@ -23,8 +23,6 @@ _RANGES_SHOWN = 12
 def read_pdf(file: File, options: ReadOptions) -> Iterator[Document]:
     name = file.name
     data = limits.read_whole(file.binary(), name)
-    if not data:
-        raise InputError(f"{name} is empty. Check that it was saved or sent in full.")
     if b"%PDF" not in data[:1024]:
         raise InputError(f"{name} is corrupt, or not a PDF at all. Get a new copy, or rename it.")
     import_extra("pypdfium2", "pdf", f"Reading {name}", InputError)
