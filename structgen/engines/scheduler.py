@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from structgen.engines.backend import Backend, Extent, Feed
 from structgen.engines.cache import MIN_SHARED, Page, PageTree
+from structgen.engines.fairness import Fairness
 from structgen.engines.guidance import Shadow
 from structgen.engines.sequence import Sequence
 from structgen.errors import ModelError, StructgenError
@@ -20,6 +21,7 @@ RECOVERY_PASSES = 64  # good passes after which a step that was shrunk for memor
 class Counters:
     """The work done so far."""
 
+    running: int = 0  # sequences in the batch now
     passes: int = 0
     tokens: int = 0  # fed to the model, rejected drafts included
     rejected: int = 0
@@ -37,6 +39,7 @@ class Scheduler:
         self._cache = PageTree(backend.limits, backend.evict)
         self._waiting: deque[Runner] = deque()
         self._running: dict[Runner, Page] = {}  # oldest first, each with the leaf it writes to
+        self._fairness: Fairness[Runner] = Fairness()
 
     @property
     def idle(self) -> bool:
@@ -49,10 +52,12 @@ class Scheduler:
         for sequence in [sequence for sequence in self._running if sequence.future.done()]:
             self._remove(sequence)
         feeds = self._plan()
+        self.counters.running = len(self._running)
         if feeds:
             self._run(feeds)
         elif self._running:
             self._make_way()
+        self.counters.running = len(self._running)
 
     def abandon(self, error: BaseException) -> None:
         """Fail every sequence and forget the cache."""
@@ -66,6 +71,7 @@ class Scheduler:
             self._backend.release(sequence)
         self._running.clear()
         self._waiting.clear()
+        self.counters.running = 0
         self._backend.evict(Extent(0, self._limits.cache_slots))
         self._cache = PageTree(self._limits, self._backend.evict)
 
@@ -73,14 +79,18 @@ class Scheduler:
         self._admit()
         feeds: dict[Runner, Feed] = {}
         room = self._step_tokens
+        resting = self._fairness.resting(self._running)
         # Short tails go first, so a long prompt gets what is left and stalls nobody.
         for sequence in sorted(self._running, key=self._uncached):
             if room <= 0:
                 break
             if sequence not in self._running or self._awaits_partner(sequence):
                 continue
+            if sequence in resting and sequence.partner is None:  # halves must keep step
+                continue
             try:
-                feed = self._feed(sequence, room, feeds)
+                with self._fairness.charging(sequence):
+                    feed = self._feed(sequence, room, feeds)
             except Exception as error:
                 self._fail(sequence, error)
                 continue
@@ -171,7 +181,8 @@ class Scheduler:
 
         for (sequence, feed), choices in zip(feeds.items(), answers, strict=True):
             try:
-                valid = sequence.accept(feed, choices)
+                with self._fairness.charging(sequence):
+                    valid = sequence.accept(feed, choices)
             except Exception as error:
                 self._fail(sequence, error)
                 continue

@@ -7,6 +7,8 @@ import logging
 import os
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -30,6 +32,7 @@ MOST_TOKENS = 4096  # every document attends to them, so more would slow each on
 _TURN_TOKENS = 10
 
 _log = logging.getLogger("structgen")
+_collected: ContextVar[list[str] | None] = ContextVar("collected", default=None)
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,24 @@ class Example:
     text: str
     answer: str  # in the grammar's own spelling
     traits: frozenset[Hashable]  # what it shows: a field filled, a field empty, a choice
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[str]]:
+    """For when the one who gave the examples is not the one who reads the log."""
+    warnings: list[str] = []
+    token = _collected.set(warnings)
+    try:
+        yield warnings
+    finally:
+        _collected.reset(token)
+
+
+def _warn(message: str) -> None:
+    if (warnings := _collected.get()) is None:
+        _log.warning("%s", message)
+    else:
+        warnings.append(message)
 
 
 def read_examples(examples: Examples | None, schema: Schema) -> list[Example]:
@@ -48,9 +69,8 @@ def read_examples(examples: Examples | None, schema: Schema) -> list[Example]:
         for path in _ignored(row.expected, json.loads(example.answer))
     )
     if first := next(ignored, None):
-        _log.warning(
-            "%s: %s is no field of %s, so it is left out. Check its name.", *first, schema.name
-        )
+        place, field = first
+        _warn(f"{place}: {field} is no field of {schema.name}, so it is left out. Check its name.")
     return checked
 
 
@@ -149,9 +169,8 @@ def choose_examples(examples: list[Example], engine: Engine) -> list[Example]:
         chosen.append(best)
         shown.update(examples[best].traits)
         room -= costs[best]
-    _log.warning(
-        "%d of the %d examples fit the prompt; they were chosen to cover the schema.",
-        len(chosen),
-        len(examples),
+    _warn(
+        f"{len(chosen)} of the {len(examples)} examples fit the prompt; they were chosen to cover "
+        "the schema."
     )
     return [examples[index] for index in sorted(chosen)]

@@ -7,10 +7,13 @@ from collections.abc import Callable
 from typing import Any
 
 from structgen.documents import Document
+from structgen.extraction.fields import Leaf, leaves, shapes_along
 from structgen.extraction.job import Job
+from structgen.extraction.spans import find_spans
 from structgen.extraction.starting import start
 from structgen.extraction.task import Task
 from structgen.schemas.partial import Partial
+from structgen.schemas.shape import ANY, Json
 
 
 class GrowingValue:
@@ -25,6 +28,7 @@ class GrowingValue:
         self, task: Task, document: Document, deliver: Callable[[str | None], object]
     ) -> None:
         self.job = start(task, document, None if task.settings.schema.may_refuse else deliver)
+        self._shape, self._text = task.settings.schema.shape, document.text
         self._scanned = Partial()
         self._shown = "null"
         if isinstance(self.job, Job) and self.job.result is None:
@@ -38,3 +42,16 @@ class GrowingValue:
         value = self._scanned.value()
         shown, self._shown = self._shown, json.dumps(value)
         return [value] if self._scanned.root is None and shown != self._shown else []
+
+    def spans(self, value: Json) -> dict[str, tuple[int, int] | None]:
+        """Where the fields of an unfinished value seem to stand. Later ones may move them."""
+        found = [
+            Leaf(each.path, each.value, shapes_along(self._shape, each.path, each.value))
+            for each in leaves(ANY, value)
+            if not isinstance(each.value, list | dict)
+        ]
+        spans = find_spans(self._text, found)
+        return {leaf.pointer: spans.get(leaf.pointer) for leaf in found}
+
+    def cancel(self) -> None:
+        self.job.cancel()

@@ -82,6 +82,7 @@ class Task:
             self._examples,
             roomy=engine.context_length >= _ROOMY_CONTEXT,
         )
+        self.pieces_at_once = 2 * engine.batch_size  # so a book takes no more memory than a chapter
         self._for_pieces: dict[bool, Task] = {}
         self._for_fields: dict[str, Task] = {}
 

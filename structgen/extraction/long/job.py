@@ -33,9 +33,8 @@ class LongJob(Work):
         short = opening(text, ranges[0])
         self._parts = [Part(*each) for each in (*short, *ranges)]
         scored = "confidence" in task.engine.features
-        if (
-            scored
-        ):  # only a confidence tells whether a passage held the answer that it was made to give
+        # Only a confidence tells whether a passage held the answer that it was made to give.
+        if scored:
             asked = questions(text, task.settings.schema.shape, short)
             self._parts += (Part(*passage, field) for passage, field in asked)
         able = (n for n, (start, end) in enumerate(ranges) if task.can_answer(text[start:end]))
@@ -66,8 +65,7 @@ class LongJob(Work):
             job.cancel()
 
     def _go_on(self) -> None:
-        """Only two batches are under way, so a book takes no more memory than a chapter."""
-        most = 2 * self._task.engine.batch_size
+        most = self._task.pieces_at_once
         while len(self._done) < len(self._parts):
             index = len(self._done) + len(self._running)
             if self._running and (result := self._running[0].result) is not None:

@@ -1,0 +1,42 @@
+"""A sequence whose filters are slow must not slow its batch-mates."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Hashable, Iterator
+from contextlib import contextmanager
+from time import monotonic, thread_time
+from typing import Generic, TypeVar
+
+T = TypeVar("T", bound=Hashable)
+
+_ALLOWANCE = 0.01  # seconds for each piece of work; a usual one takes well under a tenth of that
+_GRACE = 0.25
+_SHARE = 0.2  # of the time, for all slow sequences together
+
+
+class Fairness(Generic[T]):
+    """A sequence that is in debt for its CPU time sits out steps while others have work."""
+
+    def __init__(self) -> None:
+        self._debts: dict[T, float] = {}
+        self._last_step = monotonic()
+
+    @contextmanager
+    def charging(self, sequence: T) -> Iterator[None]:
+        began = thread_time()
+        yield
+        debt = self._debts.pop(sequence, 0) + thread_time() - began - _ALLOWANCE
+        if debt > 0:
+            self._debts[sequence] = debt
+
+    def resting(self, running: Collection[T]) -> set[T]:
+        """Call it once a step."""
+        passed, self._last_step = monotonic() - self._last_step, monotonic()
+        self._debts = {each: debt for each, debt in self._debts.items() if each in running}
+        slow = {each for each, debt in self._debts.items() if debt > _GRACE}
+        if len(slow) == len(running):  # they delay nobody, so they owe nothing more
+            self._debts = dict.fromkeys(slow, 2 * _GRACE)
+            return set()
+        for each in slow:
+            self._debts[each] -= _SHARE * passed / len(slow)
+        return slow

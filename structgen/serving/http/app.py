@@ -1,0 +1,79 @@
+"""The routes, behind the checks that every request passes first."""
+
+from __future__ import annotations
+
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.responses import HTMLResponse, Response
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from structgen.serving.http.access import Access
+from structgen.serving.http.errors import as_refusal
+from structgen.serving.http.gate import Gate
+from structgen.serving.http.metrics import Observer
+from structgen.serving.http.routes import about, chat, extract
+from structgen.serving.http.service import Service
+from structgen.serving.pages.playground import playground_page
+
+
+def create_app(service: Service, key: str | None = None, *, any_host: bool = False) -> ASGIApp:
+    api, playground = _api(service, key is not None), playground_page()
+
+    @api.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return HTMLResponse(playground)
+
+    routes = {"/", "/docs", "/openapi.json", *api.openapi()["paths"]}
+    gate = Gate(api, service.places, service.limits.body_bytes, service.metrics)
+    return Observer(Access(gate, key, any_host, playground), service.metrics, routes)
+
+
+def _api(service: Service, has_key: bool) -> FastAPI:
+    api = FastAPIOffline(  # FastAPI's own /docs would load its scripts from the internet
+        title="structgen",
+        version=version("structgen"),
+        summary="Turn text into typed values.",
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for module in (extract, chat, about):
+        api.include_router(module.router(service))
+    for kind in (RequestValidationError, HTTPException):
+        api.add_exception_handler(kind, _refuse)
+    api.add_middleware(_answering_errors)
+    if has_key:
+        _declare_key(api)
+    return api
+
+
+async def _refuse(request: Request, error: Exception) -> Response:
+    return as_refusal(error).response()
+
+
+def _answering_errors(app: ASGIApp) -> ASGIApp:
+    """Starlette would raise an unknown error again, and uvicorn would log what it quotes."""
+
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        except Exception as error:
+            await as_refusal(error).response()(scope, receive, send)
+
+    return answer
+
+
+def _declare_key(api: FastAPI) -> None:
+    describe = api.openapi
+
+    def with_key() -> dict[str, Any]:
+        description = describe()
+        description["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+        return description | {"security": [{"key": []}]}
+
+    api.openapi = with_key  # type: ignore[method-assign]

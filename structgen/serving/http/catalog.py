@@ -1,0 +1,104 @@
+"""A request's schema: one that the server was started with, or a JSON Schema that passed a trial.
+
+Nothing here imports, opens or fetches: a name is only ever a key of a dict.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from structgen.errors import SchemaError
+from structgen.schemas.schema import Schema
+from structgen.serving.http.errors import Refusal
+from structgen.serving.http.limits import Limits
+from structgen.serving.http.memo import Memo
+from structgen.serving.http.trials.process import Trials
+
+_PATTERN = re.compile(r'"pattern(?:Properties)?":')
+_REFERENCE = re.compile(r'"\$(?:ref|dynamicRef|recursiveRef)":')
+_LOGIC = re.compile(r'"(?:\w{3}Of|if|not|contains|depend\w+|unevaluated\w+)":')
+
+
+class Catalog:
+    def __init__(self, named: Mapping[str, Schema], limits: Limits, trials: Trials) -> None:
+        self.named = named
+        self._limits = limits
+        self._trials = trials
+        self._tried: Memo[Schema] = Memo()
+
+    def find(self, source: str | dict[str, Any] | bool) -> Schema:
+        if not isinstance(source, str):
+            self._check_depth(source)
+            return self._tried.get(source, lambda: self._read(source))
+        if source not in self.named:
+            known = f"one of {', '.join(self.named)}" if self.named else "start it with --schema"
+            raise SchemaError(
+                f"The server has no schema named {source!r:.80}. Send a JSON Schema, or {known}."
+            )
+        return self.named[source]
+
+    def try_examples(self, schema: Schema, rows: list[Any]) -> None:
+        """A Python type is the operator's own code, and cannot be sent to a trial."""
+        if rows and isinstance(schema.source, dict):
+            self._try("Checking the examples", "examples", schema.source, rows)
+
+    def _read(self, source: dict[str, Any] | bool) -> Schema:
+        text, most = json.dumps(source, separators=(",", ":")), self._limits.schema_bytes
+        if len(text) > most:
+            raise Refusal(
+                413,
+                "schema_too_large",
+                f"The schema has {len(text):,} bytes, and the limit is {most:,}. Split it, or "
+                "start the server with it as --schema.",
+            )
+        self._try("Compiling the schema", "schema", source, self._limits.output_tokens)
+        # Only these let the time of validation explode with the value.
+        if _PATTERN.search(text) or (_REFERENCE.search(text) and _LOGIC.search(text)):
+            return _Guarded(source, self._trials)
+        return Schema(source)
+
+    def _try(self, work: str, step: str, *arguments: Any) -> None:
+        try:
+            objection = self._trials.run(step, *arguments)
+        except TimeoutError:
+            objection = (
+                f"{work} takes more than {self._limits.schema_seconds:g} s of CPU time. Simplify "
+                "the schema and its patterns, or start the server with a higher "
+                "--max-schema-seconds."
+            )
+        if objection is not None:
+            raise SchemaError(objection)
+
+    def _check_depth(self, source: Any) -> None:
+        level = [source]
+        for _ in range(self._limits.schema_depth):
+            inner = (each.values() if isinstance(each, dict) else each for each in level if each)
+            members = (member for each in inner if each is not True for member in each)
+            level = [member for member in members if isinstance(member, dict | list)]
+        if level:
+            raise SchemaError(
+                f"The schema is nested too deeply: the limit is {self._limits.schema_depth} levels "
+                "of JSON. Flatten it with $defs, or start the server with it as --schema."
+            )
+
+
+class _Guarded(Schema):
+    """Validates a value here only after a trial has done so in time."""
+
+    def __init__(self, source: Any, trials: Trials) -> None:
+        super().__init__(source)
+        self._trials = trials
+
+    def validate(self, text: str) -> Any:
+        try:
+            objection = self._trials.run("value", self.source, text)
+        except TimeoutError:
+            objection = (
+                "Validating the answer takes too long. Simplify the schema and its patterns."
+            )
+        if objection is not None:
+            raise SchemaError(objection)
+        return super().validate(text)

@@ -1,0 +1,45 @@
+"""Answers that come as server-sent events."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+from starlette.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from structgen.serving.http.errors import as_refusal, encode
+
+MEDIA_TYPE = "text/event-stream"
+# Some clients split lines as Python's `str.splitlines` does.
+_LINE_BREAKS = {mark.encode(): b"\\u%04x" % ord(mark) for mark in "\x85\u2028\u2029"}
+
+
+def event(data: Any, name: str | None = None) -> bytes:
+    line = encode(data)
+    for mark, escape in _LINE_BREAKS.items():
+        line = line.replace(mark, escape)
+    return (b"event: %s\n" % name.encode() if name else b"") + b"data: " + line + b"\n\n"
+
+
+class EventStream(StreamingResponse):
+    """An error before the first event is the answer's status; a later one is its last event."""
+
+    def __init__(self, events: AsyncGenerator[bytes, None]) -> None:
+        unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+        super().__init__(events, media_type=MEDIA_TYPE, headers=unbuffered)
+        self._events = events
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async with aclosing(self._events):
+            self.body_iterator = self._after(await anext(self._events))
+            await self.stream_response(send)
+
+    async def _after(self, first: bytes) -> AsyncGenerator[bytes, None]:
+        yield first
+        try:
+            async for each in self._events:
+                yield each
+        except Exception as error:
+            yield event(as_refusal(error).body, "error")

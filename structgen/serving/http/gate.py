@@ -1,0 +1,91 @@
+"""The queue: a request for the model gets a place or a 429, and gives it up if its client goes."""
+
+from __future__ import annotations
+
+import asyncio
+import math
+import time
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from structgen.serving.http import limits
+from structgen.serving.http.bodies import Uploads, answer_early
+from structgen.serving.http.errors import Refusal
+from structgen.serving.http.metrics import Metrics
+
+_LONGEST_RETRY = 60
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, places: int, body_bytes: int, metrics: Metrics) -> None:
+        self._app = app
+        self._places = places
+        self._taken = 0
+        self._usual_seconds = 1.0  # from arrival to answer, of late
+        self._uploads = Uploads(body_bytes, places)
+        metrics.in_flight.set_function(lambda: self._taken)
+        metrics.places.set(places)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["method"] != "POST":
+            await self._app(scope, receive, send)
+            return
+        try:
+            self._uploads.check(scope)
+            body = await self._uploads.read(receive) if self._taken < self._places else None
+        except Refusal as refusal:
+            await answer_early(refusal.response(), receive, send)
+            return
+        except ClientDisconnect:
+            return
+        if body is None:
+            await answer_early(self._full().response(), receive, send)
+        elif self._taken >= self._places:
+            await self._full().response()(scope, receive, send)
+        else:
+            began = time.monotonic()
+            self._taken += 1
+            try:
+                await self._while_connected(scope, body, receive, send)
+            finally:
+                self._taken -= 1
+                self._usual_seconds += 0.1 * (time.monotonic() - began - self._usual_seconds)
+
+    async def _while_connected(
+        self, scope: Scope, body: bytes, receive: Receive, send: Send
+    ) -> None:
+        inbox: asyncio.Queue[Message] = asyncio.Queue()
+        inbox.put_nowait({"type": "http.request", "body": body})
+
+        async def impatient(message: Message) -> None:
+            try:
+                async with asyncio.timeout(limits.PATIENCE):
+                    await send(message)
+            except TimeoutError:
+                raise asyncio.CancelledError from None
+
+        # Every body here is JSON, also one that `curl -d` has labelled as a form.
+        others = [header for header in scope["headers"] if header[0] != b"content-type"]
+        scope["headers"] = [*others, (b"content-type", b"application/json")]
+        answering = asyncio.ensure_future(self._app(scope, inbox.get, impatient))
+        leaving = asyncio.ensure_future(receive())
+        try:
+            await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            leaving.cancel()
+            answering.cancel()
+        await asyncio.wait([answering])
+        if not answering.cancelled():
+            answering.result()
+
+    def _full(self) -> Refusal:
+        """By the time named, about a quarter of the places have turned over."""
+        seconds = min(math.ceil(self._usual_seconds / 4) or 1, _LONGEST_RETRY)
+        return Refusal(
+            429,
+            "queue_full",
+            f"The server is full with {self._places:,} requests. Try again in {seconds} s, or "
+            "start it with a higher --max-queue.",
+            headers={"Retry-After": str(seconds)},
+        )

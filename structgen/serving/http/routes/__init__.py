@@ -1,0 +1,1 @@
+"""One module for each job that a client can ask for, and one for the JSON of each."""

@@ -1,0 +1,62 @@
+"""The JSON of `POST /v1/extract`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from structgen.extraction.result import Evidence, Status, Usage
+from structgen.serving.http.routes.wire import Body, Id, one_of
+
+_PERSON: dict[str, Any] = {
+    "type": "object",
+    "properties": {"name": {"type": "string"}, "age": {"type": "integer"}},
+    "required": ["name", "age"],
+}
+
+
+class Example(BaseModel):
+    """A labelled row. As in a file of them, its other keys are not read."""
+
+    model_config = ConfigDict(strict=True)
+
+    text: str
+    expected: Any
+
+
+Pair = Annotated[tuple[str, Any], Field(strict=False)]
+
+
+class ExtractBody(Body):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"text": "Ada is 36 years old.", "schema": _PERSON}]}
+    )
+
+    text: str
+    schema_: Annotated[
+        dict[str, Any] | bool | str, one_of("a JSON Schema, or a name that /v1/schemas lists")
+    ] = Field(alias="schema", description="A JSON Schema, or a name that /v1/schemas lists.")
+    instructions: str | None = Field(None, description="What to tell the model, beside the schema.")
+    examples: list[Annotated[Example | Pair, one_of('{"text", "expected"}')]] | None = None
+    max_tokens: int | None = Field(None, ge=1, description="The most tokens for the value.")
+    id: Id | None = Field(None, description="Comes back in the record.")
+    stream: bool = False
+
+    @property
+    def pairs(self) -> list[tuple[str, Any]]:
+        given = self.examples or []
+        return [(e.text, e.expected) if isinstance(e, Example) else e for e in given]
+
+
+class Record(BaseModel):
+    """As `structgen extract` writes it. A span counts code points."""
+
+    id: Id | None
+    source: str | None
+    status: Status
+    value: Any
+    fields: dict[str, Evidence] = Field(description="By JSON pointer.")
+    error: str | None
+    usage: Usage
+    warnings: list[str] = Field([], description="What was left out of the examples, if anything.")

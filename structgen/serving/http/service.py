@@ -1,0 +1,112 @@
+"""What all requests share: the engine, the limits, and threads for work that takes time."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from typing import Any, Protocol, TypeVar
+
+from structgen.engines import Engine
+from structgen.schemas.schema import Schema
+from structgen.serving.http.catalog import Catalog
+from structgen.serving.http.errors import Refusal
+from structgen.serving.http.limits import Limits
+from structgen.serving.http.metrics import Metrics
+from structgen.serving.http.trials.process import Trials
+
+_SLICE = 8192  # characters; a tokenizer holds the interpreter's lock while it works
+
+
+class Cancellable(Protocol):
+    def cancel(self) -> object: ...
+
+
+T = TypeVar("T")
+C = TypeVar("C", bound=Cancellable)
+
+
+class Service:
+    def __init__(
+        self, engine: Engine, schemas: Mapping[str, Schema], limits: Limits, name: str | None = None
+    ) -> None:
+        self.engine = engine
+        self.name = name or engine.name
+        self.limits = limits
+        self.places = engine.batch_size + limits.queue
+        self.metrics = Metrics(engine)
+        self.trials = Trials(engine, limits.schema_seconds)
+        self.catalog = Catalog(schemas, limits, self.trials)
+        # One for each place, so that nobody waits behind another's trial.
+        self._threads = ThreadPoolExecutor(self.places, "structgen-request")
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        self.trials.close()
+
+    async def call(self, function: Callable[..., T], *arguments: Any) -> T:
+        return await asyncio.wrap_future(self._threads.submit(function, *arguments))
+
+    @asynccontextmanager
+    async def started(self, begin: Callable[[], C]) -> AsyncIterator[C]:
+        """What `begin` starts is cancelled afterwards, even if the client left meanwhile."""
+        beginning = self._threads.submit(begin)
+        try:
+            yield await asyncio.wrap_future(beginning)
+        finally:
+            beginning.add_done_callback(_cancel_its_result)
+
+    def budget(self, asked: int | None, default: int | None = None) -> int:
+        most = self.limits.output_tokens
+        if asked is not None and asked > most:
+            raise Refusal(
+                422,
+                "max_tokens_too_large",
+                f"max_tokens is above the limit of {most:,}. Ask for fewer, or start the server "
+                "with a higher --max-tokens.",
+                "max_tokens",
+            )
+        return asked or min(default or most, most)
+
+    def check_input(self, texts: Iterable[str]) -> None:
+        text, most = "\n".join(texts), self.limits.input_tokens
+        if len(text.encode(errors="replace")) <= most:
+            return
+        tokens = 0
+        for start in range(0, len(text), _SLICE):
+            tokens += self.engine.count_tokens(text[start : start + _SLICE])
+            if tokens > most:
+                raise Refusal(
+                    413,
+                    "input_too_long",
+                    f"The input has more than {most:,} tokens. Send less, or start the server with "
+                    "a higher --max-input-tokens.",
+                )
+
+
+def _cancel_its_result(beginning: Future[C]) -> None:
+    if not beginning.cancelled() and beginning.exception() is None:
+        beginning.result().cancel()
+
+
+class Pieces:
+    """Carries text from the engine's thread to the event loop. None ends it."""
+
+    def __init__(self) -> None:
+        self._queue: asyncio.Queue[str | None] = asyncio.Queue()
+        self._loop = asyncio.get_running_loop()
+
+    def put(self, piece: str | None) -> None:
+        if not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._queue.put_nowait, piece)
+
+    async def __aiter__(self) -> AsyncIterator[list[str]]:
+        """All that has come since the last time, so that a slow reader gets fewer events."""
+        ended = False
+        while not ended:
+            come = [await self._queue.get()]
+            come += [self._queue.get_nowait() for _ in range(self._queue.qsize())]
+            ended = None in come
+            if pieces := [piece for piece in come if piece]:
+                yield pieces

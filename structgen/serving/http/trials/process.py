@@ -1,0 +1,92 @@
+"""The server's side of a trial."""
+
+from __future__ import annotations
+
+import json
+import os
+import pickle
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+from structgen.engines import Engine
+from structgen.engines.local import LocalEngine
+from structgen.errors import ModelError
+from structgen.processes import child_environment
+
+_AT_ONCE = 16
+_EVERY_BYTE = [b"", *(bytes([byte]) for byte in range(256))]
+
+
+class Trials:
+    def __init__(self, engine: Engine, seconds: float) -> None:
+        pieces, eos = _EVERY_BYTE, [0]  # the masks of another server are its own affair
+        if isinstance(engine, LocalEngine):
+            vocabulary = engine.tokenizer.vocabulary
+            pieces, eos = vocabulary.token_bytes, list(vocabulary.eos)
+        self._setting = (pieces, eos, seconds)
+        self._turns = threading.BoundedSemaphore(_AT_ONCE)
+        self._lock = threading.Lock()
+        self._worker: tuple[subprocess.Popen[bytes], socket.socket] | None = None
+
+    def run(self, step: str, *arguments: Any) -> str | None:
+        """What a step of `rehearsal` objects to. Raises `TimeoutError` if it was cut off."""
+        ours, theirs = socket.socketpair()
+        with ours, self._turns, ours.makefile("rb") as replies:
+            with theirs:
+                self._hand_over(theirs)
+            reply = b""
+            with suppress(OSError):
+                ours.sendall(json.dumps([step, *arguments]).encode() + b"\n")
+                reply = replies.readline()
+        if not reply.endswith(b"\n"):
+            raise TimeoutError
+        objection: str | None = json.loads(reply)
+        return objection
+
+    def start(self) -> None:
+        with self._lock:
+            self._control()
+
+    def close(self) -> None:
+        if self._worker is not None:
+            (process, control), self._worker = self._worker, None
+            control.close()
+            process.kill()
+            process.wait()
+
+    def _hand_over(self, channel: socket.socket) -> None:
+        with self._lock:
+            try:
+                socket.send_fds(self._control(), [b"."], [channel.fileno()])
+            except OSError:  # it was killed a moment ago
+                self.close()
+                socket.send_fds(self._control(), [b"."], [channel.fileno()])
+
+    def _control(self) -> socket.socket:
+        if self._worker is not None:
+            return self._worker[1]
+        control, theirs = socket.socketpair()
+        with theirs:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"{__package__}.worker"],
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                # A fork copies no threads.
+                env=child_environment() | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+                start_new_session=True,  # Ctrl-C is for the server to handle
+            )
+        self._worker = process, control
+        with suppress(OSError):
+            control.sendall(pickle.dumps(self._setting))
+            if control.recv(1):
+                return control
+        self.close()
+        raise ModelError(
+            f"The process that tries schemas did not start (exit code {process.returncode}). Free "
+            f"some memory, and check that {os.path.basename(sys.executable)} can import structgen."
+        )
