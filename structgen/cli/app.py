@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from structgen.cli import chat, eval, exits, extract, generate, schema, serve
+from structgen.cli import chat, eval, exits, extract, generate, review, schema, serve
 from structgen.cli.groups import expand_groups
 from structgen.cli.messages import say, showing_warnings
 from structgen.cli.ray import with_address
@@ -18,6 +18,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "schema": schema.schema,
     "generate": generate.generate,
     "chat": chat.chat,
+    "review": review.review,
     "serve": serve.serve,
 }
 

@@ -44,7 +44,10 @@ class InputOptions:
         """No folder or glob picks up a path in `exclude`."""
         if not self.paths and (sys.stdin is None or sys.stdin.isatty()):
             raise InputError("There is no input. Name a file, or pipe a text in.")
-        options = ReadOptions(
+        return Inputs(self.paths or [STDIN], self.read_options(), exclude=exclude)
+
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(
             format=self.input_format,
             encoding=self.encoding,
             text_field=self.text_field,
@@ -52,4 +55,3 @@ class InputOptions:
             sheet=self.sheet,
             delimiter=self.delimiter,
         )
-        return Inputs(self.paths or [STDIN], options, exclude=exclude)

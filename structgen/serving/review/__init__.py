@@ -1,0 +1,1 @@
+"""From a file of results to the entries of a review page: each record with its document."""
