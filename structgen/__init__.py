@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from structgen import filters, schemas, testing
+    from structgen import filters, schemas, serving, testing
     from structgen.documents import Document
     from structgen.documents.reading import read
     from structgen.engines import Engine, Sampling, load
@@ -56,6 +56,7 @@ __all__ = [
     "load",
     "read",
     "schemas",
+    "serving",
     "testing",
 ]
 
@@ -76,7 +77,7 @@ if not TYPE_CHECKING:  # a visible __getattr__ would hide misspelt names from ty
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module 'structgen' has no attribute {name!r}")
-        if name in ("filters", "schemas", "testing"):
+        if name in ("filters", "schemas", "serving", "testing"):
             return import_module(f"structgen.{name}")
         home = next((home for home, names in _HOMES.items() if name in names), "errors")
         return getattr(import_module(f"structgen.{home}"), name)
