@@ -100,8 +100,6 @@ def extract(
         ):
             for result in results:
                 record = result.to_record()
-                if result.document.not_read:
-                    record["not_read"] = list(result.document.not_read)
                 if reviewed:
                     record["needs_review"] = summary.needs_review(result)
                 destination.write(record, result.document)

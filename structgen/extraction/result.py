@@ -71,7 +71,14 @@ class Result(Generic[T_co]):
             "usage": asdict(self.usage),
             "text_digest": text_digest(self.document.text) if self.document.text else None,
             "format_version": FORMAT_VERSION,
+            **({"not_read": list(self.document.not_read)} if self.document.not_read else {}),
         }
+
+    def _repr_html_(self) -> str:
+        """What a notebook shows."""
+        from structgen.extraction.notebook import result_html
+
+        return result_html(self)
 
 
 class ExtractionError(StructgenError):
