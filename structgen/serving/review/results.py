@@ -17,6 +17,7 @@ from structgen.errors import InputError
 from structgen.extraction.result import Status
 
 _FIX = "Name the records that `structgen extract --format jsonl` writes."
+_IF_TORN = "If the job was cut off, finish it with --resume, or delete its torn last line."
 _OBJECTS = re.compile(r"(\[\s*)?\{")
 _OTHER_VALUE = re.compile(r'\[|("[^\n]*"|-?[0-9][0-9.eE+-]*|true|false|null)\s*\Z')
 _TABLE_HEADER = re.compile(r'"?id"?[,;\t]"?source"?[,;\t]')
@@ -35,6 +36,7 @@ def _is_span(span: Any) -> bool:
 
 
 # Any of these may be null or absent.
+_VERSION: dict[str, _Rule] = {"format_version": (_is(int), "a whole number")}
 _RECORD: dict[str, _Rule] = {
     "id": (_is(str, int, float), "a string or a number"),
     "source": (_is(str), "a string"),
@@ -42,6 +44,7 @@ _RECORD: dict[str, _Rule] = {
     "error": (_is(str), "a string"),
     "usage": (_is(dict), "an object"),
     "text_digest": (_is(str), "a string"),
+    "not_read": (lambda x: type(x) is list and all(map(_is(str), x)), "a list of strings"),
 }
 _EVIDENCE: dict[str, _Rule] = {
     "span": (_is_span, "[start, end] in whole numbers"),
@@ -58,7 +61,7 @@ def read_results(path: str) -> list[dict[str, Any]]:
         try:
             rows = list(jsonl_rows(file, "status"))
         except InputError as error:
-            raise InputError(f"{error} If its job was cut off, finish it with --resume.") from None
+            raise InputError(f"{error} {_IF_TORN}") from None
     if not rows:
         raise InputError(f"{file.name} holds no records. {_FIX}")
     if rows[0].error is None and not _is_record(rows[0]):
@@ -91,14 +94,10 @@ def _bare_value(name: str) -> InputError:
 
 def _record(row: Row, *, is_last: bool) -> dict[str, Any]:
     if row.error is not None:
-        if is_last and "is not valid JSON" in row.error:
-            raise InputError(
-                f"{row.place} is not a whole record, as when a job is cut off. Finish the job "
-                "with --resume, or delete that line."
-            )
-        raise InputError(f"{_READERS_ADVICE.sub('', row.error)} {_FIX}")
-    if "format_version" in row.fields:
-        check_version(row.fields, FORMAT_VERSION, row.place)
+        fix = _IF_TORN if is_last else "Correct that line, or delete it."
+        raise InputError(f"{_READERS_ADVICE.sub('', row.error)} {fix}")
+    if (version := _checked(row.fields, _VERSION, row.place))["format_version"] is not None:
+        check_version(version, FORMAT_VERSION, row.place)
     if not _is_record(row):
         raise InputError(f'{row.place} is no record with a "status" and a "value". Delete it.')
     record = {"value": None, **row.fields, **_checked(row.fields, _RECORD, row.place)}
@@ -106,8 +105,8 @@ def _record(row: Row, *, is_last: bool) -> dict[str, Any]:
         raise _malformed(row.place, "status", record["status"], '"ok", "truncated" or "failed"')
     if record["status"] != "failed" and "value" not in row.fields:
         raise InputError(f'{row.place} has no "value". Correct the record, or delete it.')
-    if "text_digest" not in row.fields:  # which differs from null: that says there was no text
-        del record["text_digest"]
+    for key in {"text_digest", "not_read"} - row.fields.keys():  # a null digest says "no text"
+        del record[key]
     record["usage"] = record["usage"] or {"input_tokens": 0, "output_tokens": 0}
     record["fields"] = {
         pointer: _evidence(pointer, evidence, row.place)
@@ -136,13 +135,20 @@ def _evidence(pointer: str, evidence: object, place: str) -> dict[str, Any]:
 def _checked(given: Any, rules: dict[str, _Rule], place: str) -> dict[str, Any]:
     checked = {}
     for key, (fits, wanted) in rules.items():
-        value = given.get(key)
-        if isinstance(value, float) and math.isnan(value):  # how data frames spell "missing"
-            value = None
+        value = _plain(given.get(key))
         if value is not None and not fits(value):
             raise _malformed(place, key, value, wanted)
         checked[key] = value
     return checked
+
+
+def _plain(value: Any) -> Any:
+    """Data frames write NaN for what is missing, and 3.0 for 3."""
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
+        return None if math.isnan(value) else int(value)
+    return value
 
 
 def _malformed(place: str, key: str, value: object, wanted: str) -> InputError:

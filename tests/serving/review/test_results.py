@@ -46,6 +46,19 @@ def test_layouts_and_encodings_give_the_same_records(read, text, encoding):
     assert read(text, encoding) == read(LINE) * 2
 
 
+def test_a_data_frames_numbers_are_understood(read):
+    evidence = {"span": [0.0, 3.0], "page": 2.0, "confidence": float("nan")}
+    (record,) = read(json.dumps(RECORD | {"format_version": 1.0, "fields": {"": evidence}}))
+    wanted = {"span": [0, 3], "page": 2, "confidence": None, "cut": False}
+    assert json.dumps(record["fields"][""]) == json.dumps(wanted)
+
+
+def test_a_line_may_be_torn_inside_a_character(tmp_path):
+    (tmp_path / "out").write_bytes(f"{LINE}\n{LINE.partition('ë')[0]}ë".encode()[:-1])
+    with pytest.raises(InputError, match=r"line 2.*--resume"):
+        read_results(str(tmp_path / "out"))
+
+
 def changed(**keys):
     return f"{LINE}\n{json.dumps(RECORD | keys)}\n"
 
@@ -62,7 +75,7 @@ def changed(**keys):
         ('{\n  "status": "open",\n  "title": "A ticket"\n}', "bare value"),
         ('{"id": 1, "text": "Ada", "expected": {}}', "labelled rows"),
         ("id,source,status,name\n1,a.txt,ok,Ada\n", "is CSV"),
-        (f"{LINE}\n{LINE[:30]}", "line 2 is not a whole record.*--resume"),
+        (f"{LINE}\n{LINE[:30]}", "line 2 is not valid JSON.*--resume"),
         (f"[\n{LINE},\n{LINE[:30]}", "--resume"),
         (f"{LINE}\n{LINE[:30]}\n{LINE}", "line 2 is not valid JSON"),
         (f"{LINE}\n[1]", "line 2 is not a JSON object"),
@@ -71,6 +84,7 @@ def changed(**keys):
         (changed(format_version=2), "line 2 has format version 2"),
         (changed(status=["ok"]), 'line 2: "status" is'),
         (changed(id={}), '"id" is an object'),
+        (changed(not_read="a scan"), "a list of strings"),
         (changed(source=7), '"source" is 7'),
         (changed(fields=[]), '"fields" is'),
         (changed(fields={"name": {}}), "no JSON pointer"),
