@@ -24,7 +24,6 @@ from structgen.extraction.highlights import (
 if TYPE_CHECKING:
     from structgen.extraction.result import Evidence, Result
 
-_HUES = (45, 205, 135, 330, 270, 20, 175, 85)
 _VALUE_SHOWN = 300
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -32,12 +31,13 @@ _RULE = "1px solid rgba(128,128,128,.3)"
 _PANE = "min-width:0;max-height:32em;overflow:auto;overflow-wrap:anywhere"
 _CELL = f"padding:.25em .5em;text-align:start;vertical-align:top;border:0;border-bottom:{_RULE}"
 _QUIET = "opacity:.7"
+# The review page's, halfway between its light and its dark one.
+_MARK = "padding:0;border-radius:2px;background:#f0c1304d;box-shadow:0 1px #c19512;color:inherit"
 
 
 def result_html(result: Result[Any]) -> str:
     values = written_values(result)
-    marks = marks_by_span(result, values)
-    panes = _document(result, marks) + _fields(result, values, marks)
+    panes = _document(result, marks_by_span(result, values)) + _fields(result, values)
     remarks = filter(None, (result.error, *result.document.not_read))
     notes = "".join(f'<div dir="auto">{_text(remark)}</div>' for remark in remarks)
     # Without these classes, MathJax would take the text between two prices for a formula.
@@ -77,7 +77,7 @@ def _stretch(stretch: Stretch, names: dict[Mark, list[str]]) -> str:
         shown = _text(piece)
         for mark in reversed(stretch.marks if piece else ()):
             title = _text(", ".join(names[mark]))
-            shown = f'<mark title="{title}" style="{_highlight(mark)}">{shown}</mark>'
+            shown = f'<mark title="{title}" style="{_MARK}">{shown}</mark>'
         return shown
 
     if not stretch.left_out:
@@ -87,12 +87,12 @@ def _stretch(stretch: Stretch, names: dict[Mark, list[str]]) -> str:
     return marked(stretch.head) + gap + marked(stretch.tail)
 
 
-def _fields(result: Result[Any], values: Values, marks: dict[tuple[int, int], Mark]) -> str:
+def _fields(result: Result[Any], values: Values) -> str:
     rows = []
     for pointer, evidence in result.fields.items():
         value = json.dumps(values[pointer][1], ensure_ascii=False) if pointer in values else ""
         value = _text(value if len(value) <= _VALUE_SHOWN else f"{value[:_VALUE_SHOWN]}…")
-        look = _highlight(marks[evidence.span]) if evidence.span else ""
+        look = _MARK if evidence.span else ""
         steps = _text(pointer or "(value)").replace("/", "<wbr>/").removeprefix("<wbr>")
         name = f"<bdi>{steps}</bdi>"
         rows.append(_row("td", name, f'<bdi style="{look}">{value}</bdi>', _certainty(evidence)))
@@ -120,14 +120,6 @@ def _certainty(evidence: Evidence) -> str:
     if evidence.page is not None:
         parts.append(f'<span style="{_QUIET}">page {evidence.page:d}</span>')
     return " ".join(parts)
-
-
-def _highlight(mark: Mark) -> str:
-    hue = _HUES[mark.colour % len(_HUES)]
-    return (
-        f"color:inherit;padding:0;border-radius:3px;background:hsla({hue},85%,55%,.28);"
-        f"border-bottom:2px solid hsl({hue},70%,48%)"
-    )
 
 
 def _tag(word: str, hue: int) -> str:
