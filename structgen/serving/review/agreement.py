@@ -42,10 +42,10 @@ def agreement(record: dict[str, Any], shape: Shape, text: str) -> Agreement:
 
 def _states(leaf: Leaf, text: str, start: int, end: int, mentions: Mentions) -> bool:
     evidence = text[start:end]
-    cuts_number = any(_splits(text, at) and text[at - 1 : at + 1].isdigit() for at in (start, end))
-    if not cuts_number and (
-        evidence.casefold() == str(leaf.value).casefold() or Mentions(evidence).of(leaf)
-    ):
+    seams = [text[at - 1 : at + 1] for at in (start, end) if _splits(text, at)]
+    if evidence.casefold() == str(leaf.value).casefold() and not any(map(str.isdigit, seams)):
+        return True
+    if not seams and Mentions(evidence).of(leaf):
         return True
     # Some places mean what they do only beside their neighbours, as the days of a range.
     return any(place[:2] == (start, end) for place in mentions.of(leaf))

@@ -56,3 +56,9 @@ def test_a_value_that_is_only_implied_needs_whole_words(pointer):
     record = {"value": VALUE, "fields": {pointer: {"span": [5, 12]}}}
     assert agreement(record, SHAPE, "Ship at once.") == (True, None)
     assert agreement(record, SHAPE, "Please ship at once.") == (False, None)
+
+
+def test_a_shifted_span_does_not_pass_for_holding_its_value_still():
+    record = {"value": VALUE, "fields": {"/count": {"span": [0, 8]}}}
+    assert agreement(record, SHAPE, "12 lamps").holds
+    assert not agreement(record, SHAPE, " 12 lamps").holds
