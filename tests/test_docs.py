@@ -2,14 +2,18 @@
 
 import re
 import runpy
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from structgen.engines.loading import shared_engine
 from tests.support.models import REAL_MODEL
+from tests.support.serving import serving
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+SERVER = "http://localhost:8000"
 EXAMPLES = {
     "quickstart.py": ["Order(customer=", "/quantity"],
     "heroes.py": ["Aquaman", '"year"'],
@@ -32,8 +36,10 @@ def code(page):
 @pytest.mark.parametrize("page", list(filter(code, PAGES)), ids=lambda page: page.name)
 def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path):
     script = tmp_path / "page.py"
-    script.write_text(code(page))
-    assert runpy.run_path(str(script), run_name="__main__")
+    calls_a_server = SERVER in code(page)
+    with serving(shared_engine(None)) if calls_a_server else nullcontext(SERVER) as url:
+        script.write_text(code(page).replace(SERVER, url))
+        assert runpy.run_path(str(script), run_name="__main__")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from structgen.serving.http import limits
 from structgen.serving.http.errors import Refusal
@@ -58,6 +58,19 @@ class Uploads:
             f"The body is larger than {self._most:,} bytes. Send less, or start the server with a "
             "higher --max-body-bytes.",
         )
+
+
+def body_only(receive: Receive) -> Receive:
+    """Past the end of the body, it does not wait for the client to leave."""
+    ended = False
+
+    async def next_piece() -> Message:
+        nonlocal ended
+        message = {"type": "http.request"} if ended else await receive()
+        ended = not message.get("more_body")
+        return message
+
+    return next_piece
 
 
 async def answer_early(response: Response, receive: Receive, send: Send) -> None:

@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from structgen.serving.http import limits
-from structgen.serving.http.bodies import Uploads, answer_early
+from structgen.serving.http.bodies import Uploads, answer_early, body_only
 from structgen.serving.http.errors import Refusal
 from structgen.serving.http.metrics import Metrics
 
@@ -31,26 +31,24 @@ class Gate:
         if scope["method"] != "POST":
             await self._app(scope, receive, send)
             return
+        pieces = body_only(receive)
         try:
             self._uploads.check(scope)
-            body = await self._uploads.read(receive) if self._taken < self._places else None
+            body = await self._uploads.read(pieces) if self._taken < self._places else None
+            if body is None or self._taken >= self._places:
+                raise self._full()
         except Refusal as refusal:
-            await answer_early(refusal.response(), receive, send)
+            await answer_early(refusal.response(), pieces, send)
             return
         except ClientDisconnect:
             return
-        if body is None:
-            await answer_early(self._full().response(), receive, send)
-        elif self._taken >= self._places:
-            await self._full().response()(scope, receive, send)
-        else:
-            began = time.monotonic()
-            self._taken += 1
-            try:
-                await self._while_connected(scope, body, receive, send)
-            finally:
-                self._taken -= 1
-                self._usual_seconds += 0.1 * (time.monotonic() - began - self._usual_seconds)
+        began = time.monotonic()
+        self._taken += 1
+        try:
+            await self._while_connected(scope, body, receive, send)
+        finally:
+            self._taken -= 1
+            self._usual_seconds += 0.1 * (time.monotonic() - began - self._usual_seconds)
 
     async def _while_connected(
         self, scope: Scope, body: bytes, receive: Receive, send: Send

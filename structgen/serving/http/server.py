@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import errno
+import logging
+import os
 import signal
 import socket
 from collections.abc import Callable
@@ -51,12 +53,12 @@ class Server(uvicorn.Server):
                 lifespan="off",
                 ws="none",
                 log_config=None,
-                access_log=False,  # it would hold query strings
                 proxy_headers=False,
                 server_header=False,
                 timeout_keep_alive=_KEEP_ALIVE,
             )
         )
+        logging.getLogger("uvicorn.access").disabled = True  # it would hold query strings
         self._listener = listener
 
     def run_until_stopped(self, on_ready: Callable[[], object]) -> None:
@@ -75,7 +77,7 @@ class Server(uvicorn.Server):
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """uvicorn's own would raise the signal again at the end, and spoil the exit code."""
         if self.should_exit and sig == signal.SIGINT:
-            raise KeyboardInterrupt
+            os._exit(128 + sig)  # a forward pass is not worth waiting for
         self.should_exit = True
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

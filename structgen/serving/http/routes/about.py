@@ -76,7 +76,7 @@ def router(service: Service) -> APIRouter:
         """Answers once the model is loaded, and needs no key."""
         return Health()
 
-    @routes.get("/metrics", response_class=PlainTextResponse)
+    @routes.get("/metrics", response_class=PlainTextResponse, responses=responses(None))
     async def metrics() -> Response:
         """In Prometheus's text format."""
         text = generate_latest(service.metrics.registry)

@@ -59,4 +59,6 @@ class Record(BaseModel):
     fields: dict[str, Evidence] = Field(description="By JSON pointer.")
     error: str | None
     usage: Usage
+    text_digest: str | None
+    format_version: int
     warnings: list[str] = Field([], description="What was left out of the examples, if anything.")

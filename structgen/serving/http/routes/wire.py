@@ -56,12 +56,14 @@ Id = Annotated[str | int | float, one_of("a string or a number")]
 
 
 def responses(
-    answer: type[BaseModel], events: str | None = None
+    answer: type[BaseModel] | None, events: str | None = None
 ) -> dict[int | str, dict[str, Any]]:
     """With `events`, which describes its stream, the route is one that runs the model."""
-    statuses = _REFUSALS if events else (401, 403)
-    stream = {MEDIA_TYPE: {"schema": {"type": "string", "description": events}}} if events else {}
-    return {
-        200: {"model": answer, "content": stream},
-        **{status: {"model": Error, "description": _REFUSALS[status]} for status in statuses},
-    }
+    described: dict[int | str, dict[str, Any]] = {200: {"model": answer}} if answer else {}
+    if events:
+        described[200]["content"] = {MEDIA_TYPE: {"schema": {"description": events}}}
+    for status in _REFUSALS if events else (401, 403):
+        content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
+        body = {"model": Error} if answer else {"content": content}
+        described[status] = {"description": _REFUSALS[status], **body}
+    return described

@@ -1,0 +1,98 @@
+"""Schemas that would take minutes, or for ever, in the server's own process."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from structgen.schemas.regex.parse import parse_pattern
+from structgen.serving.http.trials.patterns import cost
+from structgen.testing import scripted
+from tests.support.serving import ADA, HELLO, client_of, eventually
+
+LOOKING = "".join(f"(?=.*{letter})" for letter in "abcdefghijklmnopqrstuvwx")
+BACKTRACKING = {"type": "string", "pattern": "^(a+)+$"}
+TRAP = "a" * 60 + "!"
+
+
+def nested(depth):
+    return {"type": "array", "items": nested(depth - 1)} if depth else {"type": "null"}
+
+
+@pytest.fixture(scope="module")
+def client():
+    with client_of(scripted([json.dumps(TRAP)]), schema_seconds=1) as client:
+        yield client
+
+
+@pytest.mark.parametrize(
+    ("schema", "status", "words"),
+    [
+        ({"description": "x" * 70_000}, 413, "the limit is 65,536"),
+        (nested(48), 422, "the limit is 48 levels"),
+        ({"type": "string", "pattern": r"^(\w{1,20} ?){1,200}$"}, 422, "the limit is 2,000"),
+        ({"patternProperties": {"((ab?){50}c?){50}": {}}}, 422, "the limit is 2,000"),
+        ({"type": "string", "pattern": f"^{LOOKING}.{{30,200}}$"}, 422, "more than 1 s"),
+        (BACKTRACKING | {"enum": [TRAP, "a"]}, 422, "more than 1 s"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_costly_schema_is_refused_on_both_routes(client, schema, status, words):
+    form = {"type": "json_schema", "json_schema": {"name": "any", "schema": schema}}
+    for answer in (
+        client.post("/v1/extract", json=ADA | {"schema": schema}),
+        client.post("/v1/chat/completions", json=HELLO | {"response_format": form}),
+    ):
+        assert answer.status_code == status
+        assert words in answer.json()["error"]["message"]
+
+
+def test_a_schema_at_the_depth_limit_is_taken(client):
+    assert client.post("/v1/extract", json=ADA | {"schema": nested(47)}).status_code == 200
+
+
+def test_a_value_longer_than_the_token_limit_is_refused():
+    with client_of(scripted(["[]"]), output_tokens=50) as client:
+        schema = {"type": "array", "minItems": 100}
+        answer = client.post("/v1/extract", json=ADA | {"schema": schema})
+    assert "the limit is 50" in answer.json()["error"]["message"]
+
+
+def test_an_example_or_an_answer_that_hangs_the_validator_is_refused(client):
+    example = ADA | {"schema": BACKTRACKING, "examples": [["text", TRAP]]}
+    answer = ADA | {"schema": {"anyOf": [BACKTRACKING, {"const": TRAP}]}}
+    assert "Checking the examples" in client.post("/v1/extract", json=example).text
+    assert "Validating the answer" in client.post("/v1/extract", json=answer).text
+    fine = client.post("/v1/extract", json=ADA | {"schema": {"type": "string", "pattern": "a!$"}})
+    assert fine.json()["value"] == TRAP
+
+
+def test_others_are_served_during_a_trial_and_after_its_process_is_killed():
+    def workers():
+        found = psutil.Process().children(recursive=True)
+        return [each for each in found if "trials.worker" in " ".join(each.cmdline())]
+
+    before = set(workers())
+    hanging = ADA | {"schema": BACKTRACKING | {"enum": [TRAP]}}
+    with client_of(scripted(["{}"]), schema_seconds=600) as client, ThreadPoolExecutor() as pool:
+        stuck = pool.submit(client.post, "/v1/extract", json=hanging)
+        eventually(lambda: len(set(workers()) - before) == 2)
+        started = set(workers()) - before
+        try:
+            assert client.post("/v1/extract", json=ADA).status_code == 200
+            assert not stuck.done()
+        finally:
+            for process in started:
+                process.kill()
+        assert stuck.result().status_code == 422
+        assert client.post("/v1/extract", json=ADA | {"schema": nested(1)}).status_code == 200
+    assert set(workers()) == before
+
+
+@pytest.mark.parametrize(
+    ("pattern", "parts"),
+    [("^[a-z]{1,5000}$", 1), ("^(ab){10}$", 20), ("^(a{3,4}b){10}$", 50), ("^(a{3,4}b)+$", 2)],
+)
+def test_counts_multiply_only_inside_one_another(pattern, parts):
+    assert cost(parse_pattern(pattern).regex) == parts
