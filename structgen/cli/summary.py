@@ -22,6 +22,7 @@ class Earlier:
 
     statuses: Counter[str] = field(default_factory=Counter)
     doubtful: int = 0
+    partly_read: int = 0
     first_fault: Result[Any] | None = None
 
     @property
@@ -31,6 +32,7 @@ class Earlier:
     def add(self, result: Result[Any], needs_review: bool) -> None:
         self.statuses[result.status] += 1
         self.doubtful += needs_review
+        self.partly_read += bool(result.document.not_read)
         if result.status != "ok" and self.first_fault is None:
             self.first_fault = result
 
@@ -40,7 +42,7 @@ class Summary:
         self._min_confidence = min_confidence
         self._start = time.monotonic()
         self._statuses: Counter[str] = Counter()
-        self._doubtful = self._unknown = 0
+        self._doubtful = self._unknown = self._partly_read = 0
         self._first_fault: Result[Any] | None = None
         self._last: Result[Any] | None = None
 
@@ -56,6 +58,7 @@ class Summary:
         self._statuses[result.status] += 1
         self._doubtful += self.needs_review(result)
         self._unknown += self.needs_review(result) and result.confidence is None
+        self._partly_read += bool(result.document.not_read)
         self._last = result
         if result.status != "ok" and self._first_fault is None:
             self._first_fault = result
@@ -63,6 +66,7 @@ class Summary:
     def include(self, earlier: Earlier) -> None:
         self._statuses += earlier.statuses
         self._doubtful += earlier.doubtful
+        self._partly_read += earlier.partly_read
         self._first_fault = earlier.first_fault or self._first_fault
 
     def tell_of_one(self) -> None:
@@ -86,6 +90,8 @@ class Summary:
         line = f"{count(self._statuses.total(), 'document')} in "
         line += f"{duration(time.monotonic() - self._start)}: "
         line += ", ".join(f"{self._statuses[status]:,} {status}" for status in statuses)
+        if self._partly_read:
+            line += f"; {self._partly_read:,} only partly read (see not_read)"
         if self._min_confidence is not None:
             line += f"; {self._doubtful:,} to review (confidence below {self._min_confidence:g})"
         if self._unknown:

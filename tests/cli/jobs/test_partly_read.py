@@ -30,7 +30,7 @@ def test_a_record_says_what_was_not_read(cli, folder, extension):
 
     for ran in (cli(*job, engine=echo()), cli(*job, "--resume")):
         assert ran.code == 0
-        assert "3 ok" in ran.err
+        assert "3 ok; 2 only partly read" in ran.err
         assert ran.err.count("Warning: ") == 3
     with out.open(encoding="utf-8", newline="") as file:
         whole, (page,), (inner, photo) = NOT_READ[extension](file)
