@@ -17,6 +17,7 @@ from typing import Any, Literal, NamedTuple
 
 from structgen.documents import limits
 from structgen.errors import InputError
+from structgen.processes import child_environment
 
 OUT_OF_MEMORY, OUT_OF_TIME = 71, 72  # the worker's exit codes
 
@@ -83,20 +84,13 @@ def _start(name: str) -> subprocess.Popen[bytes]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(_import_path())},
+            env=child_environment(),
             start_new_session=True,  # Ctrl-C is for the caller to handle
         )
     except OSError as error:
         raise InputError(
             f"{name} cannot be read, as the PDF reader did not start ({error}). Try again."
         ) from None
-
-
-def _import_path() -> list[str]:
-    """The caller's, without the working folder, where a json.py could shadow Python's own."""
-    home = __file__.rsplit(f"{os.sep}structgen{os.sep}", 1)[0]
-    paths = map(os.path.abspath, sys.path)
-    return [path for path in paths if path == home or path != os.getcwd()]
 
 
 def _died(code: int, name: str) -> InputError:

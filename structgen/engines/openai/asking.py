@@ -10,13 +10,14 @@ from weakref import WeakKeyDictionary
 
 from structgen.engines.hosted.errors import Rejected
 from structgen.engines.hosted.replies import Reply
-from structgen.engines.openai.bodies import JOINER, Bodies, is_about_budget
+from structgen.engines.openai.bodies import Bodies, is_about_budget
 from structgen.engines.openai.complaints import complaint
 from structgen.engines.openai.connection import Connection
 from structgen.engines.openai.discovery import Server
 from structgen.engines.openai.events import Events
 from structgen.engines.openai.faults import LONGEST_WAIT, Fault
 from structgen.engines.request import Completion, Ending
+from structgen.engines.shielding import JOINER
 
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _GIVEN_UP = ("abort", "error")

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -18,15 +17,11 @@ from structgen.engines.openai.discovery import Server
 from structgen.engines.openai.faults import Fault
 from structgen.engines.request import Message, Request
 from structgen.engines.sampling import Sampling
+from structgen.engines.shielding import shield
 from structgen.schemas.schema import Schema
 
 CHAT, TEXT = "/chat/completions", "/completions"
-JOINER = "\u2060"  # invisible, and no control token has it
 
-_CONTROL_TOKEN = re.compile(
-    r"<(?=[|｜][^\s<>]{1,40}>|[a-z_]{1,30}\|>|/?s>|(?:bos|eos|pad|unk|(?:start|end)_of_\w+)>|<?/?SYS>)"
-    r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS|gMASK)\])"
-)
 _BUDGET = r"max_(completion_|new_|output_)?tokens"
 _MOST_STOPS = 4  # OpenAI's limit; all of them are looked for here as well
 _SEEDS = 2**31
@@ -118,10 +113,7 @@ class Bodies:
         if self._kind is kinds.OPENAI:  # it never reads control tokens in a message
             return [Message(role=each["role"], content=each["content"]) for each in request.prompt]
         return [
-            Message(
-                role=each["role"], content=_CONTROL_TOKEN.sub(rf"\g<0>{JOINER}", each["content"])
-            )
-            for each in request.prompt
+            Message(role=each["role"], content=shield(each["content"])) for each in request.prompt
         ]
 
     def _samplers(self, sampling: Sampling, wire: Wire | None) -> Iterator[tuple[str, Any]]:

@@ -7,9 +7,9 @@ import math
 from typing import Any
 
 from structgen.engines.hosted.replies import Reply
-from structgen.engines.openai.bodies import JOINER
 from structgen.engines.openai.faults import Fault
 from structgen.engines.request import Score
+from structgen.engines.shielding import JOINER
 
 
 class Events:

@@ -18,30 +18,26 @@ from structgen.errors import ModelError
 def load(
     name: str, *, device: str = "auto", dtype: str = "auto", batch_size: int | None = None
 ) -> TokenEngine:
-    return _load(name, device, dtype, batch_size)
-
-
-def _load(name: str, device_name: str, dtype_name: str, batch_size: int | None) -> TokenEngine:
-    device = pick_device(device_name)
-    dtype = pick_dtype(dtype_name, device)
-    int8 = dtype_name == "int8"
-    checkpoint = Checkpoint.find(name) if device.type == "cpu" else None
+    place = pick_device(device)
+    precision = pick_dtype(dtype, place)
+    int8 = dtype == "int8"
+    checkpoint = Checkpoint.find(name) if place.type == "cpu" else None
     if checkpoint is None:
         from structgen.engines.torch.assembly import assemble
         from structgen.engines.torch.pretrained import read_pretrained
 
-        spread = device_name == "auto" and device.type == "cuda"
-        model, tokenizer = read_pretrained(name, dtype, device, may_spread=spread)
+        spread = device == "auto" and place.type == "cuda"
+        model, tokenizer = read_pretrained(name, precision, place, may_spread=spread)
         # If that was a download, this first run should compute as the later ones will.
-        checkpoint = Checkpoint.find(name) if device.type == "cpu" else None
+        checkpoint = Checkpoint.find(name) if place.type == "cpu" else None
         if checkpoint is None:
             build = partial(assemble, name, model, tokenizer, int8=int8, batch_size=batch_size)
             return _in_a_brief_thread(name, build)
         del model
-    needed = checkpoint.parameters * (1 if int8 else dtype.itemsize)
+    needed = checkpoint.parameters * (1 if int8 else precision.itemsize)
     if needed > (room := room_for_weights(torch.device("cpu"))):
-        raise too_large(name, needed, room, "int8" if int8 else dtype, device)
-    build = partial(checkpoint.engine, name, dtype, int8=int8, batch_size=batch_size)
+        raise too_large(name, needed, room, "int8" if int8 else precision, place)
+    build = partial(checkpoint.engine, name, precision, int8=int8, batch_size=batch_size)
     return _in_a_brief_thread(name, build)
 
 

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Sequence
 
 from structgen.engines.request import Message
+from structgen.engines.shielding import shield
 from structgen.errors import OptionError
 
 _SLOT = "{prompt}"
-_JOINER = "\u2060"  # invisible, and no control token has it
-# For a server, which does not tell its model's control tokens.
-_USUAL_CONTROL = r"<(?:[^\s<>]{0,40}[|｜_][^\s<>]{0,40}|/?s|[be]os)>|\[/?[A-Z_]{4,40}\]"
 
 
 def check_format(prompt_format: object) -> None:
@@ -27,9 +24,8 @@ class PromptFormat:
 
     def __init__(self, text: str, control_tokens: Collection[str]) -> None:
         self._text = text
-        spellings = "|".join(map(re.escape, control_tokens)) or _USUAL_CONTROL
-        self._control_start = re.compile(f"(?s)(?={spellings}).")
+        self._control_tokens = control_tokens
 
     def fill(self, messages: Sequence[Message]) -> str:
         said = "\n\n".join(message["content"] for message in messages)
-        return self._text.replace(_SLOT, self._control_start.sub(rf"\g<0>{_JOINER}", said))
+        return self._text.replace(_SLOT, shield(said, self._control_tokens))
