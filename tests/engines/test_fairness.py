@@ -3,7 +3,7 @@ import pytest
 
 from structgen.engines import fairness
 from structgen.engines.request import Request
-from structgen.filters.base import Filter, Matcher
+from structgen.filters import Filter, Matcher
 from structgen.testing.pretend import pretend, small_tokenizer
 
 VOCABULARY = small_tokenizer().vocabulary
