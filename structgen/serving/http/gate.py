@@ -9,7 +9,6 @@ import time
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from structgen.serving.http import limits
 from structgen.serving.http.bodies import Uploads, answer_early, body_only
 from structgen.serving.http.errors import Refusal
 from structgen.serving.http.metrics import Metrics
@@ -55,18 +54,10 @@ class Gate:
     ) -> None:
         inbox: asyncio.Queue[Message] = asyncio.Queue()
         inbox.put_nowait({"type": "http.request", "body": body})
-
-        async def impatient(message: Message) -> None:
-            try:
-                async with asyncio.timeout(limits.PATIENCE):
-                    await send(message)
-            except TimeoutError:
-                raise asyncio.CancelledError from None
-
         # Every body here is JSON, also one that `curl -d` has labelled as a form.
         others = [header for header in scope["headers"] if header[0] != b"content-type"]
         scope["headers"] = [*others, (b"content-type", b"application/json")]
-        answering = asyncio.ensure_future(self._app(scope, inbox.get, impatient))
+        answering = asyncio.ensure_future(self._app(scope, inbox.get, send))
         leaving = asyncio.ensure_future(receive())
         try:
             await asyncio.wait([answering, leaving], return_when=asyncio.FIRST_COMPLETED)

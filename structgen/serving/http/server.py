@@ -14,10 +14,9 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from structgen.errors import OptionError
+from structgen.serving.http import limits
+from structgen.serving.http.connection import Connection
 from structgen.serving.http.errors import log
-
-# Longer than clients and proxies keep an idle connection, or closing it could lose a request.
-_KEEP_ALIVE = 75
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -51,11 +50,12 @@ class Server(uvicorn.Server):
                 app,
                 interface="asgi3",
                 lifespan="off",
+                http=Connection,
                 ws="none",
                 log_config=None,
                 proxy_headers=False,
                 server_header=False,
-                timeout_keep_alive=_KEEP_ALIVE,
+                timeout_keep_alive=limits.KEEP_ALIVE,
             )
         )
         logging.getLogger("uvicorn.access").disabled = True  # it would hold query strings

@@ -3,9 +3,11 @@ import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from structgen.serving.http import limits
+from structgen.testing import scripted
 from tests.support.serving import ADA, HELLO, client_of, eventually, metrics, rambling
 
 CHAT = "/v1/chat/completions"
@@ -107,3 +109,30 @@ def test_a_stalled_upload_holds_no_place_and_times_out(monkeypatch):
         monkeypatch.setattr(limits, "PATIENCE", 0.05)
         with opened(client, CHAT, HELLO, length=500) as connection:
             assert connection.recv(12) == b"HTTP/1.1 408"
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_reader_that_stalls_is_dropped(monkeypatch, stream):
+    def ends():
+        found = psutil.Process().net_connections()
+        return [each for each in found if each.raddr and each.laddr.port == client.base_url.port]
+
+    monkeypatch.setattr(limits, "PATIENCE", 0.5)
+    body = ADA | {"id": "x" * 2**24, "stream": stream}  # more than the system's buffers take
+    with (
+        client_of(scripted(["{}"]), body_bytes=2**25) as client,
+        opened(client, "/v1/extract", body) as connection,
+    ):
+        assert connection.recv(12) == b"HTTP/1.1 200"
+        eventually(lambda: not ends())
+
+
+@pytest.mark.parametrize("sent", [b"", b"POST /v1/ext"])
+def test_a_connection_without_a_request_is_closed(monkeypatch, sent):
+    monkeypatch.setattr(limits, "KEEP_ALIVE", 0.2)
+    with (
+        client_of(rambling()) as client,
+        socket.create_connection((client.base_url.host, client.base_url.port), 30) as connection,
+    ):
+        connection.sendall(sent)
+        assert connection.recv(1) == b""
