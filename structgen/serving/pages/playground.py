@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from functools import cache
 
-from pydantic.json_schema import GenerateJsonSchema
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from structgen.schemas.builtin import BUILT_IN
 from structgen.serving.pages.assembly import assemble
@@ -33,9 +34,22 @@ _SAMPLE_TEXTS = {
 }
 
 
-class _WithoutFieldTitles(GenerateJsonSchema):
+class _Plain(GenerateJsonSchema):
+    """As a person would write it, since it is there to be read and edited."""
+
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
+
+    def decimal_schema(self, schema: object) -> JsonSchemaValue:
+        return {"type": "number"}
+
+    def time_schema(self, schema: object) -> JsonSchemaValue:
+        # JSON Schema's own format demands a time zone.
+        return {"type": "string", "pattern": "^([01][0-9]|2[0-3]):[0-5][0-9]$"}
+
+    def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:
+        first = {key: value[key] for key in ("title", "description", "type") if key in value}
+        return first | value
 
 
 @cache
@@ -44,7 +58,7 @@ def playground_page() -> str:
     samples = [
         {
             "name": name,
-            "schema": BUILT_IN[name].model_json_schema(schema_generator=_WithoutFieldTitles),
+            "schema": json.dumps(BUILT_IN[name].model_json_schema(schema_generator=_Plain)),
             "text": text,
         }
         for name, text in _SAMPLE_TEXTS.items()

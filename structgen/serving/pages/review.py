@@ -15,8 +15,8 @@ from structgen.schemas.shape import Object, nodes
 from structgen.serving.pages.assembly import assemble
 from structgen.serving.pages.rules import rules
 
-# These may differ between two runs that gave the same answer for the same document.
-_INCIDENTAL = frozenset({"fields", "error", "usage", "needs_review", "format_version"})
+# What two runs share if they gave the same answer for the same document.
+_IDENTITY = ("id", "source", "text_digest", "status", "value")
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
     records = []
     for entry in entries:
         # The browser keeps corrections under this key, so changing it would lose them.
-        key = _digest([outline, {k: v for k, v in entry.record.items() if k not in _INCIDENTAL}])
+        key = _digest([outline, *map(entry.record.get, _IDENTITY)])
         seen[key] += 1
         records.append({"key": f"{key}-{seen[key]}", **_shown(entry)})
     data = {
@@ -55,6 +55,7 @@ def _shown(entry: Entry) -> dict[str, Any]:
         "source": record["source"],
         "status": record["status"],
         "error": record["error"],
+        "notRead": record.get("not_read") or [],
         "fields": [
             [pointer, _evidence(evidence, is_placed=entry.source == "same")]
             for pointer, evidence in record["fields"].items()

@@ -1,0 +1,169 @@
+// What can be done to the active field, and the bar of buttons that offers it.
+
+class Correcting {
+  /** `review` gives the open `record`, the `panes`, and `save`. */
+  constructor(review) {
+    this.review = review;
+    this.actions = {
+      edit: (row) => row && (() => this.edit(row)),
+      "use-selection": (row) => row && this.selectionAction(row),
+      "set-null": (row) => row && row.value !== null && allowsNull(row.options) && (() => this.put(row, null)),
+      add: (row) => this.addAction(row),
+      remove: (row) => row && isRemovable(row) && (() => this.remove(row)),
+      restore: (row) => row?.change && row.origin && (() => this.put(row, row.origin.value)),
+    };
+    for (const name of Object.keys(this.actions)) byId(name).onclick = () => this.run(name);
+    byId("use-here").onclick = () => this.run("use-selection");
+    byId("edit-json").onclick = () => askForJson("Edit as JSON", review.record.current, (value) => review.save(value));
+
+    const { value, document: text } = review.panes;
+    // A click must not clear the selection that it is about to use.
+    for (const place of [value.root, byId("inspector"), byId("use-here")]) {
+      place.addEventListener("mousedown", (event) => text.selection() && event.preventDefault());
+    }
+    // The first click on a value finds its evidence, and the second edits it.
+    value.root.addEventListener("click", (event) => this.onClick(event), { capture: true });
+    document.addEventListener("selectionchange", () => this.update());
+    text.root.addEventListener("scroll", () => this.placeOffer());
+    // While the pointer drags, a button that came up under it would swallow the selection.
+    const setDragging = (isDragging) => () => {
+      this.isDragging = isDragging;
+      this.placeOffer();
+    };
+    text.root.addEventListener("pointerdown", setDragging(true));
+    for (const name of ["pointerup", "pointercancel"]) addEventListener(name, setDragging(false));
+  }
+
+  onClick({ target, detail }) {
+    const { panes } = this.review;
+    const pointer = target.closest(".content")?.parentElement.dataset.pointer;
+    const isAgain = pointer === panes.active && (detail === 0 || pointer === this.clicked);
+    this.clicked = pointer;
+    if (isAgain && !panes.document.selection()) this.run("edit");
+  }
+
+  action(name) {
+    return this.review.record && this.actions[name](this.review.panes.activeRow);
+  }
+
+  run(name) {
+    (this.action(name) || (() => {}))();
+  }
+
+  update() {
+    const row = this.review.panes.activeRow;
+    for (const name of Object.keys(this.actions)) byId(name).disabled = !this.action(name);
+    byId("add").textContent = this.action("add")?.label ?? "Add item";
+    byId("field-name").textContent = row ? row.pointer.slice(1) || "value" : "";
+    const about = row ? [row.property?.description, expectation(row.options)] : ["Choose a field to correct it."];
+    byId("field-about").textContent = about.filter(Boolean).join(" · ");
+    this.placeOffer();
+  }
+
+  /** The button beside the selection. */
+  placeOffer() {
+    const [offer, { panes }] = [byId("use-here"), this.review];
+    offer.hidden = this.isDragging || !this.action("use-selection");
+    if (offer.hidden) return;
+    const row = panes.activeRow;
+    const name = shortened(row.pointer.slice(1) || "value", 40);
+    offer.replaceChildren(listOf(row) ? "Add to " : "Use for ", element("bdi", {}, name));
+    const pane = panes.document.root.getBoundingClientRect();
+    const picked = getSelection().getRangeAt(0).getBoundingClientRect();
+    offer.style.left = `${Math.max(Math.min(picked.left, pane.right - offer.offsetWidth), pane.left)}px`;
+    offer.style.top = `${Math.max(Math.min(picked.bottom + 6, pane.bottom - offer.offsetHeight), pane.top)}px`;
+  }
+
+  /** Another tab may have changed the record since `row` was drawn. */
+  put(row, value, pick) {
+    const fresh = rowsOf(this.review.record).find((each) => each.pointer === row.pointer);
+    this.review.save(replaced(fresh ?? row, value), pick);
+  }
+
+  edit(row) {
+    const { panes, rules, record } = this.review;
+    const takesScalar = containerOptions(row.options).length < row.options.length - allowsNull(row.options) || choicesOf(row.options);
+    if (isContainer(row.value) || !takesScalar) {
+      const start = row.value ?? (containerOptions(row.options).map((shape) => emptyContainer(shape))[0] ?? null);
+      return askForJson(`Edit ${row.pointer.slice(1) || "the value"} as JSON`, start, (value) => this.put(row, value));
+    }
+    const rowElement = panes.value.elementOf(row.pointer);
+    if (rowElement.classList.contains("editing")) return;
+    editInPlace(rowElement, row, rules, {
+      onCommit: (value) => record === this.review.record && this.put(row, value),
+      onClose: () => panes.focus(),
+    });
+  }
+
+  selectionAction(row) {
+    const { panes, rules, record } = this.review;
+    const list = listOf(row);
+    const options = list ? rules.optionsAt(list.shape, list.items.length) : row.options;
+    const selected = panes.document.selection();
+    if (!selected || containerOptions(options).length >= options.length - allowsNull(options)) return null;
+    return () => {
+      const isQuote = options.some((shape) => shape.quote);
+      const { start, end } = isQuote ? rules.quotes.widened(record.text, selected) : selected;
+      const value = valueFromText(rules, options, record.text.slice(start, end), { isSelected: true });
+      const span = [start, end].map((unit) => panes.document.toPoints(unit));
+      getSelection().removeAllRanges();
+      this.put(row, list ? [...list.items, value] : value, [pickKey(row.field, value), span]);
+      panes.focus();
+    };
+  }
+
+  /** Adds to the nearest list or map at or above the active field. */
+  addAction(active) {
+    for (let row = active ?? this.review.rows[0]; row; row = row.parent) {
+      const labelled = (label, act) => Object.assign(act, { label });
+      const list = listOf(row);
+      const [object] = row.options.filter((shape) => shape.type === "object");
+      if (list && list.items.length < (list.shape.most ?? Infinity)) {
+        return labelled("Add item", () => this.addItem(row, list));
+      }
+      if (row.shape?.entries?.length) return labelled("Add key", () => this.addKey(row));
+      if (object && (row.value ?? null) === null) {
+        return labelled("Add fields", () => this.put(row, emptyContainer(object)));
+      }
+    }
+  }
+
+  addItem(row, { shape, items }) {
+    this.addChild(row, items.length, (blank) => [...items, blank], shape);
+  }
+
+  addKey(row) {
+    const apply = (key) => {
+      if (row.value.has(key)) return "This key is there already.";
+      if (!this.review.rules.optionsAt(row.shape, key).length) return "The schema does not allow this key.";
+      byId("text-dialog").close();
+      this.addChild(row, key, (blank) => new Map(row.value).set(key, blank), row.shape);
+    };
+    askForText({ heading: "New key", text: "", rows: 1, apply });
+  }
+
+  addChild(row, step, withChild, shape) {
+    const { panes, rules } = this.review;
+    this.put(row, withChild(blankOf(rules.optionsAt(shape, step))));
+    panes.activate(pointerTo(row.pointer, step));
+    if (isContainer(panes.activeRow.value)) panes.step(isLeaf(panes.activeRow.value) ? 0 : 1);
+    else if (!containerOptions(panes.activeRow.options).length) this.run("edit");
+  }
+
+  remove(row) {
+    const { panes } = this.review;
+    this.put(row, undefined);
+    if (!panes.activeRow) panes.activate(row.parent.pointer);
+    panes.focus();
+  }
+}
+
+const isRemovable = (row) => row.parent && !row.isAbsent && !row.property?.required;
+
+/** The list that a row is, or would be if it were not null. */
+function listOf({ value, shape, options }) {
+  if (Array.isArray(value)) return shape && { shape, items: value };
+  const isOnlyList = options.every((each) => each.type === "array" || allowsNull([each]));
+  const array = options.find((each) => each.type === "array");
+  return (value ?? null) === null && isOnlyList && array ? { shape: array, items: [] } : undefined;
+}

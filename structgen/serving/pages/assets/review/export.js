@@ -1,0 +1,32 @@
+// The corrected and confirmed records as labelled rows, in input order.
+
+const OBSTACLES = new Map([
+  ["invalid", "The value does not fit the schema, so it is not exported."],
+  ["no text", "A labelled row needs its text, so this is not exported. It is kept for when the page is written again with the source."],
+  ["text changed", "The text has changed since this was reviewed, so it is not exported. Check it, and confirm it again."],
+]);
+
+/** Downloads the file, and returns what to tell the reviewer. */
+function exportRows(records, title) {
+  const reviewed = records.filter((record) => record.correction);
+  const byObstacle = Map.groupBy(reviewed, (record) => record.obstacle);
+  const ready = byObstacle.get(null) ?? [];
+  const held = reviewed.length - ready.length;
+  let text = "Nothing to export yet. Correct or confirm a record first.";
+  if (ready.length) {
+    const name = `${title.replace(/^.*[\\/]|\.(jsonl?|ndjson)$/gi, "") || "review"}.labelled.jsonl`;
+    download(name, ready.map((record) => `${record.toLabelledRow()}\n`));
+    text = `Exported ${counted(ready.length, "labelled row")}.`;
+  }
+  if (held) {
+    const reasons = [...byObstacle].filter(([why]) => why).map(([why, group]) => `${why}: ${group.length}`);
+    text = `${ready.length ? text : "Nothing was exported."} Left out ${counted(held, "record")} (${reasons.join(", ")}).`;
+  }
+  return { text, held };
+}
+
+function download(name, lines) {
+  const href = URL.createObjectURL(new Blob(lines, { type: "application/x-ndjson" }));
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}

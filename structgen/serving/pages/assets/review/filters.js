@@ -1,0 +1,76 @@
+// Which records are listed, and in which order.
+
+const MOST_FIELDS = 200;
+const STATUS_FILTERS = [
+  ["Extraction", Object.keys(STATUS_TONES).map((status) => [status, (record) => record.status === status])],
+  [
+    "Review",
+    [
+      ["to review", (record) => record.state === "open"],
+      ["corrected", (record) => record.state === "corrected"],
+      ["confirmed", (record) => record.state === "confirmed"],
+      ["not exportable", (record) => record.state === "held"],
+    ],
+  ],
+  ["Source", ["changed", "missing"].map((state) => [`source ${state}`, (record) => record.sourceState === state])],
+];
+
+class Filters {
+  constructor(records, onChange) {
+    this.records = records;
+    this.controls = ["search", "status-filter", "field-filter"].map(byId);
+    const [search, status, field] = this.controls;
+    const option = (value, text = value) => element("option", { value }, text);
+    const group = (label, options) => element("optgroup", { label }, ...options);
+
+    status.append(
+      option("", "Any status"),
+      ...STATUS_FILTERS.map(([label, filters]) => group(label, filters.map(([name]) => option(name)))),
+    );
+    const leaves = records.flatMap((record) => record.places.filter((place) => place.field && isLeaf(place.value)));
+    const fields = (test) => commonest(leaves.filter(test).map((place) => place.field));
+    field.append(
+      option("", "Any field"),
+      group("Filled", fields(({ value }) => !isEmpty(value)).map((name) => option(name, name.slice(1)))),
+      group("Empty", fields(({ value }) => isEmpty(value)).map((name) => option(`empty:${name}`, `${name.slice(1)} is empty`))),
+    );
+    search.oninput = status.onchange = field.onchange = onChange;
+  }
+
+  only(status) {
+    for (const control of this.controls) control.value = "";
+    this.controls[1].value = status;
+  }
+
+  /** The places of a record that the field filter asks for; null if it is not set. */
+  placesIn(record) {
+    const [found, empty, field] = /^(empty:)?(\/.*)/s.exec(this.controls[2].value) ?? [];
+    if (!found) return null;
+    return record.places.filter((each) => each.field === field && isLeaf(each.value) && isEmpty(each.value) === Boolean(empty));
+  }
+
+  /** `{record, places, confidence}`: failed first, then the least confident, then the unknown. */
+  apply() {
+    const [search, status] = this.controls.map((control) => control.value);
+    const hasStatus = new Map(STATUS_FILTERS.flatMap(([, filters]) => filters)).get(status) ?? (() => true);
+    const wanted = search.trim().toLowerCase();
+    const rank = ({ record, confidence }) =>
+      record.status === "failed" ? -1 : (confidence ?? (record.status === "truncated" ? 0 : 2));
+    return this.records
+      .filter((record) => hasStatus(record) && (!wanted || record.contains(wanted)))
+      .map((record) => {
+        const places = this.placesIn(record);
+        const evidence = places?.flatMap((place) => record.fields.get(place.pointer) ?? []);
+        return { record, places, confidence: places ? lowestConfidence(evidence) : record.confidence };
+      })
+      .filter(({ places }) => places?.length !== 0)
+      .sort((a, b) => rank(a) - rank(b));
+  }
+}
+
+/** The distinct names in order. Maps can have any number of keys, so the rarest may be left out. */
+function commonest(names) {
+  const groups = [...Map.groupBy(names, (name) => name)];
+  const kept = new Set(groups.toSorted((a, b) => b[1].length - a[1].length).slice(0, MOST_FIELDS));
+  return groups.filter((group) => kept.has(group)).map(([name]) => name);
+}

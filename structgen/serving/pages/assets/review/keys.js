@@ -1,0 +1,53 @@
+// The keyboard, and its help.
+
+function startKeys(review) {
+  const { panes, correcting } = review;
+  const click = (id) => () => byId(id).click();
+  const correct = (name) => () => correcting.run(name);
+  // The keys, what they do, and a word for the footer.
+  const bindings = [
+    [["j", "ArrowDown"], "Next record", () => review.step(1), "next"],
+    [["k", "ArrowUp"], "Previous record", () => review.step(-1), "previous"],
+    [["l", "ArrowRight"], "Next field", () => panes.step(1), "field"],
+    [["h", "ArrowLeft"], "Previous field", () => panes.step(-1)],
+    [["e", "Enter"], "Edit the field; Enter keeps, Escape cancels", correct("edit"), "edit"],
+    [["u"], "Use the text selected in the document", correct("use-selection"), "use selection"],
+    [["n"], "Set the field to null", correct("set-null")],
+    [["a"], "Add an item or a key", correct("add")],
+    [["x", "Delete"], "Remove the item or the key", correct("remove")],
+    [["c"], "Confirm the record and go on", click("confirm"), "confirm"],
+    [["z"], "Undo", click("undo"), "undo"],
+    [["/"], "Search", () => byId("search").select(), "search"],
+    [["t"], "Light or dark", click("theme")],
+    [["?"], "This help", click("help")],
+  ];
+
+  const arrows = { ArrowDown: "↓", ArrowUp: "↑", ArrowRight: "→", ArrowLeft: "←" };
+  const cap = (key) => element("kbd", {}, arrows[key] ?? key);
+  for (const [keys, meaning, , hint] of bindings) {
+    byId("key-list").append(element("dt", {}, ...keys.map(cap)), element("dd", {}, meaning));
+    if (hint) byId("key-hints").append(element("span", {}, cap(keys[0]), ` ${hint}`));
+  }
+  byId("help").onclick = () => byId("help-dialog").showModal();
+
+  addEventListener("keydown", (event) => {
+    const { key, target } = event;
+    if (event.isComposing || document.querySelector("dialog[open]")) return;
+    if (target.matches("input, textarea, select")) {
+      if (key === "Escape" || (key === "Enter" && target.id === "search")) {
+        event.preventDefault();
+        target.blur();
+      }
+      return;
+    }
+    if (event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey))) return;
+    if (key === "Enter" && target.matches("button:not(.item)")) return;
+    if (key in arrows && (event.shiftKey || target.id === "document")) return;
+    // Among the fields, up and down move between fields.
+    const turned = target.closest("#value") && { ArrowDown: "l", ArrowUp: "h" }[key];
+    const [, , act] = bindings.find(([keys]) => keys.includes(turned || key)) ?? [];
+    if (!act) return;
+    event.preventDefault();
+    act();
+  });
+}

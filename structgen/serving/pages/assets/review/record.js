@@ -1,0 +1,100 @@
+// One record: what the model gave, and what the reviewer has made of it.
+
+class ReviewRecord {
+  constructor(data, rules, store) {
+    Object.assign(this, data, { rules, store });
+    this.fields = new Map(data.fields);
+    this.name = data.id === "null" ? (data.source ?? "no id") : plainText(parseJson(data.id));
+    const root = containerOptions(rules.root);
+    this.original = this.status === "failed" ? blankOf(root.length ? root : rules.root) : parseJson(data.value);
+    this.places = this.status === "failed" ? [] : placesOf(this.original);
+    this.confidence = lowestConfidence([...this.fields.values()]);
+  }
+
+  /** The stored correction, or null. */
+  get correction() {
+    const stored = this.store.read(this.key);
+    if (stored !== this.stored) {
+      this.stored = stored;
+      this.parsed = stored === null ? null : readCorrection(stored);
+      this.found = null;
+    }
+    return this.parsed;
+  }
+
+  get current() {
+    return this.correction ? this.correction.value : this.original;
+  }
+
+  get problems() {
+    const value = this.current;
+    return (this.found ??= this.rules.problems(this.rules.root, value, this.text));
+  }
+
+  /** Why a reviewed record cannot be exported; null if it can, or has not been reviewed. */
+  get obstacle() {
+    if (!this.correction) return null;
+    if (this.problems.length) return "invalid";
+    if (!this.text) return "no text";
+    return (this.correction.text ?? this.textDigest) === this.textDigest ? null : "text changed";
+  }
+
+  get state() {
+    if (!this.correction) return "open";
+    if (this.obstacle) return "held";
+    return this.isAsGiven(this.current) ? "confirmed" : "corrected";
+  }
+
+  isAsGiven(value) {
+    return this.status !== "failed" && writeJson(value) === writeJson(this.original);
+  }
+
+  save(value, pick = null) {
+    const picks = [...(this.correction?.picks ?? []), ...(pick ? [pick] : [])];
+    const standing = new Set(placesOf(value).map((place) => pickKey(place.field, place.value)));
+    const item = {
+      value: writeJson(value),
+      text: this.textDigest,
+      picks: this.isStale ? [] : picks.filter(([key]) => standing.has(key)),
+    };
+    this.store.write(this.key, JSON.stringify(item));
+  }
+
+  /** The spans of selected values, by `pickKey`. */
+  get picks() {
+    return new Map(this.isStale ? [] : this.correction?.picks);
+  }
+
+  get isStale() {
+    return Boolean(this.correction?.text) && this.correction.text !== this.textDigest;
+  }
+
+  contains(lowered) {
+    this.haystack ??= [this.name, this.source, this.error, this.text].join("\n").toLowerCase();
+    if (this.haystack.includes(lowered)) return true;
+    const places = this.correction ? placesOf(this.current) : this.places;
+    return places.some(({ value }) => !isContainer(value) && !isEmpty(value) && plainText(value).toLowerCase().includes(lowered));
+  }
+
+  toLabelledRow() {
+    return writeJson(new Map([["id", parseJson(this.id)], ["text", this.text], ["expected", this.current]]));
+  }
+}
+
+const pickKey = (field, value) => (isContainer(value) ? null : writeJson([field, value]));
+
+/** Null if none is known. A cut field is as doubtful as can be. */
+function lowestConfidence(evidence) {
+  const known = evidence.map((each) => each.confidence ?? (each.cut ? 0 : null)).filter((each) => each !== null);
+  return known.length ? known.reduce((a, b) => Math.min(a, b)) : null;
+}
+
+/** Other pages share this storage, so an item that cannot be read counts as none. */
+function readCorrection(stored) {
+  try {
+    const { value, text, picks } = JSON.parse(stored);
+    return { value: readJson(value), text, picks: [...new Map(picks)] };
+  } catch {
+    return null;
+  }
+}

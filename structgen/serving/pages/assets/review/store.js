@@ -1,0 +1,40 @@
+// Corrections in localStorage. Each record has an item of its own, which is read afresh for every
+// use, so two tabs never write over each other's records.
+//
+// An item is `{value, text, picks}`: the value as JSON text; the digest of the text that it was
+// judged against; and `[pickKey, span]` for each value that was selected in the document.
+
+const STORE_PREFIX = "structgen:review:1:";
+
+class Store {
+  constructor(onOutsideChange) {
+    this.unsaved = new Map();
+    this.isAvailable = unlessRefused(() => localStorage.length) !== undefined;
+    addEventListener("storage", onOutsideChange);
+  }
+
+  /** The item as text, or null. */
+  read(key) {
+    if (this.unsaved.has(key)) return this.unsaved.get(key);
+    return this.isAvailable ? localStorage.getItem(STORE_PREFIX + key) : null;
+  }
+
+  write(key, item) {
+    this.unsaved.delete(key);
+    this.unsaved = new Map([[key, item], ...this.unsaved].filter((each) => !this.save(...each)));
+  }
+
+  save(key, item) {
+    return unlessRefused(() => {
+      if (item === null) localStorage.removeItem(STORE_PREFIX + key);
+      else localStorage.setItem(STORE_PREFIX + key, item);
+      return true;
+    });
+  }
+
+  get warning() {
+    if (this.isAvailable && !this.unsaved.size) return null;
+    const cause = this.isAvailable ? "This browser's storage is full" : "This browser gives the page no storage";
+    return `${cause}, so new corrections will not survive a reload. Export them before you leave.`;
+  }
+}

@@ -1,0 +1,95 @@
+// A value as rows, one for each field. A row is a place from `placesOf`, with its `evidence`;
+// the review page adds `problem`, `change` and `isAbsent`.
+
+const ROWS_AT_ONCE = 300;
+const LONGEST_SHOWN = 2000;
+
+class ValueView {
+  constructor(root) {
+    this.root = root;
+    this.list = element("div");
+    this.more = element("button", { class: "more", hidden: "" });
+    this.more.onclick = () => this.showFirst(this.limit + ROWS_AT_ONCE);
+    root.append(this.list, this.more);
+    this.clear();
+  }
+
+  clear() {
+    this.rows = [];
+    this.showFirst(ROWS_AT_ONCE);
+    this.root.scrollTop = 0;
+  }
+
+  show(rows) {
+    // The rows of its members say all that there is to say about the whole.
+    this.rows = rows.filter((row) => row.path.length || isLeaf(row.value) || row.evidence || row.problem || Array.isArray(row.value));
+    this.showFirst(this.limit);
+  }
+
+  showFirst(limit) {
+    this.limit = limit;
+    const shown = this.rows.slice(0, limit).map(appearanceOf);
+    reconcile(this.list, shown, JSON.stringify, rowElement);
+    this.more.hidden = this.rows.length <= limit;
+    this.more.textContent = `Show more (${counted(this.rows.length - limit, "field")} left)`;
+  }
+
+  elementOf(pointer) {
+    return [...this.list.children].find((row) => row.dataset.pointer === pointer);
+  }
+
+  activate(pointer, { scroll }) {
+    const position = this.rows.findIndex((row) => row.pointer === pointer);
+    if (position >= this.limit) this.showFirst(position + ROWS_AT_ONCE);
+    for (const [index, row] of [...this.list.children].entries()) {
+      row.classList.toggle("active", index === position);
+      const button = row.querySelector(".content");
+      button.tabIndex = index === Math.max(position, 0) ? 0 : -1;
+      button.ariaCurrent = index === position ? "true" : null;
+      if (index === position && scroll) reveal(this.root, row);
+    }
+  }
+}
+
+function appearanceOf({ pointer, path, value, evidence, problem, change, isAbsent }) {
+  const step = path.at(-1) ?? "value";
+  let [text, kind] = ["", "group"];
+  if (isAbsent) [text, kind] = ["not given", "blank"];
+  else if (value === "") [text, kind] = ["empty text", "blank"];
+  else if (isEmpty(value)) [text, kind] = [value ? "none" : "null", "blank"];
+  else if (isLeaf(value)) [text, kind] = [plainText(value), typeof value === "string" ? "text" : "literal"];
+  else if (Array.isArray(value)) text = counted(value.length, "item");
+  return {
+    pointer,
+    label: typeof step === "number" ? `#${step + 1}` : step,
+    depth: Math.max(path.length - 1, 0),
+    text: shortened(text, LONGEST_SHOWN),
+    kind,
+    evidence,
+    problem,
+    change,
+  };
+}
+
+function rowElement({ pointer, label, depth, text, kind, evidence, problem, change }) {
+  const { span, page, confidence, cut } = evidence ?? {};
+  const isUnplaced = evidence && span === null && kind !== "blank" && kind !== "group";
+  const row = element(
+    "div",
+    { class: `row ${kind}${change ? " changed" : ""}${problem ? " invalid" : ""}`, "data-pointer": pointer },
+    element("span", { class: "key" }, element("bdi", {}, label)),
+    element("button", { class: "content", "aria-description": pointer || "value", "aria-label": text ? null : label }, element("bdi", {}, text)),
+    element(
+      "span",
+      { class: "facts" },
+      cut && Object.assign(tag("cut", "warn"), { title: "Cut short or filled in, not written by the model" }),
+      isUnplaced && element("span", {}, "not in text"),
+      page && element("span", {}, `p. ${page}`),
+      confidenceBadge(confidence),
+    ),
+    change && element("span", { class: "change" }, change.verb, " ", element("bdi", {}, change.before)),
+    problem && element("span", { class: "problem" }, problem),
+  );
+  row.style.setProperty("--depth", Math.min(depth, 6));
+  return row;
+}
