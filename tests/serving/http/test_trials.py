@@ -2,11 +2,13 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
 import pytest
 
 from structgen.schemas.regex.parse import parse_pattern
+from structgen.serving.http.trials import process
 from structgen.serving.http.trials.patterns import cost
 from structgen.testing import scripted
 from tests.support.serving import ADA, HELLO, client_of, eventually
@@ -68,26 +70,39 @@ def test_an_example_or_an_answer_that_hangs_the_validator_is_refused(client):
     assert fine.json()["value"] == TRAP
 
 
-def test_others_are_served_during_a_trial_and_after_its_process_is_killed():
-    def workers():
-        found = psutil.Process().children(recursive=True)
-        return [each for each in found if "trials.worker" in " ".join(each.cmdline())]
+def workers():
+    found = set()
+    for each in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if "trials.worker" in " ".join(each.cmdline()):
+                found.add(each)
+    return found
 
-    before = set(workers())
-    hanging = ADA | {"schema": BACKTRACKING | {"enum": [TRAP]}}
+
+def test_others_are_served_however_many_trials_hang(monkeypatch):
+    monkeypatch.setattr(process, "_FIRST_TRY", 0.2 / 600)
+    monkeypatch.setattr(process, "_SHORT_AT_ONCE", 1)
+    monkeypatch.setattr(process, "_LONG_AT_ONCE", 1)
+    before, seen = workers(), set()
+    hanging = [ADA | {"schema": BACKTRACKING | {"enum": [TRAP + end]}} for end in "12"]
+
+    def killed_all():
+        for each in workers() - before:
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+        return all(each.done() for each in stuck)
+
     with client_of(scripted(["{}"]), schema_seconds=600) as client, ThreadPoolExecutor() as pool:
-        stuck = pool.submit(client.post, "/v1/extract", json=hanging)
-        eventually(lambda: len(set(workers()) - before) == 2)
-        started = set(workers()) - before
-        try:
+        stuck = [pool.submit(client.post, "/v1/extract", json=body) for body in hanging]
+        try:  # the parent of all trials, two short ones, and a long one
+            eventually(lambda: seen.update(workers() - before) or len(seen) == 4)
             assert client.post("/v1/extract", json=ADA).status_code == 200
-            assert not stuck.done()
+            assert not any(each.done() for each in stuck)
         finally:
-            for process in started:
-                process.kill()
-        assert stuck.result().status_code == 422
+            eventually(killed_all)
+        assert 422 in [each.result().status_code for each in stuck]
         assert client.post("/v1/extract", json=ADA | {"schema": nested(1)}).status_code == 200
-    assert set(workers()) == before
+    assert workers() == before
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,9 @@ from structgen.engines.local import LocalEngine
 from structgen.errors import ModelError
 from structgen.processes import child_environment
 
-_AT_ONCE = 16
+_FIRST_TRY = 0.1  # of the time limit; most schemas need less
+_SHORT_AT_ONCE = 64
+_LONG_AT_ONCE = min(max((os.cpu_count() or 1) // 2, 2), 16)
 _EVERY_BYTE = [b"", *(bytes([byte]) for byte in range(256))]
 
 
@@ -27,25 +29,24 @@ class Trials:
         if isinstance(engine, LocalEngine):
             vocabulary = engine.tokenizer.vocabulary
             pieces, eos = vocabulary.token_bytes, list(vocabulary.eos)
-        self._setting = (pieces, eos, seconds)
-        self._turns = threading.BoundedSemaphore(_AT_ONCE)
+        self._setting = (pieces, eos)
+        # Costly trials queue among themselves, and cheap ones pass them.
+        self._lanes = [
+            (threading.BoundedSemaphore(_SHORT_AT_ONCE), _FIRST_TRY * seconds),
+            (threading.BoundedSemaphore(_LONG_AT_ONCE), seconds),
+        ]
         self._lock = threading.Lock()
         self._worker: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
     def run(self, step: str, *arguments: Any) -> str | None:
         """What a step of `rehearsal` objects to. Raises `TimeoutError` if it was cut off."""
-        ours, theirs = socket.socketpair()
-        with ours, self._turns, ours.makefile("rb") as replies:
-            with theirs:
-                self._hand_over(theirs)
-            reply = b""
-            with suppress(OSError):
-                ours.sendall(json.dumps([step, *arguments]).encode() + b"\n")
-                reply = replies.readline()
-        if not reply.endswith(b"\n"):
-            raise TimeoutError
-        objection: str | None = json.loads(reply)
-        return objection
+        for turn, seconds in self._lanes:
+            with turn:
+                reply = self._ask(json.dumps([seconds, step, *arguments]))
+            if reply.endswith(b"\n"):
+                objection: str | None = json.loads(reply)
+                return objection
+        raise TimeoutError
 
     def start(self) -> None:
         with self._lock:
@@ -57,6 +58,16 @@ class Trials:
             control.close()
             process.kill()
             process.wait()
+
+    def _ask(self, line: str) -> bytes:
+        ours, theirs = socket.socketpair()
+        with ours, ours.makefile("rb") as replies:
+            with theirs:
+                self._hand_over(theirs)
+            with suppress(OSError):
+                ours.sendall(line.encode() + b"\n")
+                return replies.readline()
+        return b""
 
     def _hand_over(self, channel: socket.socket) -> None:
         with self._lock:

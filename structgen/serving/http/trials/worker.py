@@ -21,7 +21,7 @@ _NICE = 5  # behind the model, but not so far that a refusal takes long
 def main() -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # requests in flight still need it
-    pieces, eos, seconds = pickle.load(sys.stdin.buffer)
+    pieces, eos = pickle.load(sys.stdin.buffer)
     rehearsal = Rehearsal(Vocabulary.of_pieces(pieces, lambda _: [], eos))
     rehearsal.warm_up()
     gc.freeze()
@@ -31,14 +31,14 @@ def main() -> None:
         with socket.socket(fileno=channels[0]) as channel:
             if os.fork() == 0:
                 control.close()
-                _try(rehearsal, channel, seconds)
+                _try(rehearsal, channel)
 
 
-def _try(rehearsal: Rehearsal, channel: socket.socket, seconds: float) -> NoReturn:
+def _try(rehearsal: Rehearsal, channel: socket.socket) -> NoReturn:
     try:
         os.nice(_NICE)
+        seconds, step, *arguments = json.loads(channel.makefile("rb").readline())
         signal.setitimer(signal.ITIMER_PROF, seconds)  # its signal kills, even in native code
-        step, *arguments = json.loads(channel.makefile("rb").readline())
         objection = None
         try:
             getattr(rehearsal, step)(*arguments)
