@@ -136,3 +136,16 @@ def test_a_connection_without_a_request_is_closed(monkeypatch, sent):
     ):
         connection.sendall(sent)
         assert connection.recv(1) == b""
+
+
+def test_a_body_with_very_many_faults_gets_one_complaint():
+    """Finding them all would hold up every other request."""
+    keys = dict.fromkeys(range(1000), 0)
+    asked = [
+        ("/v1/extract", ADA | {"examples": [0] * 1000}, 'examples.0: Use {"text", "expected"}.'),
+        (CHAT, {"messages": [{"role": "user"}] * 1000}, "messages.0.content is missing. Add it."),
+        (CHAT, keys, "It has 1,000 keys. /openapi.json lists those to send."),
+    ]
+    with client_of(rambling()) as client:
+        for path, body, message in asked:
+            assert client.post(path, json=body).json()["error"]["message"] == message

@@ -44,7 +44,8 @@ class TextPart(Body):
 class ChatMessage(Body):
     role: Literal["system", "developer", "user", "assistant"]
     content: Annotated[
-        str | list[TextPart], one_of('a string, or parts of type "text": nothing is ever fetched')
+        str | Annotated[list[TextPart], Field(fail_fast=True)],
+        one_of('a string, or parts of type "text": nothing is ever fetched'),
     ]
     name: str | None = None
 
@@ -115,7 +116,7 @@ class ChatBody(Body):
         }
     )
 
-    messages: list[ChatMessage] = Field(min_length=1, max_length=2048)
+    messages: list[ChatMessage] = Field(min_length=1, max_length=2048, fail_fast=True)
     model: str | None = Field(None, description="The server has one model, which always answers.")
     response_format: ResponseFormat | None = None
     max_completion_tokens: int | None = Field(None, ge=1)

@@ -26,6 +26,9 @@ class Example(BaseModel):
 
 
 Pair = Annotated[tuple[str, Any], Field(strict=False)]
+Examples = Annotated[
+    list[Annotated[Example | Pair, one_of('{"text", "expected"}')]], Field(fail_fast=True)
+]
 
 
 class ExtractBody(Body):
@@ -38,7 +41,7 @@ class ExtractBody(Body):
         dict[str, Any] | bool | str, one_of("a JSON Schema, or a name that /v1/schemas lists")
     ] = Field(alias="schema", description="A JSON Schema, or a name that /v1/schemas lists.")
     instructions: str | None = Field(None, description="What to tell the model, beside the schema.")
-    examples: list[Annotated[Example | Pair, one_of('{"text", "expected"}')]] | None = None
+    examples: Examples | None = None
     max_tokens: int | None = Field(None, ge=1, description="The most tokens for the value.")
     id: Id | None = Field(None, description="Comes back in the record.")
     stream: bool = False

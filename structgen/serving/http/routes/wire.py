@@ -16,6 +16,7 @@ from pydantic import (
 from structgen.serving.http.errors import Error
 from structgen.serving.http.events import MEDIA_TYPE
 
+_MOST_KEYS = 100
 _REFUSALS = {
     401: "The key is missing or wrong.",
     403: "Without a key, the request came from another site or under another name.",
@@ -36,6 +37,8 @@ class Body(BaseModel):
     def _without_nulls(cls, data: Any) -> Any:
         """Clients send null for what they do not ask for."""
         if isinstance(data, dict):
+            if len(data) > _MOST_KEYS:  # a complaint about each would hold up the event loop
+                raise ValueError(f"It has {len(data):,} keys. /openapi.json lists those to send")
             return {key: value for key, value in data.items() if value is not None}
         return data
 
