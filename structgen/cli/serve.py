@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -88,7 +89,7 @@ def serve(
     from structgen.serving.http.service import Service
 
     key = _key()
-    with bind(host, port) as listener, output.prints_to_stderr():
+    with bind(host, port) as listener, output.prints_to_stderr(), _ending_at_sigterm():
         if not (key or allow_no_key or is_loopback(listener.getsockname()[0])):
             raise OptionError(
                 f"--host {host} lets other machines use the model. Set {KEY_VARIABLE} to a secret, "
@@ -131,6 +132,16 @@ def _named(given: list[str]) -> dict[str, Schema]:
         named[alias] = find_schema(place)
         SchemaFilter(named[alias])  # refused now, and not at a client's request
     return named
+
+
+@contextmanager
+def _ending_at_sigterm() -> Iterator[None]:
+    """Until the server takes over. A container's first process would else ignore the signal."""
+    before = signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 @contextmanager

@@ -83,6 +83,13 @@ def _is_closed(port):
         return probe.connect_ex(("127.0.0.1", port)) != 0
 
 
+def test_sigterm_while_the_model_loads_ends_it_cleanly():
+    loading = RAMBLING.replace("__: engine", "__: signal.raise_signal(signal.SIGTERM) or 1 / 0")
+    command = [sys.executable, "-c", loading, "serve", "--port", "0"]
+    ran = subprocess.run(command, capture_output=True, cwd=Path(__file__).parents[2], timeout=60)
+    assert (ran.returncode, ran.stderr) == (0, b"")
+
+
 def test_a_second_interrupt_drops_it():
     with started() as (process, client), ThreadPoolExecutor() as pool:
         answer = pool.submit(client.post, "/v1/chat/completions", json=ENDLESS)
