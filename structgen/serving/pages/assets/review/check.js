@@ -101,13 +101,14 @@ const FORMAT_SAMPLES = new Map([
 ]);
 
 function patternName({ hint }) {
-  return FORMAT_SAMPLES.has(hint) ? `${hint} (such as ${FORMAT_SAMPLES.get(hint)})` : (hint ?? "the pattern");
+  return FORMAT_SAMPLES.has(hint) ? `a ${hint} (such as ${FORMAT_SAMPLES.get(hint)})` : (hint ?? "the pattern");
 }
 
 function expectation(options) {
   const described = options.map((shape) => {
     if (shape.quote) return "a quote from the document";
-    return shape.hint ? `a string that matches ${patternName(shape)}` : shape.expected;
+    if (FORMAT_SAMPLES.has(shape.hint)) return patternName(shape);
+    return shape.hint ? `a string that matches ${shape.hint}` : shape.expected;
   });
   return [...new Set(described)].join(" or ");
 }

@@ -1,10 +1,14 @@
 // The corrected and confirmed records as labelled rows, in input order.
 
-const OBSTACLES = new Map([
-  ["invalid", "The value does not fit the schema, so it is not exported."],
-  ["no text", "A labelled row needs its text, so this is not exported. It is kept for when the page is written again with the source."],
-  ["text changed", "The text has changed since this was reviewed, so it is not exported. Check it, and confirm it again."],
-]);
+function whyHeld({ obstacle, problems }) {
+  if (obstacle === "invalid") {
+    const more = problems.length > 1 ? ` and ${problems.length - 1} more` : "";
+    return `Not exported until it fits the schema: see ${shortened(problems[0].pointer.slice(1), 80) || "the value"}${more}.`;
+  }
+  return obstacle === "no text"
+    ? "Not exported: a labelled row needs its text. It is kept for when the page is written again with the source."
+    : "Not exported: the text has changed since this was reviewed. Check it, and confirm it again.";
+}
 
 /** Downloads the file, and returns what to tell the reviewer. */
 function exportRows(records, title) {

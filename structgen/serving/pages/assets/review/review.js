@@ -68,7 +68,9 @@ class Review {
   confirm() {
     if (!this.record) return;
     this.save(this.record.current);
-    if (!this.record.obstacle) this.step(1);
+    const [problem] = this.record.problems;
+    if (problem) this.panes.activate(problem.pointer);
+    else this.step(1);
   }
 
   undo() {
@@ -120,7 +122,7 @@ class Review {
       [record.note ?? SOURCE_NOTES[sourceState], "warn"],
     ].filter(([text]) => text);
     reconcile(byId("notices"), [...notices.entries()], JSON.stringify, ([, each]) => notice(...each));
-    Object.assign(byId("obstacle"), { hidden: !obstacle, textContent: OBSTACLES.get(obstacle) });
+    Object.assign(byId("obstacle"), { hidden: !obstacle, textContent: obstacle && whyHeld(record) });
 
     this.rows = rowsOf(record);
     if (!record.text) this.panes.document.showInstead("There is no text to show.");

@@ -1,0 +1,64 @@
+"""How quickly the review page answers in Chromium: `python -m benchmarks.review_page`."""
+
+import random
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks.report import cores, processor, table
+from structgen.schemas.schema import Schema
+from structgen.serving.pages.review import Entry, review_page
+from tests.support.browser import browsing, chromium, close_chromium
+from tests.support.reviewing import PERSON, entry
+
+RECORDS = 5000
+REPEATS = 9
+LINE = "The committee met again, and nothing was decided before the evening. 😀\n"
+PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+
+
+def entries(count: int, size: int) -> list[Entry]:
+    rng = random.Random(0)
+    filler = LINE * (size // len(LINE))
+    return [entry(n, f"{filler}Ada is 36, says row {n}.", sure=rng.random()) for n in range(count)]
+
+
+def measure(listed: list[Entry], path: Path) -> list[str]:
+    path.write_text(review_page(listed, Schema(PERSON), "results.jsonl"), encoding="utf-8")
+    with browsing() as profile:
+        page = profile.new_page()
+
+        def timed(act) -> str:
+            times = []
+            for turn in range(REPEATS):
+                start = time.perf_counter()
+                act(turn)
+                page.evaluate(PAINTED)
+                times.append(time.perf_counter() - start)
+            return f"{statistics.median(times) * 1000:.0f} ms"
+
+        return [
+            f"{path.stat().st_size / 1e6:.1f} MB",
+            timed(lambda _: page.goto(path.as_uri())),
+            timed(lambda _: page.keyboard.press("j")),
+            timed(lambda _: page.keyboard.press("c")),
+            timed(lambda turn: page.fill("#search", f"row {turn}")),
+        ]
+
+
+def main() -> None:
+    cases = {
+        f"{RECORDS:,} records of 1 KB": entries(RECORDS, 1000),
+        "20 records of 1 MB": entries(20, 1_000_000),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "page.html")
+        rows = [[name, *measure(listed, path)] for name, listed in cases.items()]
+    print(f"Chromium {chromium().version}, {cores()} cores of {processor()}\n")
+    print(table(["Page", "Size", "Open", "Next record", "Confirm", "Search"], rows))
+    close_chromium()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,207 @@
+"""Corrections: making them, keeping them, and exporting them."""
+
+import json
+
+import pytest
+from pydantic import BaseModel, field_validator
+
+from structgen import engines
+from structgen.cli.app import run
+from structgen.schemas import Invoice
+from structgen.testing import scripted
+from tests.support.reviewing import PERSON, Reviewer, entry, failed
+
+pytestmark = pytest.mark.heavy
+
+
+def test_correct_export_and_eval(profile, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "person.json").write_text(json.dumps(PERSON))
+    texts = [("a", "😀 Bo is 7."), ("a", "Ada is 36."), (None, "Ada is 36 too."), ("d", "Unseen.")]
+    rows = (json.dumps({"id": id, "text": text}) + "\n" for id, text in texts)
+    (tmp_path / "rows.jsonl").write_text("".join(rows))
+
+    def command(*arguments):
+        with scripted(['{"name": "Ada", "age": 36}']) as engine:
+            monkeypatch.setattr(engines, "load", lambda *given, **options: engine)
+            assert run([*arguments, "--schema", "person.json"]) == 0
+        return capsys.readouterr().out
+
+    command("extract", "rows.jsonl", "-o", "results.jsonl")
+    command("review", "results.jsonl", "-o", "page.html")
+    reviewer = Reviewer(profile.new_page())
+    reviewer.page.goto((tmp_path / "page.html").as_uri())
+    reviewer.page.fill("#search", "Bo is")
+    reviewer.select("/name", "Bo ")
+    reviewer.type("/age", "7")
+    reviewer.page.fill("#search", "is 36")
+    reviewer.press("Escape", "c", "c")
+    reviewer.page.reload()
+    (tmp_path / "labelled.jsonl").write_bytes(reviewer.download().read_bytes())
+
+    bo, *others = reviewer.exported()
+    assert bo == {"id": "a", "text": "😀 Bo is 7.", "expected": {"name": "Bo", "age": 7}}
+    assert [row["id"] for row in others] == ["a", None]
+    report = json.loads(command("eval", "labelled.jsonl", "--json"))
+    assert report["f1"] == pytest.approx(2 / 3, abs=0.001)
+    assert command("extract", "rows.jsonl", "--examples", "labelled.jsonl").count("\n") == 4
+
+
+def test_what_cannot_be_exported_says_why(review):
+    reviewer = review([entry("bad"), entry("good"), entry("gone", None, source="missing")])
+    reviewer.type("/age", "-1")
+    assert reviewer.texts(".row .problem") == ["Expected an integer >= 0, not -1."]
+    reviewer.press("c", "j", "c", "c")
+
+    assert [row["id"] for row in reviewer.exported()] == ["good"]
+    assert "Left out 2 records (invalid: 1, no text: 1)" in reviewer.page.text_content("#message")
+    reviewer.page.click("#show-held")
+    assert reviewer.listed == ["bad", "gone"]
+
+
+def test_a_failed_record_is_filled_from_the_document(review):
+    text = "😀 No. A-7 of March 3, 2026: blue\npaper, ٣ packs, total 1.234,50 €"
+    reviewer = review([failed(text=text)], Invoice)
+    reviewer.select("/number", " A-7")
+    reviewer.select("/issue_date", "March 3, 2026")
+    reviewer.select("/total", "total 1.234,50 €")
+    reviewer.choose("/items")
+    reviewer.page.click("#add")
+    assert reviewer.texts(".row .problem") == ["Expected a string."]
+    reviewer.select("/items/0/description", "blue\npaper")
+    reviewer.select("/items/0/quantity", "٣ packs")
+
+    assert reviewer.texts("mark")[:3] == ["A-7", "March 3, 2026", "blue\npaper"]
+    invoice = Invoice.model_validate(reviewer.exported()[0]["expected"])
+    assert (invoice.number, str(invoice.issue_date), invoice.total) == ("A-7", "2026-03-03", 1234.5)
+    assert (invoice.items[0].description, invoice.items[0].quantity) == ("blue paper", 3)
+
+
+def test_a_quote_is_widened_to_whole_words(review):
+    schema = {"properties": {"name": {"type": "string", "x-quote": True}}}
+    reviewer = review([entry(text="Ada met Grace Hopper.", value={"name": "Ada"})], schema)
+    reviewer.type("/name", "Grace Hop")
+    assert "whole words" in reviewer.page.text_content(".row .problem")
+    reviewer.select("/name", "race Hop")
+    assert reviewer.exported()[0]["expected"] == {"name": "Grace Hopper"}
+
+
+def test_choices_nulls_items_and_keys(review):
+    properties = {
+        "kind": {"enum": ["cat", "dog"]},
+        "tame": {"type": "boolean"},
+        "name": {"type": ["string", "null"]},
+        "note": {"type": "string"},
+        "age": {"type": "integer"},
+        "toys": {"type": "array", "items": {"type": "string"}},
+        "extra": {"type": "object", "additionalProperties": {"type": "number"}},
+    }
+    value = {"kind": "cat", "tame": False, "name": "x", "note": "y", "toys": ["ball", "rope"]}
+    quotes = {"/toys/0": "ball", "/toys/1": "rope"}
+    pet = entry(text="A ball, a rope, a bone.", value=value | {"extra": {}}, quotes=quotes)
+    reviewer = review([pet], {"type": "object", "properties": properties})
+    page = reviewer.page
+
+    for pointer, choice in (("/kind", "dog"), ("/tame", "true")):
+        reviewer.row(pointer).locator(".content").dblclick()
+        page.select_option(".editor", label=choice)
+    for pointer, button in (("/name", "#set-null"), ("/note", "#remove"), ("/toys/0", "#remove")):
+        reviewer.choose(pointer)
+        page.click(button)
+    assert reviewer.texts("mark.active") == ["rope"]
+    reviewer.select("/toys", "bone")
+    reviewer.type("/age", "12345678901234567890123")
+    reviewer.choose("/extra")
+    page.click("#add")
+    page.fill("#text-input", "__proto__")
+    reviewer.press("Enter")
+    reviewer.enter("0,5")
+
+    assert reviewer.exported()[0]["expected"] == {
+        "kind": "dog",
+        "tame": True,
+        "name": None,
+        "age": 12345678901234567890123,
+        "toys": ["rope", "bone"],
+        "extra": {"__proto__": 0.5},
+    }
+
+
+def test_json_undo_restore_and_reset(review):
+    reviewer = review([entry()])
+    page = reviewer.page
+    page.click("#edit-json")
+    page.fill("#text-input", '{"name": "Bo",}')
+    page.click("#text-apply")
+    assert "not JSON" in page.text_content("#text-problem")
+    page.fill("#text-input", '{"name": "Bo", "agee": 1}')
+    page.click("#text-apply")
+    problems = ["This key is required.", "The schema does not allow this key."]
+    assert reviewer.texts(".row .problem") == problems
+
+    page.click("#reset")
+    assert (reviewer.shown("/name"), reviewer.texts("#record-tags .tag")) == ("Ada", ["ok"])
+    page.click("#undo")
+    assert (reviewer.shown("/name"), reviewer.texts("mark")) == ("Bo", [])
+    reviewer.choose("/name")
+    page.click("#restore")
+    assert reviewer.texts("mark") == ["Ada"]
+
+
+def test_corrections_follow_their_record_and_no_other(review):
+    review([entry(), entry()]).type("/name", "Bo")
+
+    again = review([entry("new"), entry(sure=0.1), entry()], title="renamed.jsonl")
+    assert [row["expected"]["name"] for row in again.exported()] == ["Bo"]
+    other = review([entry(text="Ada is 36!", text_digest="other")])
+    assert other.shown("/name") == "Ada"
+
+    changed = review([entry(text="Cy is 36.", source="changed")])
+    changed.page.click("#export")
+    assert "text changed: 1" in changed.page.text_content("#message")
+    changed.page.click("#confirm")
+    assert changed.exported()[0]["text"] == "Cy is 36."
+
+
+def test_two_tabs_keep_each_others_work(review):
+    one, other = (review([entry("a"), entry("b")]) for _ in range(2))
+    one.type("/name", "Bo")
+    other.page.wait_for_selector(".row.changed")
+    other.type("/age", "1")
+    other.press("j")
+    other.type("/age", "2")
+    one.page.wait_for_selector("text=2 of 2 reviewed")
+    expected = [row["expected"] for row in one.exported()]
+    assert expected == [{"name": "Bo", "age": 1}, {"name": "Ada", "age": 2}]
+
+
+FILL = """for (let size = 1 << 22, key = 0; size; ) {
+  try { localStorage.setItem(key++, "x".repeat(size)); } catch { size >>= 1; }
+}"""
+REFUSE = """Object.defineProperty(window, "localStorage", {
+  get() { throw new DOMException("Denied", "SecurityError"); },
+})"""
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"), [(FILL, "is full"), (REFUSE, "no storage")], ids=["full", "refused"]
+)
+def test_without_storage_the_page_warns_and_still_exports(review, profile, script, cause):
+    profile.add_init_script(script)
+    reviewer = review([entry()])
+    reviewer.type("/name", "Bo")
+    assert cause in reviewer.page.inner_text("#storage-warning")
+    assert reviewer.exported()[0]["expected"]["name"] == "Bo"
+
+
+def test_the_page_says_that_it_cannot_run_validators(review):
+    class Checked(BaseModel):
+        name: str
+
+        @field_validator("name")
+        @classmethod
+        def strip(cls, name):
+            return name.strip()
+
+    assert review([entry(value={"name": "Ada"})], Checked).page.is_visible("#validators")
+    assert not review([entry()]).page.is_visible("#validators")

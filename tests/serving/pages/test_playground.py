@@ -1,0 +1,85 @@
+"""The playground, against a real server."""
+
+import json
+import threading
+
+import numpy as np
+import pytest
+
+from structgen.testing import scripted
+from structgen.testing.pretend import pretend, small_tokenizer
+from tests.support.reviewing import PERSON
+from tests.support.serving import serving
+
+pytestmark = pytest.mark.heavy
+
+ADA = json.dumps({"name": "<b>Ada</b>", "age": 36})
+DONE = "#outcome .tag"
+
+
+def test_a_named_schema_behind_a_key(profile):
+    with scripted([ADA]) as engine, serving(engine, {"Person": PERSON}, "secret") as url:
+        page = profile.new_page()
+        page.goto(url)
+        page.fill("#key", "wrong")
+        page.keyboard.press("Enter")
+        page.wait_for_selector("text=The server refused that key.")
+        page.fill("#key", "secret")
+        page.keyboard.press("Enter")
+        page.wait_for_selector("option[value=Person]", state="attached")
+        page.fill("#text", "😀 <b>Ada</b> is 36.")
+        page.fill("#instructions", "Who?")
+        with page.expect_request("**/v1/extract") as request:
+            page.keyboard.press("Control+Enter")
+
+        assert page.text_content(DONE) == "ok"
+        sent = request.value.post_data_json
+        assert (sent["schema"], sent["instructions"]) == ("Person", "Who?")
+        assert page.locator("mark").all_text_contents() == ["<b>Ada</b>", "36"]
+        page.click("mark >> text=36")
+        assert page.text_content(".row.active .key") == "age"
+        assert page.locator("b").count() == 0
+
+
+def test_every_sample_runs_and_bad_input_is_explained(profile):
+    with scripted(["{}"]) as engine, serving(engine) as url:
+        page = profile.new_page()
+        page.goto(url)
+        for name in ("Invoice", "Event", "Contact", "Hero"):
+            page.select_option("#schema-choice", name)
+            page.click("#run")
+            assert page.text_content(DONE) == "ok"
+            assert page.text_content("#document") == page.input_value("#text") != ""
+
+        for schema, complaint in (("{", "not JSON"), ('{"type": "word"}', "word")):
+            page.fill("#schema", schema)
+            page.click("#run")
+            assert complaint in page.text_content("#notices p")
+    page.fill("#schema", "{}")
+    page.click("#run")
+    assert "cannot be reached" in page.text_content("#notices p")
+
+
+def test_the_value_streams_in_and_can_be_stopped(profile):
+    vocabulary, released = small_tokenizer().vocabulary, threading.Event()
+    opening = b'{"name": "Superman", "age": 1'
+
+    def logits(request, prompt, output):
+        if len(output) >= len(opening):
+            released.wait(30)
+        scores = np.zeros(vocabulary.size)
+        scores[vocabulary.encode(opening[len(output) :][:1] or b"}")[0]] = 30
+        return scores
+
+    with pretend(logits, drafts=False) as engine, serving(engine) as url:
+        page = profile.new_page()
+        page.goto(url)
+        page.fill("#schema", json.dumps(PERSON))
+        page.click("#run")
+        page.wait_for_selector("mark >> text=Superman")
+        assert page.locator(".row .content").all_text_contents() == ["Superman"]
+        assert page.text_content("#outcome") == "Extracting…"
+        page.click("#stop")
+        page.wait_for_selector("#outcome >> text=Stopped")
+        released.set()
+        assert page.is_enabled("#run")

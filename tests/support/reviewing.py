@@ -1,0 +1,102 @@
+"""Entries for a review page, and a person who uses it."""
+
+import json
+
+from structgen.serving.pages.review import Entry
+
+PERSON = {
+    "title": "Person",
+    "type": "object",
+    "properties": {"name": {"type": "string"}, "age": {"type": "integer", "minimum": 0}},
+    "required": ["name", "age"],
+}
+
+_SELECT = """(root, wanted) => {
+  const nodes = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+  const start = root.textContent.indexOf(wanted);
+  const ends = [];
+  for (let passed = 0; nodes.nextNode(); passed += nodes.currentNode.length) {
+    for (const at of [start, start + wanted.length].slice(ends.length)) {
+      if (at <= passed + nodes.currentNode.length) ends.push([nodes.currentNode, at - passed]);
+    }
+  }
+  getSelection().setBaseAndExtent(...ends.flat());
+}"""
+
+
+def entry(id="a", text="Ada is 36.", value=None, quotes=None, sure=0.9, source="same", **record):
+    """`quotes` gives each pointer's evidence; by default, each member's own text."""
+    value = {"name": "Ada", "age": 36} if value is None else value
+    quotes = {f"/{key}": str(each) for key, each in value.items()} if quotes is None else quotes
+    fields = {
+        pointer: {"span": _span(text or "", quote), "page": None, "confidence": sure, "cut": False}
+        for pointer, quote in quotes.items()
+    }
+    whole = {"id": id, "source": "rows.jsonl:1", "status": "ok", "value": value, "error": None}
+    return Entry(whole | {"fields": fields} | record, text, source)
+
+
+def failed(id="failed", **record):
+    made = entry(id, quotes={}, **{"status": "failed", "error": "It kept refusing."} | record)
+    made.record["value"] = None
+    return made
+
+
+def _span(text, quote):
+    return [text.index(quote), text.index(quote) + len(quote)] if quote in text else None
+
+
+class Reviewer:
+    def __init__(self, page):
+        self.page = page
+
+    def texts(self, selector):
+        return self.page.locator(selector).all_text_contents()
+
+    @property
+    def listed(self):
+        return self.texts(".item .name")
+
+    @property
+    def open_id(self):
+        return self.page.text_content("#record-id")
+
+    @property
+    def active(self):
+        return self.page.get_attribute(".row.active", "data-pointer")
+
+    def row(self, pointer):
+        return self.page.locator(f".row[data-pointer={json.dumps(pointer)}]")
+
+    def shown(self, pointer):
+        return self.row(pointer).locator(".content").text_content()
+
+    def choose(self, pointer):
+        self.row(pointer).locator(".key").click()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def type(self, pointer, text):
+        self.choose(pointer)
+        self.page.click("#edit")
+        self.enter(text)
+
+    def enter(self, text):
+        self.page.fill(".editor", text)
+        self.press("Enter")
+
+    def select(self, pointer, text):
+        self.choose(pointer)
+        self.page.locator("#document").evaluate(_SELECT, text)
+        self.page.click("#use-here")
+
+    def download(self):
+        with self.page.expect_download() as download:
+            self.page.click("#export")
+        return download.value.path()
+
+    def exported(self):
+        lines = self.download().read_text(encoding="utf-8").splitlines()
+        return [json.loads(line) for line in lines]
