@@ -77,6 +77,23 @@ def test_a_failed_record_is_filled_from_the_document(review):
     assert (invoice.items[0].description, invoice.items[0].quantity) == ("blue paper", 3)
 
 
+def test_text_is_selected_with_the_mouse(review):
+    reviewer = review([entry(text="😀 Ada met Bo, 36.")])
+    page, mouse = reviewer.page, reviewer.page.mouse
+    ada, age = (mark.bounding_box() for mark in page.locator("mark").all())
+    reviewer.choose("/name")
+    mouse.move(ada["x"] + 1, ada["y"] + 8)
+    mouse.down()
+    mouse.move(age["x"] + age["width"] - 1, age["y"] + 8, steps=3)
+    mouse.up()
+    page.click("#use-here")
+    assert reviewer.shown("/name") == "Ada met Bo, 36"
+
+    page.dblclick("mark mark")
+    reviewer.press("u")
+    assert reviewer.exported()[0]["expected"] == {"name": "36", "age": 36}
+
+
 def test_a_quote_is_widened_to_whole_words(review):
     schema = {"properties": {"name": {"type": "string", "x-quote": True}}}
     reviewer = review([entry(text="Ada met Grace Hopper.", value={"name": "Ada"})], schema)

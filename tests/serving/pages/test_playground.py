@@ -65,10 +65,11 @@ def test_the_value_streams_in_and_can_be_stopped(profile):
     opening = b'{"name": "Superman", "age": 1'
 
     def logits(request, prompt, output):
-        if len(output) >= len(opening):
+        rest = opening.removeprefix(vocabulary.decode(output))
+        if not rest:
             released.wait(30)
         scores = np.zeros(vocabulary.size)
-        scores[vocabulary.encode(opening[len(output) :][:1] or b"}")[0]] = 30
+        scores[vocabulary.encode(rest[:1] or b"}")[0]] = 30
         return scores
 
     with pretend(logits, drafts=False) as engine, serving(engine) as url:

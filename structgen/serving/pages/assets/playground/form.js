@@ -5,7 +5,9 @@ class InputProblem extends Error {}
 class RequestForm {
   constructor(samples) {
     [this.text, this.choice, this.schema] = ["text", "schema-choice", "schema"].map(byId);
-    this.samples = samples.map(({ name, text, schema }) => offer(name, parseJson(schema), { sampleText: text }));
+    this.samples = samples.map(({ name, text, schema }) =>
+      offer(name, parseJson(schema), { sampleText: text }),
+    );
     this.own = Object.assign(element("option", {}, "Your own"), { schemaText: "" });
     this.choice.append(element("optgroup", { label: "Samples" }, ...this.samples), this.own);
     this.choice.onchange = () => this.fill();
@@ -20,7 +22,9 @@ class RequestForm {
   addNamed(named) {
     if (!named.length) return;
     const isUntouched = this.samples[0].selected && this.text.value === this.samples[0].sampleText;
-    const options = named.map((each) => offer(each.get("id"), each.get("schema"), { isNamed: true }));
+    const options = named.map((each) =>
+      offer(each.get("id"), each.get("schema"), { isNamed: true }),
+    );
     const [chosen] = isUntouched ? options : this.choice.selectedOptions;
     this.choice.prepend(element("optgroup", { label: "On this server" }, ...options));
     chosen.selected = true;
@@ -37,9 +41,14 @@ class RequestForm {
 
   /** The body of the request. Throws InputProblem. */
   read() {
-    if (!this.text.value.trim()) throw this.problem(this.text, "There is no text. Paste one first.");
+    if (!this.text.value.trim())
+      throw this.problem(this.text, "There is no text. Paste one first.");
     const instructions = byId("instructions").value.trim();
-    const body = new Map([["text", this.text.value], ["schema", this.readSchema()], ["stream", true]]);
+    const body = new Map([
+      ["text", this.text.value],
+      ["schema", this.readSchema()],
+      ["stream", true],
+    ]);
     return instructions ? body.set("instructions", instructions) : body;
   }
 
@@ -47,7 +56,8 @@ class RequestForm {
     const [chosen] = this.choice.selectedOptions;
     // By name it keeps its Python validators.
     if (chosen.isNamed) return chosen.value;
-    if (!this.schema.value.trim()) throw this.problem(this.schema, "There is no schema. Pick or paste one.");
+    if (!this.schema.value.trim())
+      throw this.problem(this.schema, "There is no schema. Pick or paste one.");
     try {
       return readJson(this.schema.value);
     } catch (error) {
@@ -62,5 +72,8 @@ class RequestForm {
 }
 
 function offer(name, schema, details) {
-  return Object.assign(element("option", { value: name }, name), { schemaText: prettyJson(schema, 52), ...details });
+  return Object.assign(element("option", { value: name }, name), {
+    schemaText: prettyJson(schema, 52),
+    ...details,
+  });
 }

@@ -6,7 +6,9 @@ class Playground {
     this.form = new RequestForm(samples);
     this.panes = new Panes();
     this.running = null;
-    this.panes.document.showInstead("Press Extract. The text appears here, with the evidence for each field.");
+    this.panes.document.showInstead(
+      "Press Extract. The text appears here, with the evidence for each field.",
+    );
   }
 
   async connect() {
@@ -26,7 +28,8 @@ class Playground {
     try {
       await this.extract(request);
     } catch (error) {
-      byId("outcome").textContent = error.name === "AbortError" ? "Stopped: the value is incomplete" : "";
+      byId("outcome").textContent =
+        error.name === "AbortError" ? "Stopped: the value is incomplete" : "";
       if (error.name !== "AbortError") throw error;
     } finally {
       this.setRunning(null);
@@ -50,7 +53,11 @@ class Playground {
     byId("raw").hidden = true;
     byId("outcome").textContent = "Extracting…";
     byId("document").scrollIntoView({ block: "nearest" });
-    for await (const [name, data] of this.server.events("v1/extract", writeJson(request), this.running.signal)) {
+    for await (const [name, data] of this.server.events(
+      "v1/extract",
+      writeJson(request),
+      this.running.signal,
+    )) {
       this.panes.show(text, data.get("status") === "failed" ? [] : rowsIn(data, name === "record"));
       if (name === "record") return this.finish(data, (performance.now() - began) / 1000);
     }
@@ -60,8 +67,12 @@ class Playground {
   finish(record, seconds) {
     const [status, error] = [record.get("status"), record.get("error")];
     const tokens = counted(Number(record.get("usage").get("output_tokens").text), "token");
-    byId("outcome").replaceChildren(tag(status, STATUS_TONES[status] || "good"), ` ${tokens} in ${seconds.toFixed(1)} s`);
-    if (error) byId("notices").replaceChildren(notice(error, STATUS_TONES[status]));
+    byId("outcome").replaceChildren(
+      tag(status, STATUS_TONES[status] || "good"),
+      ` ${tokens} in ${seconds.toFixed(1)} s`,
+    );
+    const warnings = (record.get("warnings") ?? []).map((text) => notice(text, "warn"));
+    byId("notices").append(...(error ? [notice(error, STATUS_TONES[status])] : []), ...warnings);
     byId("raw-json").textContent = prettyJson(record.get("value"), 56);
     byId("raw").hidden = status === "failed";
   }
@@ -77,7 +88,9 @@ function rowsIn(data, isFinal) {
 
 function showError(error) {
   const isExpected = error instanceof ServerError || error instanceof InputProblem;
-  const text = isExpected ? error.message : `The server cannot be reached (${error.message}). Check that it is running.`;
+  const text = isExpected
+    ? error.message
+    : `The server cannot be reached (${error.message}). Check that it is running.`;
   byId("notices").replaceChildren(notice(text, "bad"));
   byId("notices").scrollIntoView({ block: "nearest" });
 }

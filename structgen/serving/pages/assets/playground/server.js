@@ -16,7 +16,7 @@ class Server {
     const response = await this.call(path, { method: "POST", body, signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let [rest, name, data] = ["", "", []];
-    for (let piece; !(piece = await reader.read()).done; ) {
+    for (let piece; !(piece = await reader.read()).done;) {
       const lines = (rest + piece.value).split(/\r?\n/);
       rest = lines.pop();
       for (const line of lines) {
@@ -40,13 +40,15 @@ class Server {
       if (response.status !== 401) throw await errorOf(response);
       this.key = await askForKey(this.key ? "The server refused that key." : "");
       unlessRefused(() => sessionStorage.setItem(KEY_ITEM, this.key));
-      if (!this.key) throw new ServerError("This server needs an API key. Press Extract to enter it.");
+      if (!this.key)
+        throw new ServerError("This server needs an API key. Press Extract to enter it.");
     }
   }
 }
 
 async function errorOf(response) {
-  const message = complaintIn(await response.text()) ?? `The server answered with status ${response.status}.`;
+  const message =
+    complaintIn(await response.text()) ?? `The server answered with status ${response.status}.`;
   const wait = response.status === 429 && Number(response.headers.get("Retry-After"));
   return new ServerError(wait ? `${message} (Retry after ${counted(wait, "second")}.)` : message);
 }
@@ -68,6 +70,8 @@ function askForKey(complaint) {
   input.value = dialog.returnValue = "";
   dialog.showModal();
   return new Promise((resolve) => {
-    dialog.addEventListener("close", () => resolve(dialog.returnValue && input.value.trim()), { once: true });
+    dialog.addEventListener("close", () => resolve(dialog.returnValue && input.value.trim()), {
+      once: true,
+    });
   });
 }

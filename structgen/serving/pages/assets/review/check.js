@@ -68,7 +68,10 @@ class Check {
       const options = this.rules.optionsAt(shape, index);
       return options.length ? this.problems(options, item, pointerTo(pointer, index)) : [];
     });
-    const own = here(sizeProblem(shape, items.length, "item"), repeats && "The items must differ from each other.");
+    const own = here(
+      sizeProblem(shape, items.length, "item"),
+      repeats && "The items must differ from each other.",
+    );
     return own.concat(inner);
   }
 
@@ -101,7 +104,9 @@ const FORMAT_SAMPLES = new Map([
 ]);
 
 function patternName({ hint }) {
-  return FORMAT_SAMPLES.has(hint) ? `a ${hint} (such as ${FORMAT_SAMPLES.get(hint)})` : (hint ?? "the pattern");
+  return FORMAT_SAMPLES.has(hint)
+    ? `a ${hint} (such as ${FORMAT_SAMPLES.get(hint)})`
+    : (hint ?? "the pattern");
 }
 
 function expectation(options) {

@@ -7,14 +7,16 @@ class Correcting {
     this.actions = {
       edit: (row) => row && (() => this.edit(row)),
       "use-selection": (row) => row && this.selectionAction(row),
-      "set-null": (row) => row && row.value !== null && allowsNull(row.options) && (() => this.put(row, null)),
+      "set-null": (row) =>
+        row && row.value !== null && allowsNull(row.options) && (() => this.put(row, null)),
       add: (row) => this.addAction(row),
       remove: (row) => row && isRemovable(row) && (() => this.remove(row)),
       restore: (row) => row?.change && row.origin && (() => this.put(row, row.origin.value)),
     };
     for (const name of Object.keys(this.actions)) byId(name).onclick = () => this.run(name);
     byId("use-here").onclick = () => this.run("use-selection");
-    byId("edit-json").onclick = () => askForJson("Edit as JSON", review.record.current, (value) => review.save(value));
+    byId("edit-json").onclick = () =>
+      askForJson("Edit as JSON", review.record.current, (value) => review.save(value));
 
     const { value, document: text } = review.panes;
     // A click must not clear the selection that it is about to use.
@@ -47,7 +49,8 @@ class Correcting {
   }
 
   run(name) {
-    (this.action(name) || (() => {}))();
+    const action = this.action(name);
+    if (action) action();
   }
 
   update() {
@@ -55,7 +58,9 @@ class Correcting {
     for (const name of Object.keys(this.actions)) byId(name).disabled = !this.action(name);
     byId("add").textContent = this.action("add")?.label ?? "Add item";
     byId("field-name").textContent = row ? row.pointer.slice(1) || "value" : "";
-    const about = row ? [row.property?.description, expectation(row.options)] : ["Choose a field to correct it."];
+    const about = row
+      ? [row.property?.description, expectation(row.options)]
+      : ["Choose a field to correct it."];
     byId("field-about").textContent = about.filter(Boolean).join(" · ");
     this.placeOffer();
   }
@@ -82,10 +87,15 @@ class Correcting {
 
   edit(row) {
     const { panes, rules, record } = this.review;
-    const takesScalar = containerOptions(row.options).length < row.options.length - allowsNull(row.options) || choicesOf(row.options);
+    const takesScalar =
+      containerOptions(row.options).length < row.options.length - allowsNull(row.options) ||
+      choicesOf(row.options);
     if (isContainer(row.value) || !takesScalar) {
-      const start = row.value ?? (containerOptions(row.options).map((shape) => emptyContainer(shape))[0] ?? null);
-      return askForJson(`Edit ${row.pointer.slice(1) || "the value"} as JSON`, start, (value) => this.put(row, value));
+      const start =
+        row.value ?? containerOptions(row.options).map((shape) => emptyContainer(shape))[0] ?? null;
+      return askForJson(`Edit ${row.pointer.slice(1) || "the value"} as JSON`, start, (value) =>
+        this.put(row, value),
+      );
     }
     const rowElement = panes.value.elementOf(row.pointer);
     if (rowElement.classList.contains("editing")) return;
@@ -100,11 +110,14 @@ class Correcting {
     const list = listOf(row);
     const options = list ? rules.optionsAt(list.shape, list.items.length) : row.options;
     const selected = panes.document.selection();
-    if (!selected || containerOptions(options).length >= options.length - allowsNull(options)) return null;
+    if (!selected || containerOptions(options).length >= options.length - allowsNull(options))
+      return null;
     return () => {
       const isQuote = options.some((shape) => shape.quote);
       const { start, end } = isQuote ? rules.quotes.widened(record.text, selected) : selected;
-      const value = valueFromText(rules, options, record.text.slice(start, end), { isSelected: true });
+      const value = valueFromText(rules, options, record.text.slice(start, end), {
+        isSelected: true,
+      });
       const span = [start, end].map((unit) => panes.document.toPoints(unit));
       getSelection().removeAllRanges();
       this.put(row, list ? [...list.items, value] : value, [pickKey(row.field, value), span]);
@@ -135,7 +148,8 @@ class Correcting {
   addKey(row) {
     const apply = (key) => {
       if (row.value.has(key)) return "This key is there already.";
-      if (!this.review.rules.optionsAt(row.shape, key).length) return "The schema does not allow this key.";
+      if (!this.review.rules.optionsAt(row.shape, key).length)
+        return "The schema does not allow this key.";
       byId("text-dialog").close();
       this.addChild(row, key, (blank) => new Map(row.value).set(key, blank), row.shape);
     };

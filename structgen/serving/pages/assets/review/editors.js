@@ -17,7 +17,9 @@ function editInPlace(rowElement, row, rules, { onCommit, onClose }) {
 
   const read = () => {
     if (choices) return choices[input.value];
-    return valueFromText(rules, row.options, input.value, { wasString: typeof row.value === "string" });
+    return valueFromText(rules, row.options, input.value, {
+      wasString: typeof row.value === "string",
+    });
   };
   const close = ({ keep, refocus }) => {
     input.onblur = input.onchange = window.onpagehide = null;
@@ -49,7 +51,9 @@ function textInput({ value }) {
 }
 
 function choiceInput(choices, { value, isAbsent }) {
-  const options = choices.map((choice, index) => element("option", { value: index }, plainText(choice)));
+  const options = choices.map((choice, index) =>
+    element("option", { value: index }, plainText(choice)),
+  );
   const input = element("select", { class: "editor" }, ...options);
   input.selectedIndex = isAbsent ? -1 : choices.map(identityOf).indexOf(identityOf(value));
   return input;
@@ -67,7 +71,12 @@ function askForText({ heading, text, rows, apply }) {
     if (!problem.textContent) dialog.close();
   };
   input.onkeydown = (event) => {
-    if (event.key !== "Enter" || event.isComposing || !(rows === 1 || event.ctrlKey || event.metaKey)) return;
+    if (
+      event.key !== "Enter" ||
+      event.isComposing ||
+      !(rows === 1 || event.ctrlKey || event.metaKey)
+    )
+      return;
     event.preventDefault();
     byId("text-apply").click();
   };

@@ -19,11 +19,16 @@ function exportRows(records, title) {
   let text = "Nothing to export yet. Correct or confirm a record first.";
   if (ready.length) {
     const name = `${title.replace(/^.*[\\/]|\.(jsonl?|ndjson)$/gi, "") || "review"}.labelled.jsonl`;
-    download(name, ready.map((record) => `${record.toLabelledRow()}\n`));
+    download(
+      name,
+      ready.map((record) => `${record.toLabelledRow()}\n`),
+    );
     text = `Exported ${counted(ready.length, "labelled row")}.`;
   }
   if (held) {
-    const reasons = [...byObstacle].filter(([why]) => why).map(([why, group]) => `${why}: ${group.length}`);
+    const reasons = [...byObstacle]
+      .filter(([why]) => why)
+      .map(([why, group]) => `${why}: ${group.length}`);
     text = `${ready.length ? text : "Nothing was exported."} Left out ${counted(held, "record")} (${reasons.join(", ")}).`;
   }
   return { text, held };

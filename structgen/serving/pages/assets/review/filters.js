@@ -2,7 +2,10 @@
 
 const MOST_FIELDS = 200;
 const STATUS_FILTERS = [
-  ["Extraction", Object.keys(STATUS_TONES).map((status) => [status, (record) => record.status === status])],
+  [
+    "Extraction",
+    Object.keys(STATUS_TONES).map((status) => [status, (record) => record.status === status]),
+  ],
   [
     "Review",
     [
@@ -12,7 +15,13 @@ const STATUS_FILTERS = [
       ["not exportable", (record) => record.state === "held"],
     ],
   ],
-  ["Source", ["changed", "missing"].map((state) => [`source ${state}`, (record) => record.sourceState === state])],
+  [
+    "Source",
+    ["changed", "missing"].map((state) => [
+      `source ${state}`,
+      (record) => record.sourceState === state,
+    ]),
+  ],
 ];
 
 class Filters {
@@ -25,14 +34,29 @@ class Filters {
 
     status.append(
       option("", "Any status"),
-      ...STATUS_FILTERS.map(([label, filters]) => group(label, filters.map(([name]) => option(name)))),
+      ...STATUS_FILTERS.map(([label, filters]) =>
+        group(
+          label,
+          filters.map(([name]) => option(name)),
+        ),
+      ),
     );
-    const leaves = records.flatMap((record) => record.places.filter((place) => place.field && isLeaf(place.value)));
+    const leaves = records.flatMap((record) =>
+      record.places.filter((place) => place.field && isLeaf(place.value)),
+    );
     const fields = (test) => commonest(leaves.filter(test).map((place) => place.field));
     field.append(
       option("", "Any field"),
-      group("Filled", fields(({ value }) => !isEmpty(value)).map((name) => option(name, name.slice(1)))),
-      group("Empty", fields(({ value }) => isEmpty(value)).map((name) => option(`empty:${name}`, `${name.slice(1)} is empty`))),
+      group(
+        "Filled",
+        fields(({ value }) => !isEmpty(value)).map((name) => option(name, name.slice(1))),
+      ),
+      group(
+        "Empty",
+        fields(({ value }) => isEmpty(value)).map((name) =>
+          option(`empty:${name}`, `${name.slice(1)} is empty`),
+        ),
+      ),
     );
     search.oninput = status.onchange = field.onchange = onChange;
   }
@@ -46,13 +70,17 @@ class Filters {
   placesIn(record) {
     const [found, empty, field] = /^(empty:)?(\/.*)/s.exec(this.controls[2].value) ?? [];
     if (!found) return null;
-    return record.places.filter((each) => each.field === field && isLeaf(each.value) && isEmpty(each.value) === Boolean(empty));
+    return record.places.filter(
+      (each) =>
+        each.field === field && isLeaf(each.value) && isEmpty(each.value) === Boolean(empty),
+    );
   }
 
   /** `{record, places, confidence}`: failed first, then the least confident, then the unknown. */
   apply() {
     const [search, status] = this.controls.map((control) => control.value);
-    const hasStatus = new Map(STATUS_FILTERS.flatMap(([, filters]) => filters)).get(status) ?? (() => true);
+    const hasStatus =
+      new Map(STATUS_FILTERS.flatMap(([, filters]) => filters)).get(status) ?? (() => true);
     const wanted = search.trim().toLowerCase();
     const rank = ({ record, confidence }) =>
       record.status === "failed" ? -1 : (confidence ?? (record.status === "truncated" ? 0 : 2));
@@ -61,7 +89,11 @@ class Filters {
       .map((record) => {
         const places = this.placesIn(record);
         const evidence = places?.flatMap((place) => record.fields.get(place.pointer) ?? []);
-        return { record, places, confidence: places ? lowestConfidence(evidence) : record.confidence };
+        return {
+          record,
+          places,
+          confidence: places ? lowestConfidence(evidence) : record.confidence,
+        };
       })
       .filter(({ places }) => places?.length !== 0)
       .sort((a, b) => rank(a) - rank(b));

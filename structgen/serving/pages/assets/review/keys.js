@@ -40,7 +40,8 @@ function startKeys(review) {
       }
       return;
     }
-    if (event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey))) return;
+    if (event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey)))
+      return;
     if (key === "Enter" && target.matches("button:not(.item)")) return;
     if (key in arrows && (event.shiftKey || target.id === "document")) return;
     // Among the fields, up and down move between fields.
@@ -48,6 +49,7 @@ function startKeys(review) {
     const [, , act] = bindings.find(([keys]) => keys.includes(turned || key)) ?? [];
     if (!act) return;
     event.preventDefault();
-    act();
+    // A key that is held down must not confirm records unseen.
+    if (!(event.repeat && key === "c")) act();
   });
 }

@@ -49,7 +49,10 @@ class RecordList {
 
 function summaryOf({ record, places, confidence }, position) {
   const values = (record.correction ? placesOf(record.current) : record.places)
-    .filter(({ field, value }) => !isContainer(value) && !isEmpty(value) && (!places || field === places[0].field))
+    .filter(
+      ({ field, value }) =>
+        !isContainer(value) && !isEmpty(value) && (!places || field === places[0].field),
+    )
     .slice(0, 8)
     .map(({ value }) => shortened(plainText(value), 80));
   const preview = values.length ? values : [shortened(record.error ?? "empty", 120)];
@@ -69,7 +72,13 @@ function itemElement({ position, name, tags, confidence, preview }) {
   const item = element(
     "button",
     { class: "item" },
-    element("span", { class: "line" }, element("bdi", { class: "name" }, name), ...tags.map((each) => tag(...each)), confidenceBadge(confidence)),
+    element(
+      "span",
+      { class: "line" },
+      element("bdi", { class: "name" }, name),
+      ...tags.map((each) => tag(...each)),
+      confidenceBadge(confidence),
+    ),
     element("span", { class: "preview" }, ...parts),
   );
   Object.assign(item.style, { top: `${position * ITEM_HEIGHT}px`, height: `${ITEM_HEIGHT}px` });

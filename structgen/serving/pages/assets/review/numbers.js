@@ -36,7 +36,9 @@ function fitsNumber(rules, shape, text) {
   if (bare === null) return false;
   const texts = [bare, `${bare}.0`];
   if (shape.kind === "float" && Number.isFinite(Number(bare))) texts.push(floatText(Number(bare)));
-  return texts.some((each) => matchesPattern(rules.patterns, shape.pattern, each) && divides(shape, each));
+  return texts.some(
+    (each) => matchesPattern(rules.patterns, shape.pattern, each) && divides(shape, each),
+  );
 }
 
 /** Both truly, and as each validator divides. */
@@ -51,5 +53,7 @@ function divides(shape, text) {
   const [value, divisor] = [Number(text), Number(shape.multipleOf)];
   const quotient = value / divisor;
   if (!(Math.abs(value - Math.round(quotient) * divisor) <= 1e-9)) return false;
-  return shape.kind === "decimal" || (Number.isInteger(quotient) && !(isWholeStep && value % divisor));
+  return (
+    shape.kind === "decimal" || (Number.isInteger(quotient) && !(isWholeStep && value % divisor))
+  );
 }

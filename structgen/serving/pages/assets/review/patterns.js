@@ -5,7 +5,8 @@ const MOST_STEPS = 5_000_000;
 
 class TooMuchWork extends Error {}
 
-const inRanges = (ranges, code) => ranges[countWhile(ranges, ([, high]) => high < code)]?.[0] <= code;
+const inRanges = (ranges, code) =>
+  ranges[countWhile(ranges, ([, high]) => high < code)]?.[0] <= code;
 
 /** Whether the pattern at `position` matches all of `text`. Throws TooMuchWork. */
 function matchesPattern(patterns, position, text) {

@@ -6,7 +6,9 @@ const LONGEST_CLUSTER = 64;
 
 class Quotes {
   constructor(unspaced) {
-    const ranges = unspaced.map((ends) => ends.map((code) => `\\u{${code.toString(16)}}`).join("-"));
+    const ranges = unspaced.map((ends) =>
+      ends.map((code) => `\\u{${code.toString(16)}}`).join("-"),
+    );
     const letter = `(?![${ranges.join("")}])[\\p{L}\\p{N}]`;
     const word = `${letter}(?:${letter}|[\\p{M}\\u200c\\u200d])*`;
     const flag = "\\p{Regional_Indicator}{1,2}\\p{M}*";
@@ -40,7 +42,7 @@ class Quotes {
 
   standsIn(text, quote) {
     if (!quote || SPACE.test(quote[0]) || SPACE.test(quote.at(-1))) return false;
-    for (let from = 0, start; (start = text.indexOf(quote, from)) >= 0; ) {
+    for (let from = 0, start; (start = text.indexOf(quote, from)) >= 0;) {
       const [first, end] = [this.chunkAt(text, start, from), start + quote.length];
       if (first.start === start && this.chunkAt(text, end - 1, start).end === end) return true;
       from = first.end;

@@ -6,7 +6,8 @@ class ReviewRecord {
     this.fields = new Map(data.fields);
     this.name = data.id === "null" ? (data.source ?? "no id") : plainText(parseJson(data.id));
     const root = containerOptions(rules.root);
-    this.original = this.status === "failed" ? blankOf(root.length ? root : rules.root) : parseJson(data.value);
+    this.original =
+      this.status === "failed" ? blankOf(root.length ? root : rules.root) : parseJson(data.value);
     this.places = this.status === "failed" ? [] : placesOf(this.original);
     this.confidence = lowestConfidence([...this.fields.values()]);
   }
@@ -73,11 +74,20 @@ class ReviewRecord {
     this.haystack ??= [this.name, this.source, this.error, this.text].join("\n").toLowerCase();
     if (this.haystack.includes(lowered)) return true;
     const places = this.correction ? placesOf(this.current) : this.places;
-    return places.some(({ value }) => !isContainer(value) && !isEmpty(value) && plainText(value).toLowerCase().includes(lowered));
+    return places.some(
+      ({ value }) =>
+        !isContainer(value) && !isEmpty(value) && plainText(value).toLowerCase().includes(lowered),
+    );
   }
 
   toLabelledRow() {
-    return writeJson(new Map([["id", parseJson(this.id)], ["text", this.text], ["expected", this.current]]));
+    return writeJson(
+      new Map([
+        ["id", parseJson(this.id)],
+        ["text", this.text],
+        ["expected", this.current],
+      ]),
+    );
   }
 }
 
@@ -85,7 +95,9 @@ const pickKey = (field, value) => (isContainer(value) ? null : writeJson([field,
 
 /** Null if none is known. A cut field is as doubtful as can be. */
 function lowestConfidence(evidence) {
-  const known = evidence.map((each) => each.confidence ?? (each.cut ? 0 : null)).filter((each) => each !== null);
+  const known = evidence
+    .map((each) => each.confidence ?? (each.cut ? 0 : null))
+    .filter((each) => each !== null);
   return known.length ? known.reduce((a, b) => Math.min(a, b)) : null;
 }
 

@@ -23,10 +23,17 @@ class Review {
   /** Records stay listed until the filters change, so none vanishes while it is being corrected. */
   filter(key) {
     const items = this.filters.apply();
-    const some = items.length < this.records.length ? `${items.length.toLocaleString("en")} of ` : "";
-    byId("count").textContent = `${some}${counted(this.records.length, "record")}, least confident first`;
+    const some =
+      items.length < this.records.length ? `${items.length.toLocaleString("en")} of ` : "";
+    byId("count").textContent =
+      `${some}${counted(this.records.length, "record")}, least confident first`;
     this.list.show(items);
-    this.open(Math.max(items.findIndex((item) => item.record.key === key), 0));
+    this.open(
+      Math.max(
+        items.findIndex((item) => item.record.key === key),
+        0,
+      ),
+    );
   }
 
   step(by) {
@@ -44,7 +51,9 @@ class Review {
     if (!record) return;
     this.panes.activate(mostDoubtful(this.panes.value.rows, places?.[0].field)?.pointer ?? null);
     // So that a reload comes back to this record.
-    unlessRefused(() => history.replaceState(null, "", position ? `#${record.key}` : location.href.split("#")[0]));
+    unlessRefused(() =>
+      history.replaceState(null, "", position ? `#${record.key}` : location.href.split("#")[0]),
+    );
   }
 
   save(value, pick) {
@@ -95,11 +104,17 @@ class Review {
   draw() {
     const reviewed = this.records.filter((record) => record.state !== "open").length;
     Object.assign(byId("progress"), { max: this.records.length || 1, value: reviewed });
-    byId("progress-text").textContent = `${reviewed.toLocaleString("en")} of ${this.records.length.toLocaleString("en")} reviewed`;
-    Object.assign(byId("storage-warning"), { hidden: !this.store.warning, textContent: this.store.warning });
+    byId("progress-text").textContent =
+      `${reviewed.toLocaleString("en")} of ${this.records.length.toLocaleString("en")} reviewed`;
+    Object.assign(byId("storage-warning"), {
+      hidden: !this.store.warning,
+      textContent: this.store.warning,
+    });
     byId("record").hidden = !this.record;
     byId("nothing").hidden = Boolean(this.record);
-    byId("nothing").textContent = this.records.length ? "No record matches the filters." : "There are no records.";
+    byId("nothing").textContent = this.records.length
+      ? "No record matches the filters."
+      : "There are no records.";
     byId("undo").disabled = !this.history.length;
     this.list.draw();
     if (this.record) this.drawRecord(this.record);
@@ -112,17 +127,31 @@ class Review {
     byId("record-id").textContent = record.name;
     byId("record-source").textContent = record.source === record.name ? "" : record.source;
     const verdict = state === "open" ? [] : tagsOf(record);
-    byId("record-tags").replaceChildren(tag(status, STATUS_TONES[status]), ...verdict.map((each) => tag(...each)));
+    byId("record-tags").replaceChildren(
+      tag(status, STATUS_TONES[status]),
+      ...verdict.map((each) => tag(...each)),
+    );
     byId("reset").disabled = state === "open";
 
     const notices = [
       [record.error, status === "failed" ? "bad" : "warn"],
-      [status === "failed" && state === "open" && record.text && "There is no value. You can fill one in.", ""],
+      [
+        status === "failed" &&
+          state === "open" &&
+          record.text &&
+          "There is no value. You can fill one in.",
+        "",
+      ],
       ...record.notRead.map((sentence) => [sentence, "warn"]),
       [record.note ?? SOURCE_NOTES[sourceState], "warn"],
     ].filter(([text]) => text);
-    reconcile(byId("notices"), [...notices.entries()], JSON.stringify, ([, each]) => notice(...each));
-    Object.assign(byId("obstacle"), { hidden: !obstacle, textContent: obstacle && whyHeld(record) });
+    reconcile(byId("notices"), [...notices.entries()], JSON.stringify, ([, each]) =>
+      notice(...each),
+    );
+    Object.assign(byId("obstacle"), {
+      hidden: !obstacle,
+      textContent: obstacle && whyHeld(record),
+    });
 
     this.rows = rowsOf(record);
     if (!record.text) this.panes.document.showInstead("There is no text to show.");
@@ -146,7 +175,8 @@ function start(data) {
   startTheme(byId("theme"));
 
   const review = new Review(data);
-  for (const name of ["undo", "reset", "confirm", "export"]) byId(name).onclick = () => review[name]();
+  for (const name of ["undo", "reset", "confirm", "export"])
+    byId(name).onclick = () => review[name]();
   byId("dismiss").onclick = () => (byId("message").hidden = true);
   byId("show-held").onclick = () => {
     review.filters.only("not exportable");

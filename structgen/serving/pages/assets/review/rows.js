@@ -4,17 +4,26 @@ function rowsOf(record) {
   const { rules, picks } = record;
   // The blanks of a failed record are no mistakes until somebody starts on them.
   const isBlank = record.status === "failed" && !record.correction;
-  const problems = new Map(isBlank ? [] : record.problems.map((each) => [each.pointer, each.message]));
+  const problems = new Map(
+    isBlank ? [] : record.problems.map((each) => [each.pointer, each.message]),
+  );
   const isPlaced = record.sourceState === "same";
   const rows = [];
 
   /** `origin` is the `{value, pointer}` in the model's answer that a place stands for. */
   const visit = (place, origin) => {
     const { value, options } = place;
-    const isOwn = origin && (isContainer(value) ? isContainer(origin.value) : writeJson(value) === writeJson(origin.value));
+    const isOwn =
+      origin &&
+      (isContainer(value)
+        ? isContainer(origin.value)
+        : writeJson(value) === writeJson(origin.value));
     const given = isOwn ? record.fields.get(origin.pointer) : undefined;
     const picked = picks.get(pickKey(place.field, value));
-    const evidence = !isOwn && picked ? { span: picked } : given && { ...given, span: isPlaced ? given.span : undefined };
+    const evidence =
+      !isOwn && picked
+        ? { span: picked }
+        : given && { ...given, span: isPlaced ? given.span : undefined };
     const shape = isContainer(value) ? rules.nearest(options, value) : undefined;
     const change = record.status === "failed" ? undefined : changeOf(place, origin, isOwn);
     const row = { ...place, shape, origin, evidence, change, problem: problems.get(place.pointer) };
@@ -36,7 +45,13 @@ function rowsOf(record) {
       };
       const source = origins.get(step);
       if (!isAbsent) visit(child, source);
-      else rows.push({ ...child, origin: source, change: source && was(source), problem: problems.get(child.pointer) });
+      else
+        rows.push({
+          ...child,
+          origin: source,
+          change: source && was(source),
+          problem: problems.get(child.pointer),
+        });
     }
   };
   const root = { value: record.current, path: [], pointer: "", field: "", options: rules.root };
@@ -56,7 +71,11 @@ function changeOf({ value, parent }, origin, isOwn) {
   if (!origin) return isContainer(parent.origin?.value) ? { verb: "added" } : undefined;
   if (!isOwn) return was(origin);
   const [now, before] = [value, origin.value].map((each) => childrenOf(each).length);
-  if (now >= before || (value instanceof Map && [...origin.value.keys()].every((key) => value.has(key)))) return;
+  if (
+    now >= before ||
+    (value instanceof Map && [...origin.value.keys()].every((key) => value.has(key)))
+  )
+    return;
   return { verb: "had", before: counted(before, Array.isArray(value) ? "item" : "key") };
 }
 
@@ -72,7 +91,10 @@ function originsIn(value, origin) {
   const left = new Set([...unclaimed.values()].flat());
   for (const [index, item] of value.entries()) {
     if (found[index] || !left.size) continue;
-    const best = least([...left], ([at, other]) => Math.abs(at - index) / earlier.length - likeness(item, other));
+    const best = least(
+      [...left],
+      ([at, other]) => Math.abs(at - index) / earlier.length - likeness(item, other),
+    );
     if (best[0] === index || likeness(item, best[1])) left.delete((found[index] = best));
   }
   return new Map(found.flatMap((each, index) => (each ? [[index, originAt(each)]] : [])));
@@ -80,7 +102,10 @@ function originsIn(value, origin) {
 
 /** How many members two containers have in common. */
 function likeness(one, other) {
-  const written = (value) => childrenOf(value).filter(([, member]) => member !== null).map(writeJson);
+  const written = (value) =>
+    childrenOf(value)
+      .filter(([, member]) => member !== null)
+      .map(writeJson);
   return written(one).filter(Set.prototype.has, new Set(written(other))).length;
 }
 
@@ -89,7 +114,10 @@ function replaced(row, replacement) {
   if (!row.parent) return replacement;
   const [{ value, shape }, step] = [row.parent, row.path.at(-1)];
   if (Array.isArray(value)) {
-    return replaced(row.parent, value.toSpliced(step, 1, ...(replacement === undefined ? [] : [replacement])));
+    return replaced(
+      row.parent,
+      value.toSpliced(step, 1, ...(replacement === undefined ? [] : [replacement])),
+    );
   }
   const members = new Map(value).set(step, replacement);
   const keys = value.has(step) ? [...value.keys()] : stepsOf(members, shape);

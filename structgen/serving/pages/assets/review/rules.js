@@ -11,7 +11,8 @@ class Rules {
         shape.prefix = shape.prefix.map(link);
         shape.items = link(shape.items);
       } else if (shape.type === "object") {
-        for (const each of [...shape.properties, ...shape.entries]) each.options = link(each.options);
+        for (const each of [...shape.properties, ...shape.entries])
+          each.options = link(each.options);
         for (const each of shape.entries) each.key = link(each.key);
         shape.declared = new Map(shape.properties.map((each) => [each.name, each]));
       }
@@ -25,7 +26,9 @@ class Rules {
   optionsAt(shape, step) {
     if (shape.type === "array") return shape.prefix[step] ?? shape.items;
     if (shape.declared.has(step)) return shape.declared.get(step).options;
-    return shape.entries.filter(({ key }) => this.admits(key, step)).flatMap((each) => each.options);
+    return shape.entries
+      .filter(({ key }) => this.admits(key, step))
+      .flatMap((each) => each.options);
   }
 
   /** Quotes are checked only if there is a `text`. */
@@ -39,13 +42,18 @@ class Rules {
 
   /** The option that a list or an object comes nearest to. */
   nearest(options, container) {
-    const alike = options.filter((shape) => shape.type === (container instanceof Map ? "object" : "array"));
-    return alike.length > 1 ? least(alike, (shape) => distance(this.problems([shape], container))) : alike[0];
+    const alike = options.filter(
+      (shape) => shape.type === (container instanceof Map ? "object" : "array"),
+    );
+    return alike.length > 1
+      ? least(alike, (shape) => distance(this.problems([shape], container)))
+      : alike[0];
   }
 }
 
 const allowsNull = (options) => options.some((shape) => shape.identities?.has("null"));
-const containerOptions = (options) => options.filter(({ type }) => type === "array" || type === "object");
+const containerOptions = (options) =>
+  options.filter(({ type }) => type === "array" || type === "object");
 
 /** The first of the items with the lowest score. */
 function least(items, score) {

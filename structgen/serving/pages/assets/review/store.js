@@ -34,7 +34,9 @@ class Store {
 
   get warning() {
     if (this.isAvailable && !this.unsaved.size) return null;
-    const cause = this.isAvailable ? "This browser's storage is full" : "This browser gives the page no storage";
+    const cause = this.isAvailable
+      ? "This browser's storage is full"
+      : "This browser gives the page no storage";
     return `${cause}, so new corrections will not survive a reload. Export them before you leave.`;
   }
 }

@@ -29,7 +29,9 @@ function valueFromText(rules, options, text, { isSelected = false, wasString = f
 /** A selection may hold more than its number, such as a currency. */
 function numberIn(text, shape, isSelected) {
   const plain = asciiDigits(text).replaceAll("\u2212", "-");
-  const found = plain.match(/(?:(?<![\p{L}\d])-\p{Sc}?)?\.?\d+(?:[.,'’]\d+|[ \xa0\u202f]\d{3}(?!\d))*(?:e[+-]?\d+)?/giu);
+  const found = plain.match(
+    /(?:(?<![\p{L}\d])-\p{Sc}?)?\.?\d+(?:[.,'’]\d+|[ \xa0\u202f]\d{3}(?!\d))*(?:e[+-]?\d+)?/giu,
+  );
   const written = isSelected && found?.length === 1 ? found[0].replace(/\p{Sc}/u, "") : plain;
   const decimal = withoutGrouping(written, shape.kind === "integer" && isSelected);
   const bare = bareDecimal(decimal);
@@ -42,7 +44,9 @@ function numberIn(text, shape, isSelected) {
 /** 1,234.5 and 1.234,5 and 1 234,5. Alone, a comma before three digits groups, and a point does not. */
 function withoutGrouping(text, isInteger) {
   const groupers = isInteger || !/^[^.,]*\.\d+$/.test(text) ? ",.'’ \xa0\u202f" : ",'’ \xa0\u202f";
-  const grouped = new RegExp(`^([+-]?[1-9]\\d{0,2}([${groupers}])(?:\\d{2,3}\\2)*\\d{3})(?:(?!\\2)[.,](\\d+))?$`);
+  const grouped = new RegExp(
+    `^([+-]?[1-9]\\d{0,2}([${groupers}])(?:\\d{2,3}\\2)*\\d{3})(?:(?!\\2)[.,](\\d+))?$`,
+  );
   const [found, whole, separator, fraction] = grouped.exec(text) ?? [];
   if (!found) return text.replace(/^([+-]?\d+),(\d+)$/, "$1.$2");
   return whole.replaceAll(separator, "") + (fraction ? `.${fraction}` : "");
@@ -62,10 +66,14 @@ function asciiDigits(text) {
 /** Only dates that have one reading: with an English month's name, or with the year first. */
 function datesIn(text) {
   const months = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ");
-  const named = (text.toLowerCase().match(/[a-z]+/g) ?? []).map((word) => months.indexOf(word.slice(0, 3)) + 1);
+  const named = (text.toLowerCase().match(/[a-z]+/g) ?? []).map(
+    (word) => months.indexOf(word.slice(0, 3)) + 1,
+  );
   const numbers = asciiDigits(text).match(/\d+/g) ?? [];
   const [month] = named.filter(Boolean);
-  const parts = month ? numbers.sort((a, b) => b.length - a.length).toSpliced(1, 0, `${month}`) : numbers;
+  const parts = month
+    ? numbers.sort((a, b) => b.length - a.length).toSpliced(1, 0, `${month}`)
+    : numbers;
   if (parts.length !== 3 || parts[0].length !== 4) return [];
   return [parts.map((part) => part.padStart(2, "0")).join("-")];
 }

@@ -60,7 +60,8 @@ class DocumentView {
       mark.classList.toggle("active", mark.pointers.includes(pointer)),
     );
     // The block must be laid out before the mark's place can be known.
-    for (const block of this.root.children) block.classList.toggle("wanted", block.contains(first ?? null));
+    for (const block of this.root.children)
+      block.classList.toggle("wanted", block.contains(first ?? null));
     if (first && scroll) reveal(this.root, first, { centred: true });
   }
 

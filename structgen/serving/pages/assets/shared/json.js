@@ -8,7 +8,11 @@ class JsonNumber {
 }
 
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[[\]{}]|[^\s,:[\]{}]+/g;
-const JSON_WORDS = new Map([["true", true], ["false", false], ["null", null]]);
+const JSON_WORDS = new Map([
+  ["true", true],
+  ["false", false],
+  ["null", null],
+]);
 
 /** For text that is known to be JSON. */
 function parseJson(text) {

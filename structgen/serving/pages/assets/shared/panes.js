@@ -7,7 +7,10 @@ class Panes {
     this.active = null;
     this.onActivate = onActivate;
 
-    this.document.root.addEventListener("click", ({ target }) => {
+    this.document.root.addEventListener("click", ({ target, detail }) => {
+      // A double click selects a word, so its first click was not meant to change the field.
+      if (detail <= 1) this.beforeClick = this.active;
+      else if (this.document.selection()) this.activate(this.beforeClick, { inDocument: false });
       // Where spans overlap, each click goes on to the next of their fields.
       const pointers = this.document.selection() ? [] : this.document.pointersAt(target);
       const next = pointers[(pointers.indexOf(this.active) + 1) % pointers.length];
@@ -31,7 +34,11 @@ class Panes {
   /** Without a text, the document pane is left as it is. */
   show(text, rows) {
     const placed = rows.map(({ pointer, evidence }) => ({ pointer, span: evidence?.span }));
-    if (text) this.document.show(text, placed.filter(({ span }) => span));
+    if (text)
+      this.document.show(
+        text,
+        placed.filter(({ span }) => span),
+      );
     this.value.show(rows);
     this.activate(this.active, { inDocument: false, inValue: false });
   }

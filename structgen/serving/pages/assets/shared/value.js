@@ -22,7 +22,14 @@ class ValueView {
 
   show(rows) {
     // The rows of its members say all that there is to say about the whole.
-    this.rows = rows.filter((row) => row.path.length || isLeaf(row.value) || row.evidence || row.problem || Array.isArray(row.value));
+    this.rows = rows.filter(
+      (row) =>
+        row.path.length ||
+        isLeaf(row.value) ||
+        row.evidence ||
+        row.problem ||
+        Array.isArray(row.value),
+    );
     this.showFirst(this.limit);
   }
 
@@ -57,7 +64,8 @@ function appearanceOf({ pointer, path, value, evidence, problem, change, isAbsen
   if (isAbsent) [text, kind] = ["not given", "blank"];
   else if (value === "") [text, kind] = ["empty text", "blank"];
   else if (isEmpty(value)) [text, kind] = [value ? "none" : "null", "blank"];
-  else if (isLeaf(value)) [text, kind] = [plainText(value), typeof value === "string" ? "text" : "literal"];
+  else if (isLeaf(value))
+    [text, kind] = [plainText(value), typeof value === "string" ? "text" : "literal"];
   else if (Array.isArray(value)) text = counted(value.length, "item");
   return {
     pointer,
@@ -76,18 +84,33 @@ function rowElement({ pointer, label, depth, text, kind, evidence, problem, chan
   const isUnplaced = evidence && span === null && kind !== "blank" && kind !== "group";
   const row = element(
     "div",
-    { class: `row ${kind}${change ? " changed" : ""}${problem ? " invalid" : ""}`, "data-pointer": pointer },
+    {
+      class: `row ${kind}${change ? " changed" : ""}${problem ? " invalid" : ""}`,
+      "data-pointer": pointer,
+    },
     element("span", { class: "key" }, element("bdi", {}, label)),
-    element("button", { class: "content", "aria-description": pointer || "value", "aria-label": text ? null : label }, element("bdi", {}, text)),
+    element(
+      "button",
+      {
+        class: "content",
+        "aria-description": pointer || "value",
+        "aria-label": text ? null : label,
+      },
+      element("bdi", {}, text),
+    ),
     element(
       "span",
       { class: "facts" },
-      cut && Object.assign(tag("cut", "warn"), { title: "Cut short or filled in, not written by the model" }),
+      cut &&
+        Object.assign(tag("cut", "warn"), {
+          title: "Cut short or filled in, not written by the model",
+        }),
       isUnplaced && element("span", {}, "not in text"),
       page && element("span", {}, `p. ${page}`),
       confidenceBadge(confidence),
     ),
-    change && element("span", { class: "change" }, change.verb, " ", element("bdi", {}, change.before)),
+    change &&
+      element("span", { class: "change" }, change.verb, " ", element("bdi", {}, change.before)),
     problem && element("span", { class: "problem" }, problem),
   );
   row.style.setProperty("--depth", Math.min(depth, 6));
