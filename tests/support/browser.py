@@ -40,4 +40,4 @@ def browsing(**options):
         profile.on("weberror", lambda fault: faults.append(fault.error.stack))
         profile.on("console", on_console)
         yield profile
-    assert faults == []
+    assert not faults, faults

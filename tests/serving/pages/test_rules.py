@@ -81,7 +81,8 @@ def test_values_are_judged_as_python_spells_them(page, sources):
 
 
 def test_quotes_are_judged_as_python_finds_them(page):
-    text = "aaa ab,a_1 e\u0301t 東京タワーabc ＡＢ น้ำ๑๒ 👩‍👧👍🏽 🇳🇴🇸🇪 می\u200cرود\r\nकिताब 한국 1️⃣ \ud83d x"
+    text = "aaa ab,a_1 e\u0301t 東京タワーabc ＡＢ น้ำ๑๒ 👩‍👧👍🏽 "
+    text += "🇳🇴🇸🇪 می\u200cرود\r\nकिताब 한국 1️⃣ \ud83d x"
     pieces = [text[at : at + size] for at in range(len(text)) for size in range(6)]
     (found,) = judged(page, [(Schema(Quote), pieces)], text)
     verdicts = dict(zip(pieces, found, strict=True))
