@@ -109,7 +109,7 @@ class _Speller:
                 failures.append(failure)
         if failures:
             return max(failures, key=lambda failure: failure.pointer.count("/"))
-        expected = " or ".join(dict.fromkeys(map(_describe, options)))
+        expected = " or ".join(dict.fromkeys(map(expectation, options)))
         return Unspellable(pointer, f"expected {expected}, not {_brief(value)}")
 
     def _concrete(self, shape: Concrete, value: Json, pointer: str) -> str | None:
@@ -202,7 +202,7 @@ def _number(shape: Number, value: Json, pointer: str) -> str | None:
         return None
     digits = spell_number(shape, number)
     if digits is None:
-        raise Unspellable(pointer, f"expected {_describe(shape)}, not {_brief(value)}")
+        raise Unspellable(pointer, f"expected {expectation(shape)}, not {_brief(value)}")
     return f'"{digits}"' if shape.quoted else digits
 
 
@@ -213,7 +213,7 @@ def _check_size(size: int, least: int, most: int | None, unit: str, pointer: str
         raise Unspellable(pointer, f"expected at most {most} {unit}, not {size}")
 
 
-def _describe(shape: Concrete) -> str:
+def expectation(shape: Concrete) -> str:
     match shape:
         case Enum(values):
             return ", ".join(map(_brief, values[:8])) + (", ..." if len(values) > 8 else "")

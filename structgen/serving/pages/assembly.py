@@ -22,8 +22,9 @@ _START = 'start(JSON.parse(document.getElementById("data").textContent));\n'
 def assemble(name: str, title: str, data: object, *, calls_server: bool = False) -> str:
     style = assets("shared", ".css") + assets(name, ".css")
     script = assets("shared", ".js") + assets(name, ".js") + _START
+    # The pages never call eval, but tools that drive a browser do.
     policy = (
-        f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; "
+        f"default-src 'none'; script-src {_hash(script)} 'unsafe-eval'; style-src {_hash(style)}; "
         "img-src data:; base-uri 'none'; form-action 'none'"
     ) + "; connect-src 'self'" * calls_server
     heading = html.escape(_UNPRINTABLE.sub("\ufffd", title))

@@ -23,7 +23,7 @@ from structgen.schemas.shape import (
     alternatives,
     nodes,
 )
-from structgen.schemas.spelling import _describe, spell_constant
+from structgen.schemas.spelling import expectation, spell_constant
 
 
 def rules(schema: Schema) -> dict[str, Any]:
@@ -51,7 +51,7 @@ class _Tables:
         return [self.shapes[option] for option in alternatives(shape)]
 
     def row(self, shape: Concrete) -> dict[str, Any]:
-        return {"expected": _describe(shape), **self._details(shape)}
+        return {"expected": expectation(shape), **self._details(shape)}
 
     def _details(self, shape: Concrete) -> dict[str, Any]:
         match shape:
