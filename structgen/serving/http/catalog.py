@@ -5,6 +5,7 @@ Nothing here imports, opens or fetches: a name is only ever a key of a dict.
 
 from __future__ import annotations
 
+import asyncio
 import json
 import re
 from collections.abc import Mapping
@@ -93,12 +94,24 @@ class _Guarded(Schema):
         self._trials = trials
 
     def validate(self, text: str) -> Any:
+        # A hosted engine asks on its event loop, whether to retry, while all its requests wait.
+        briefly = _is_on_event_loop()
         try:
-            objection = self._trials.run("value", self.source, text)
+            objection = self._trials.run("value", self.source, text, briefly=briefly)
         except TimeoutError:
+            if briefly:
+                return None  # the route validates the answer again, on a thread
             objection = (
                 "Validating the answer takes too long. Simplify the schema and its patterns."
             )
         if objection is not None:
             raise SchemaError(objection)
         return super().validate(text)
+
+
+def _is_on_event_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

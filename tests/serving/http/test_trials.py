@@ -1,16 +1,19 @@
 """Schemas that would take minutes, or for ever, in the server's own process."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import psutil
 import pytest
 
+from structgen.engines import load
 from structgen.schemas.regex.parse import parse_pattern
 from structgen.serving.http.trials import process
 from structgen.serving.http.trials.patterns import cost
 from structgen.testing import scripted
+from tests.support.mock_server import MockServer
 from tests.support.serving import ADA, HELLO, client_of, eventually
 
 LOOKING = "".join(f"(?=.*{letter})" for letter in "abcdefghijklmnopqrstuvwx")
@@ -68,6 +71,25 @@ def test_an_example_or_an_answer_that_hangs_the_validator_is_refused(client):
     assert "Validating the answer" in client.post("/v1/extract", json=answer).text
     fine = client.post("/v1/extract", json=ADA | {"schema": {"type": "string", "pattern": "a!$"}})
     assert fine.json()["value"] == TRAP
+
+
+def test_a_hosted_engine_does_not_wait_for_a_long_trial(monkeypatch):
+    asked, ask = [], process.Trials._ask
+
+    def watched(trials, line):
+        asked.append((threading.current_thread().name.split("_")[0], *json.loads(line)[:2]))
+        return ask(trials, line)
+
+    monkeypatch.setattr(process.Trials, "_ask", watched)
+    schema = {"properties": {"v": {"anyOf": [BACKTRACKING, {"const": TRAP}]}}, "type": "object"}
+    form = {"type": "json_schema", "json_schema": {"schema": schema}}
+    with (
+        MockServer(json.dumps({"v": TRAP})) as behind,
+        client_of(load("any", base_url=behind.url), schema_seconds=1) as client,
+    ):
+        answer = client.post("/v1/chat/completions", json=HELLO | {"response_format": form})
+    assert "Validating the answer" in answer.json()["error"]["message"]
+    assert [thread for thread, *what in asked if what == [1, "value"]] == ["structgen-request"]
 
 
 def workers():

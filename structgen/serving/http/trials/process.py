@@ -38,9 +38,9 @@ class Trials:
         self._lock = threading.Lock()
         self._worker: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-    def run(self, step: str, *arguments: Any) -> str | None:
+    def run(self, step: str, *arguments: Any, briefly: bool = False) -> str | None:
         """What a step of `rehearsal` objects to. Raises `TimeoutError` if it was cut off."""
-        for turn, seconds in self._lanes:
+        for turn, seconds in self._lanes[:1] if briefly else self._lanes:
             with turn:
                 reply = self._ask(json.dumps([seconds, step, *arguments]))
             if reply.endswith(b"\n"):
