@@ -35,6 +35,10 @@ class Connection(H11Protocol):
         for timer in filter(None, (self._dropping, self.timeout_keep_alive_task)):
             timer.cancel()
 
+    def _should_upgrade(self) -> bool:
+        """Java's client and curl offer HTTP/2, and uvicorn would advise installing WebSockets."""
+        return False
+
     def _close_when_idle(self) -> None:
         """uvicorn's own timer runs only from an answer to the next byte."""
         is_idle = self.cycle is None or self.cycle.response_complete

@@ -94,3 +94,9 @@ def test_a_fault_of_the_server_is_logged_without_its_message(locked, caplog, mon
     assert "RuntimeError" in caplog.text
     assert "in broken" in caplog.text
     assert "Ada" not in caplog.text
+
+
+def test_an_offer_to_upgrade_is_passed_over_in_silence(locked, caplog):
+    offer = BEARER | {"Connection": "Upgrade", "Upgrade": "h2c"}
+    assert locked.post("/v1/chat/completions", json=HELLO, headers=offer).status_code == 200
+    assert not [record for record in caplog.records if record.name.startswith("uvicorn")]
