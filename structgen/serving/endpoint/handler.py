@@ -11,7 +11,7 @@ from structgen.engines.chat import Framing, shortfall
 from structgen.engines.loading import Model, shared_engine
 from structgen.engines.options import GenerateOptions
 from structgen.engines.request import Completion, Message, Request
-from structgen.errors import ContextError, ModelError
+from structgen.errors import BudgetError, ContextError, ModelError
 from structgen.extraction.answering import with_form
 from structgen.filters import SchemaFilter
 from structgen.schemas.schema import InvalidValue, Schema
@@ -64,6 +64,8 @@ class EndpointHandler:
     def _complete(self, requests: list[Request]) -> list[Completion]:
         try:
             futures = self._engine.submit(requests)
+        except BudgetError as error:
+            raise BudgetError(str(error).replace("max_tokens", "max_new_tokens")) from None
         except ContextError as error:
             lengths = [self._engine.count_tokens(request.prompt) for request in requests]
             raise ContextError(

@@ -110,7 +110,7 @@ def test_a_schema_is_told_and_kept(ask, prompt_format, caplog):
 
 
 def test_a_budget_or_context_that_cannot_do_is_named(ask):
-    with pytest.raises(BudgetError):
+    with pytest.raises(BudgetError, match="Raise max_new_tokens to"):
         ask("Ada", schema=PERSON, max_new_tokens=1)
     with pytest.raises(ContextError, match=r"inputs\[1\] is too long"):
         ask(["a", "1" * 140_000])
