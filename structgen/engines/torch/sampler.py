@@ -15,6 +15,8 @@ from structgen.engines.torch.transfer import to_device
 _FLOOR = -1e30  # an allowed token always beats a masked one, even if the model gives it -inf
 _FEW = 256  # up to this many allowed tokens are gathered, which beats masking a whole row
 
+_TINY = 1e-20  # anything smaller may be 0 as a float32
+
 
 def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Choice]:
     """Answer each decision from its row of `logits`."""
@@ -125,9 +127,8 @@ def _apply_masks(scores: Tensor, decisions: list[Decision]) -> Tensor:
 def _sample(scores: Tensor, decisions: list[Decision]) -> Tensor:
     size = scores.shape[1]
     settings = [
-        (max(s.temperature, 1e-20), s.top_k or size, s.top_p, s.top_a, s.min_p, decision.uniform)
-        for decision in decisions
-        for s in [decision.sampling]
+        (max(s.temperature, _TINY), s.top_k or size, max(s.top_p, _TINY), s.top_a, s.min_p, chance)
+        for s, chance in ((decision.sampling, decision.uniform) for decision in decisions)
     ]
     columns = to_device(settings, scores.device, torch.float32).T[..., None]
     temperature, top_k, top_p, top_a, min_p, uniform = columns

@@ -30,6 +30,7 @@ def on_device(logits, decisions):
         (Sampling(), None, SHARES),
         (Sampling(temperature=0), None, [0, 1, 0, 0, 0]),
         (Sampling(temperature=1e-30), None, [0, 1, 0, 0, 0]),
+        (Sampling(top_p=1e-300), None, [0, 1, 0, 0, 0]),
         (Sampling(temperature=0.5), None, SHARES**2),
         (Sampling(top_k=2), None, [0, 4, 0, 3, 0]),
         (Sampling(top_p=0.8), None, [0, 40, 0, 30, 15]),
