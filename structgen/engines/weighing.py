@@ -18,6 +18,7 @@ from structgen.schemas.partial import Partial, Position
 
 MOST_PRIOR = 10.0  # no prior is higher, so a value this much less likely than nothing is given up
 _CLOSERS = {Position.IN_STRING: (b'"',), Position.IN_NUMBER: (b",", b"}", b"]", b"\n")}
+_ANY = ord("?")
 
 
 @dataclass
@@ -34,6 +35,8 @@ class Weigher:
         self._transcript = transcript
         self._bytes = transcript.vocabulary.token_bytes
         self._prior = request.prior
+        self._stated = request.stated
+        self._is_respelt = False
         self._greedy = request.sampling.greedy
         self._fork: Fork | None = None
         self._next_fork: Fork | None = None
@@ -46,12 +49,15 @@ class Weigher:
 
     def pick(self, choice: Choice) -> int:
         self._next_fork = None
+        self._is_respelt = False
         self._reviewed = index = len(self._transcript)
         if not self._greedy:
             return choice.token
         json = self._transcript.json_before(index)
         if self._fork is not None and json.position is Position.BEFORE_VALUE:
             return choice.token  # still the same fork: its token was only a space or a bracket
+        if (token := self._towards_stated(choice, json)) is not None:
+            return token
         ends = _ends(self._bytes[choice.token], json)
         candidates = choice.candidates
         if json.position in (Position.IN_STRING, Position.IN_NUMBER):
@@ -81,7 +87,7 @@ class Weigher:
         if _ends(self._bytes[token], json):
             probability += sum(p for other, p in listed.items() if _ends(self._bytes[other], json))
         self._transcript.score(index, min(probability, 1.0))
-        if self._fork is not None:
+        if self._fork is not None and not self._is_respelt:
             self._fork.odds *= probability
 
     def regret(self) -> Fork | None:
@@ -93,6 +99,18 @@ class Weigher:
             self._fork = fork if prior is None and not lost else None
             if lost:
                 return fork
+        return None
+
+    def _towards_stated(self, choice: Choice, json: Partial) -> int | None:
+        """Being led there says nothing against the value, so it costs the fork no odds."""
+        if self._stated is None or json.position is not Position.IN_STRING:
+            return None
+        rests, prior = self._stated(json)
+        for token, probability in choice.candidates if rests else ():
+            is_likely = probability * prior >= choice.probability
+            if is_likely and any(agree(rest, self._bytes[token]) for rest in rests):
+                self._is_respelt = token != choice.token
+                return token
         return None
 
     def _verdict(self, fork: Fork) -> float | None:
@@ -110,6 +128,11 @@ class Weigher:
                 first = begun.position is Position.BEFORE_VALUE and b"]" in self._bytes[fork.token]
                 return MOST_PRIOR if first else 1.0  # an empty list would lose every item at once
         return None
+
+
+def agree(stated: bytes, written: bytes) -> bool:
+    """As far as the shorter one goes."""
+    return all(ours in (theirs, _ANY) for ours, theirs in zip(stated, written, strict=False))
 
 
 def spellings(token: int, json: Partial, vocabulary: Vocabulary) -> Mask:

@@ -54,11 +54,15 @@ def leaves(shape: Shape, value: Json) -> Iterator[Leaf]:
 
 def shapes_along(shape: Shape, path: Path, value: Json) -> tuple[Concrete, ...]:
     """The shapes that a scalar at `path` may have, when the rest of the value is not known."""
+    return tuple(option for option in options_along(shape, path) if admits(option, value))
+
+
+def options_along(shape: Shape, path: Path) -> list[Concrete]:
     options = alternatives(shape)
     for step in path:
         inner = (child for option in options for child in shapes_at(option, step))
         options = list(dict.fromkeys(each for child in inner for each in alternatives(child)))
-    return tuple(option for option in options if admits(option, value))
+    return options
 
 
 def _walk(shapes: list[Shape], value: Json, path: Path) -> Iterator[Leaf]:

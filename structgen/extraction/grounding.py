@@ -30,7 +30,7 @@ class Grounding:
         if leaf.value is None:
             return 1.0
         places = len(self._mentions.of(leaf))
-        if places > _uses(value):
+        if places > sum(other.raw == value.raw for other in said_before(value.frame)):
             if is_most_of(self._document, len(str(leaf.value))):
                 return 1.0
             is_later = value.frame and not value.frame.is_object and value.frame.length
@@ -45,14 +45,13 @@ def is_most_of(document: str, length: int) -> bool:
     return 2 * length > len(document) > 20
 
 
-def _uses(value: Value) -> int:
-    """How often its own object has said it already. Other items of a list may well agree."""
+def said_before(frame: Frame | None) -> list[Value]:
+    """What the object being written holds so far. Other items of a list may well agree with it."""
     earlier: list[Value] = []
-    frame: Frame | None = value.frame
     while frame is not None:
         earlier += frame.children
         frame = None if frame.is_object else frame.parent
     for other in earlier:
         if isinstance(other.data, list):
             earlier += other.children
-    return sum(other.raw == value.raw for other in earlier)
+    return earlier

@@ -14,11 +14,12 @@ from structgen.errors import BudgetError, InputError
 from structgen.extraction.examples import Example, choose_examples, only_field
 from structgen.extraction.grounding import Grounding
 from structgen.extraction.long.splitting import Range, split
+from structgen.extraction.moments import StatedMoments, kind_of
 from structgen.extraction.prompt import build_prompt
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.loosening import loosen
 from structgen.schemas.schema import Schema
-from structgen.schemas.shape import Object, Property, Shape
+from structgen.schemas.shape import Object, Property, Shape, nodes
 
 # Loops are caught, and an unused budget costs nothing, so the default is generous: JSON can be
 # many times as long as a terse list in a document.
@@ -57,6 +58,10 @@ class Settings:
         return replace(
             self, schema=schema, schema_filter=SchemaFilter(schema, self.schema_filter.parser)
         )
+
+    @cached_property
+    def has_moments(self) -> bool:
+        return any(map(kind_of, nodes(self.schema.shape)))
 
     @cached_property
     def _opening(self) -> Filter | None:
@@ -141,4 +146,5 @@ class Task:
             shared_messages=len(self.prompt.shared),
             source=text,
             prior=Grounding(settings.schema.shape, text),
+            stated=StatedMoments(settings.schema.shape, text) if settings.has_moments else None,
         )

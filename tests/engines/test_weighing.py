@@ -118,3 +118,50 @@ def test_a_value_that_the_grammar_forced_is_not_a_sure_one(schema, wanted):
     result = Extractor(record(a=schema), model=engine).run("red abcdefg 123 12 Ada")
     assert result.status == "ok"
     assert math.isclose(result.confidence, 0, abs_tol=0.01)
+
+
+DATE, TIME = ({"type": "string", "format": name} for name in ("date", "time"))
+
+
+@pytest.mark.parametrize(
+    ("document", "meant", "spelt", "expected"),
+    [
+        ("On 14 January 2027.", 0.001, "1401-01-27", "2027-01-14"),
+        ("On 14 January.", 0.001, "1401-01-27", "2027-01-14"),
+        ("On 14 January 2027.", 1e-9, "1401-01-27", "1401-01-27"),
+        ("Built in 1401, and sold on 14 January 2027.", 0.001, "1401-01-27", "1401-01-27"),
+        ("On 14 January 2027.", 0.2, "2027-01-27", "2027-01-14"),
+        ("A week after 14 January 2027.", 0.01, "2027-01-21", "2027-01-21"),
+        ("Some day.", 0.2, "1401-01-27", "1401-01-27"),
+    ],
+)
+def test_a_date_is_led_to_one_that_the_text_states(document, meant, spelt, expected):
+    answers = [({"on": "2027-01-14"}, meant), ({"on": spelt}, 1 - meant)]
+    assert answer(record(on=DATE), document, answers).value == {"on": expected}
+
+
+def test_being_led_to_a_stated_date_does_not_count_against_it():
+    answers = [({"on": "2027-01-14"}, 0.001), ({"on": "1401-01-27"}, 0.9), ({"on": None}, 0.099)]
+    result = answer(record(on=nullable(DATE)), "On 14 January 2027.", answers)
+    assert result.value == {"on": "2027-01-14"}
+    assert result.fields["/on"].confidence < 0.01
+
+
+def test_a_time_is_not_led_to_one_that_is_taken():
+    def times(start, end):
+        return {"start": f"{start}:00Z", "end": f"{end}:00Z"}
+
+    answers = [(times("14:00", "14:00"), 0.3), (times("14:00", "17:30"), 0.1)]
+    answers += [(times("14:00", "05:30"), 0.2), (times("20:00", "05:30"), 0.9)]
+    value = answer(record(start=TIME, end=TIME), "From 2 pm to 5:30 pm.", answers).value
+    assert value == times("14:00", "17:30")
+
+
+def test_both_halves_of_a_date_time_are_led_but_no_plain_string():
+    stated, spelt = "2026-11-27T18:40:00Z", "2711-11-26T06:40:00Z"
+    answers = [(stated, 0.01), ("2026-11-27T06:40:00Z", 0.04), (spelt, 0.95)]
+    text = "It leaves on 27 November 2026 at 6:40 pm."
+    assert answer({"type": "string", "format": "date-time"}, text, answers).value == stated
+    schema, pairs = record(at={"type": "string"}, on=DATE), [(stated, 0.3), (spelt, 0.7)]
+    answers = [({"at": at, "on": "2026-11-27"}, share) for at, share in pairs]
+    assert answer(schema, text, answers).value["at"] == spelt

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -66,6 +66,12 @@ class _Date(NamedTuple):
     place: Place
 
 
+def _years(year: int | None) -> list[str]:
+    if year is None:
+        return ["20??"]
+    return [f"{year:04}"] if year > 99 else [f"19{year:02}", f"20{year:02}"]
+
+
 class Calendar:
     """`parts` has each number that a date or time is made of, by where its digits start."""
 
@@ -85,6 +91,21 @@ class Calendar:
 
     def times(self, hour: int, minute: int, second: int) -> list[Place]:
         return sorted(self._times.get((hour, minute, second), []))
+
+    def iso_dates(self) -> dict[bytes, int]:
+        """How often each is stated. `?` stands for a digit that the text leaves out."""
+        return Counter(
+            f"{year}-{month:02}-{f'{day:02}' if day else '??'}".encode()
+            for (month, day), dates in self._dates.items()
+            for date in dates
+            for year in _years(date.year)
+        )
+
+    def iso_times(self) -> dict[bytes, int]:
+        return {
+            (b"%02d:%02d:%02d" % time).removesuffix(b":00"): len(places)
+            for time, places in self._times.items()
+        }
 
     def moments(self, dates: list[Place], times: list[Place], *, midnight: bool) -> Iterator[Place]:
         """Each date with its time beside it; or alone, if it has no other time beside it."""
