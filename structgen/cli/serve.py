@@ -85,10 +85,11 @@ def serve(
         import_extra(module, "serve", "structgen serve", OptionError)
     from structgen.serving.http.access import is_loopback
     from structgen.serving.http.app import create_app
-    from structgen.serving.http.server import Server, bind, url_of
+    from structgen.serving.http.server import Server, allow_many_connections, bind, url_of
     from structgen.serving.http.service import Service
 
     key = _key()
+    allow_many_connections()
     with bind(host, port) as listener, output.prints_to_stderr(), _ending_at_sigterm():
         if not (key or allow_no_key or is_loopback(listener.getsockname()[0])):
             raise OptionError(

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import httpx2
@@ -15,7 +15,8 @@ import pytest
 from tests.support.serving import HELLO, eventually, metrics
 
 RAMBLING = """
-import signal, structgen.cli, structgen.engines
+import resource, signal, structgen.cli, structgen.engines
+resource.setrlimit(resource.RLIMIT_NOFILE, (256, 1000))
 from tests.support.serving import rambling
 engine = rambling()
 signal.signal(signal.SIGUSR1, lambda *_: engine.enough.set())
@@ -88,6 +89,13 @@ def test_sigterm_while_the_model_loads_ends_it_cleanly():
     command = [sys.executable, "-c", loading, "serve", "--port", "0"]
     ran = subprocess.run(command, capture_output=True, cwd=Path(__file__).parents[2], timeout=60)
     assert (ran.returncode, ran.stderr) == (0, b"")
+
+
+def test_it_takes_more_connections_than_the_usual_limit_of_open_files():
+    with started() as (_, client), ExitStack() as stack:
+        for _ in range(300):
+            stack.enter_context(socket.create_connection(("127.0.0.1", client.base_url.port)))
+        assert client.get("/health", timeout=20).status_code == 200
 
 
 def test_a_second_interrupt_drops_it():

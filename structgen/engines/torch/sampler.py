@@ -14,7 +14,6 @@ from structgen.engines.torch.transfer import to_device
 
 _FLOOR = -1e30  # an allowed token always beats a masked one, even if the model gives it -inf
 _FEW = 256  # up to this many allowed tokens are gathered, which beats masking a whole row
-
 _TINY = 1e-20  # anything smaller may be 0 as a float32
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import errno
 import logging
 import os
+import resource
 import signal
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from types import FrameType
 
 import uvicorn
@@ -17,6 +19,8 @@ from structgen.errors import OptionError
 from structgen.serving.http import limits
 from structgen.serving.http.connection import Connection
 from structgen.serving.http.errors import log
+
+_OPEN_FILES = 10_240  # the most that macOS gives
 
 
 def bind(host: str, port: int) -> socket.socket:
@@ -34,6 +38,15 @@ def bind(host: str, port: int) -> socket.socket:
         listener.close()
         raise _cannot_listen(host, port, error) from None
     return listener
+
+
+def allow_many_connections() -> None:
+    """The usual 256 or 1,024 open files would run out in a flood, before it could get its 429s."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
+        with suppress(OSError, ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def url_of(listener: socket.socket) -> str:

@@ -93,6 +93,7 @@ def test_an_outside_reference_is_never_followed(client, tmp_path):
         (ADA | {"max_tokens": True}, "max_tokens"),
         (ADA | {"max_tokens": 2}, "needs at least"),
         (ADA | {"max_tokens": 10**9}, "above the limit of 8,192"),
+        (ADA | {"examples": [["Bo", 1]] * 501}, "at most 500"),
         (ADA | {"examples": [{"text": "Bo"}]}, "examples.0: Use"),
         (ADA | {"examples": [{"text": "Bo", "expected": {}}]}, "Row 0 does not fit Person"),
     ],

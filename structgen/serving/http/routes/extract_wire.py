@@ -27,7 +27,8 @@ class Example(BaseModel):
 
 Pair = Annotated[tuple[str, Any], Field(strict=False)]
 Examples = Annotated[
-    list[Annotated[Example | Pair, one_of('{"text", "expected"}')]], Field(fail_fast=True)
+    list[Annotated[Example | Pair, one_of('{"text", "expected"}')]],
+    Field(max_length=500, fail_fast=True),
 ]
 
 
