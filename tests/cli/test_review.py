@@ -291,12 +291,50 @@ def test_records_of_version_1_without_a_digest_open(review, folder):
         assert [state for state, _ in found] == ["same", "same", "missing", "same"]
 
 
-def test_a_record_with_nothing_to_check_gets_a_document_that_is_close_by(review, tmp_path_factory):
-    (far := tmp_path_factory.mktemp("far") / "ada.txt").write_text("Ada, far away.")
-    write_rows("out.jsonl", [foreign(source, span=None) for source in ("ada.txt", str(far))])
-    assert review() == [("same", "Ada is 36.\n"), ("changed", None)]
-    write_rows("out.jsonl", [foreign(str(far), span=None)])
-    assert review("-i", far) == [("same", "Ada, far away.")]
+@pytest.mark.parametrize(
+    ("name", "is_near", "with_span", "without"),
+    [
+        ("a.txt", False, True, True),
+        ("a.log", True, True, True),
+        ("notes", True, True, True),
+        ("a.log", False, True, False),
+        ("notes", False, False, False),
+        (".a.txt", True, False, False),
+    ],
+)
+def test_what_is_shown_without_a_digest(
+    review, folder, tmp_path_factory, name, is_near, with_span, without
+):
+    path = (folder if is_near else tmp_path_factory.mktemp("far")) / name
+    path.write_text("Ada is 36.")
+    write_rows("out.jsonl", [foreign(str(path)), foreign(str(path), span=None)])
+    shown = ("same", "Ada is 36.")
+    assert review() == [shown if each else ("changed", None) for each in (with_span, without)]
+    assert review("-i", path) == [shown, shown]
+
+
+def test_a_file_that_belies_a_record_without_a_digest_is_shown_and_flagged(review):
+    write_rows("out.jsonl", [foreign("ada.txt", name="Nobody")])
+    assert review() == [("changed", "Ada is 36.\n")]
+
+
+@pytest.mark.parametrize("name", ["t.jsonl", "t.csv"])
+@pytest.mark.parametrize("ids", [[1, 2, 3], ["a", "b", "c"]])
+def test_an_id_tells_the_row_if_the_source_does_not(review, name, ids):
+    texts = ["PS: Ada is 36.", "Ada is 36.", "Nobody."]
+    write_rows(name, [{"id": id, "text": text} for id, text in zip(ids, texts, strict=True)])
+    failed = foreign(name, id=ids[2], status="failed", value=None, fields={})
+    write_rows("out.jsonl", [foreign(name, id=ids[0]), foreign(name, id=ids[1]), failed])
+    assert review() == list(zip(["changed", "same", "same"], texts, strict=True))
+
+
+def test_results_may_be_reviewed_from_a_folder_of_their_own(either, review, monkeypatch):
+    either("ada.txt")
+    os.mkdir("job")
+    for name in ("out.jsonl", "person.json"):
+        shutil.move(name, "job")
+    monkeypatch.chdir("job")
+    assert review() == [("same", "Ada is 36.\n")]
 
 
 def test_a_source_opens_nothing_but_a_plain_file(review, opened):
@@ -314,12 +352,12 @@ def test_a_file_that_is_not_the_document_stays_out_of_the_page(review, tmp_path_
         path.write_text("Ada=hush")
     for name in ("diary.txt", "diary.csv"):
         Path(name).write_text("Dear hush, 1.\n2,3\n")
-    strangers = [foreign(source) for source in (".env", str(far), "diary.txt", "diary.csv:2")]
+    strangers = [foreign(source) for source in (".env", str(far), "diary.csv:2")]
     strangers.append(foreign("diary.txt", span=None, text_digest="0" * 16))
     write_rows("out.jsonl", strangers)
-    assert [text for _, text in review()] == [None] * 5
+    assert [text for _, text in review()] == [None] * 4
     assert "hush" not in Path("page.html").read_text()
-    assert review("-i", "diary.txt")[2] == ("changed", "Dear hush, 1.\n2,3\n")
+    assert review("-i", "diary.txt")[3] == ("changed", "Dear hush, 1.\n2,3\n")
 
 
 def test_a_digest_vouches_for_any_file(extract, review):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any, NamedTuple
 
 from structgen.extraction.fields import Leaf, shapes_along
 from structgen.extraction.highlights import values_by_pointer
 from structgen.extraction.spans.mentions import Mentions
 from structgen.schemas.shape import Shape
+
+_WORD = re.compile(r"\w+")
 
 
 class Agreement(NamedTuple):
@@ -45,10 +48,17 @@ def _states(leaf: Leaf, text: str, start: int, end: int, mentions: Mentions) -> 
     seams = [text[at - 1 : at + 1] for at in (start, end) if _splits(text, at)]
     if evidence.casefold() == str(leaf.value).casefold() and not any(map(str.isdigit, seams)):
         return True
-    if not seams and Mentions(evidence).of(leaf):
+    if not seams and (Mentions(evidence).of(leaf) or _is_reworded(evidence, leaf.value)):
         return True
     # Some places mean what they do only beside their neighbours, as the days of a range.
     return any(place[:2] == (start, end) for place in mentions.of(leaf))
+
+
+def _is_reworded(evidence: str, value: object) -> bool:
+    """Another program may point to "Ada Lovelace" for "Lovelace, Ada (Countess)"."""
+    if not isinstance(value, str) or not evidence[:1].isalpha() or not evidence[-1].isalnum():
+        return False
+    return set(_WORD.findall(evidence.casefold())) <= set(_WORD.findall(value.casefold()))
 
 
 def _splits(text: str, offset: int) -> bool:

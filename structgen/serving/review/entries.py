@@ -47,6 +47,6 @@ def _why_withheld(claim: Claim) -> str:
     if claim.digest:
         return f"The source now holds another text, which is not shown. {_EXTRACT_AGAIN}"
     return (
-        "The source may have changed: nothing shows that its text is this record's. To see it all "
-        "the same, name its file with --input."
+        "The source may have changed, or be a private file, and is not shown. To see it all the "
+        "same, name its file with --input."
     )

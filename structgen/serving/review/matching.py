@@ -114,7 +114,8 @@ def compare(
     """`places` are those that the claim has in the candidate's file; None if it names another."""
     text, is_related = candidate.document.text, places is not None
     has_id = claim.id is not None and claim.id == candidate.id
-    by_id = has_id and candidate.has_own_id
+    # If the source names no row, even a row's number is all that there is to go by.
+    by_id = has_id and (candidate.has_own_id or bool(candidate.place and places == [""]))
     is_another = candidate.has_own_id and claim.id is not None and not has_id
     is_there = candidate.place in (places or ())
     if claim.digest == candidate.digest:
@@ -134,7 +135,12 @@ def compare(
             return Match(Fit.CERTAIN if is_meant else Fit.BY_TEXT, text, True, found)
         if is_meant and is_related and candidate.trust >= Trust.EXPECTED:
             return Match(Fit.BY_ID if by_id else Fit.BY_PLACE, text, True)
-    is_vouched_for = is_related and (by_id or candidate.trust == Trust.NAMED)
+    if is_guess and not candidate.place:  # a file of rows, taken for one text, has every value
+        return Match(Fit.NONE)
+    # Without a digest, it may be the record that is wrong about a whole file.
+    is_undecided = claim.digest is None and not candidate.place
+    enough = Trust.EXPECTED if is_undecided else Trust.NAMED
+    is_vouched_for = is_related and (by_id or candidate.trust >= enough)
     if is_meant and (is_vouched_for or (found or 0) >= _LEAST_FOUND):
         return Match(Fit.BY_ID if by_id else Fit.BY_PLACE, text, False, found or 0.0)
     return withheld

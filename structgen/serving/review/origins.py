@@ -55,17 +55,21 @@ def tails(path: str) -> list[tuple[str, ...]]:
 
 
 class Folders:
-    """Those in which a relative path is looked for, in turn."""
+    """Those in which a relative path is looked for, in turn, and then the one above the last."""
 
     def __init__(self, folders: Sequence[str]) -> None:
         self._folders = list(dict.fromkeys(map(os.path.realpath, folders)))
 
-    def files(self, path: str) -> Iterator[str]:
+    def files(self, path: str) -> list[str]:
         """Regular files only: opening anything else may wait for ever, or have effects."""
         if path == PIPED or is_url(path):
-            return
+            return []
+        above = [os.path.dirname(self._folders[-1])]  # results often have a folder of their own
+        return list(self._files(path, self._folders)) or list(self._files(path, above))
+
+    def _files(self, path: str, folders: Sequence[str]) -> Iterator[str]:
         for spelling in dict.fromkeys([path, path.replace("\\", "/")]):  # as written on Windows
-            for file in dict.fromkeys(os.path.join(each, spelling) for each in self._folders):
+            for file in dict.fromkeys(os.path.join(each, spelling) for each in folders):
                 try:
                     is_file = stat.S_ISREG(os.stat(file).st_mode)
                     names = (os.path.normpath(file), os.path.realpath(file))
@@ -79,4 +83,6 @@ class Folders:
         inside = [real.relative_to(each) for each in self._folders if real.is_relative_to(each)]
         if all(any(part.startswith(".") for part in way.parts) for way in inside or [real]):
             return Trust.PRIVATE
-        return Trust(bool(inside) + bool(format_by_name(real.name)))
+        if inside or format_by_name(real.name):
+            return Trust.EXPECTED
+        return Trust.ORDINARY if real.suffix else Trust.PRIVATE  # as keys and system files are

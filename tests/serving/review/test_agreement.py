@@ -58,6 +58,13 @@ def test_a_value_that_is_only_implied_needs_whole_words(pointer):
     assert agreement(record, SHAPE, "Please ship at once.") == (False, None)
 
 
+def test_a_span_may_hold_a_value_s_words_in_part_or_in_another_order():
+    record = {"value": VALUE, "fields": {"/customer": {"span": [0, 13]}}}
+    assert agreement(record, SHAPE, "Okafor, Maria wants lamps.") == (True, 1)
+    assert not agreement(record, SHAPE, "Okafor, Mario wants lamps.").holds
+    assert not agreement(record, SHAPE, "      Okafor, Maria wants lamps.").holds
+
+
 def test_a_shifted_span_does_not_pass_for_holding_its_value_still():
     record = {"value": VALUE, "fields": {"/count": {"span": [0, 8]}}}
     assert agreement(record, SHAPE, "12 lamps").holds
