@@ -103,6 +103,8 @@ def test_the_keyboard_alone_is_enough(review):
     assert reviewer.page.is_visible("#help-dialog >> text=Next record")
     reviewer.press("Escape", "/", "c")
     assert (reviewer.page.input_value("#search"), reviewer.listed) == ("c", ["c"])
+    reviewer.press("Backspace", "ArrowDown", "ArrowDown")
+    assert reviewer.open_id == "b"
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(review):

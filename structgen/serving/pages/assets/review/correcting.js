@@ -23,6 +23,10 @@ class Correcting {
     for (const place of [value.root, byId("inspector"), byId("use-here")]) {
       place.addEventListener("mousedown", (event) => text.selection() && event.preventDefault());
     }
+    // Ending an edit moves the rows, so that waits until the click has found its row.
+    value.root.addEventListener("mousedown", (event) => {
+      if (openEditor() && !event.target.closest(".editor")) event.preventDefault();
+    });
     // The first click on a value finds its evidence, and the second edits it.
     value.root.addEventListener("click", (event) => this.onClick(event), { capture: true });
     document.addEventListener("selectionchange", () => this.update());
@@ -39,9 +43,19 @@ class Correcting {
   onClick({ target, detail }) {
     const { panes } = this.review;
     const pointer = target.closest(".content")?.parentElement.dataset.pointer;
+    if (openEditor() && !target.closest(".editor")) {
+      openEditor().blur();
+      target.closest(".content")?.focus();
+    }
     const isAgain = pointer === panes.active && (detail === 0 || pointer === this.clicked);
     this.clicked = pointer;
     if (isAgain && !panes.document.selection()) this.run("edit");
+  }
+
+  /** As in a spreadsheet. The editor takes the focus, and with it the key that is being pressed. */
+  typeOver() {
+    const row = this.review.panes.activeRow;
+    if (row && !containerOptions(row.options).length) this.run("edit");
   }
 
   action(name) {

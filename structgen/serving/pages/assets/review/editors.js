@@ -1,5 +1,7 @@
 // The two ways to type: in place for a scalar, and in a dialog for JSON or a new key.
 
+const openEditor = () => byId("value").querySelector(".editor");
+
 /** The values to choose from, if the field takes nothing else. */
 function choicesOf(options) {
   const isClosed = options.length && options.every((shape) => shape.type === "enum");

@@ -34,7 +34,7 @@ function startKeys(review) {
     const { key, target } = event;
     if (event.isComposing || document.querySelector("dialog[open]")) return;
     if (target.matches("input, textarea, select")) {
-      if (key === "Escape" || (key === "Enter" && target.id === "search")) {
+      if (key === "Escape" || (target.id === "search" && ["Enter", "ArrowDown"].includes(key))) {
         event.preventDefault();
         target.blur();
       }
@@ -47,7 +47,7 @@ function startKeys(review) {
     // Among the fields, up and down move between fields.
     const turned = target.closest("#value") && { ArrowDown: "l", ArrowUp: "h" }[key];
     const [, , act] = bindings.find(([keys]) => keys.includes(turned || key)) ?? [];
-    if (!act) return;
+    if (!act) return target.matches(".content") && /^\S$/u.test(key) && correcting.typeOver();
     event.preventDefault();
     // A key that is held down must not confirm records unseen.
     if (!(event.repeat && key === "c")) act();
