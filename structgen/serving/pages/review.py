@@ -10,13 +10,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from structgen.documents.records import text_digest
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Object, nodes
 from structgen.serving.pages.assembly import assemble
 from structgen.serving.pages.rules import rules
-
-# What two runs share if they gave the same answer for the same document.
-_IDENTITY = ("id", "source", "text_digest", "status", "value")
 
 
 @dataclass(frozen=True)
@@ -34,10 +32,11 @@ def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
     seen: Counter[str] = Counter()
     records = []
     for entry in entries:
-        # The browser keeps corrections under this key, so changing it would lose them.
-        key = _digest([outline, *map(entry.record.get, _IDENTITY)])
-        seen[key] += 1
-        records.append({"key": f"{key}-{seen[key]}", **_shown(entry)})
+        # The browser keeps corrections under these keys, so changing them would lose those.
+        keys = [_digest([outline, entry.record["id"], each]) for each in _identities(entry)]
+        seen.update(keys)
+        key, *earlier = (f"{key}-{seen[key]}" for key in keys)
+        records.append({"key": key, "earlierKeys": earlier, **_shown(entry)})
     data = {
         "title": title,
         "schema": {"name": schema.name, "mayRefuse": schema.may_refuse, "rules": rules(schema)},
@@ -46,12 +45,23 @@ def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
     return assemble("review", f"{title} · structgen review", data)
 
 
+def _identities(entry: Entry) -> list[object]:
+    """A label is about a text, whatever the model said. Only an unknown text goes by the answer."""
+    record = entry.record
+    if digest := record.get("text_digest"):
+        return [digest]
+    by_answer = [record["source"], record["value"]]
+    is_known = entry.source == "same" and entry.text
+    return [text_digest(entry.text or ""), by_answer] if is_known else [by_answer]
+
+
 def _shown(entry: Entry) -> dict[str, Any]:
     record = entry.record
     return {
         # As JSON text, because a browser's own parser rounds large numbers and reorders keys.
         "id": json.dumps(record["id"], ensure_ascii=False),
         "value": json.dumps(record["value"], ensure_ascii=False),
+        "answerDigest": _digest(record["value"]),
         "source": record["source"],
         "status": record["status"],
         "error": record["error"],

@@ -7,6 +7,7 @@ from pydantic import BaseModel, field_validator
 
 from structgen import engines
 from structgen.cli.app import run
+from structgen.documents.records import text_digest
 from structgen.schemas import Invoice
 from structgen.testing import scripted
 from tests.support.reviewing import PERSON, Reviewer, entry, failed
@@ -94,6 +95,25 @@ def test_text_is_selected_with_the_mouse(review):
     assert reviewer.exported()[0]["expected"] == {"name": "36", "age": 36}
 
 
+@pytest.mark.parametrize("leave", ["Tab", "reload", "#document", ".item >> nth=1", "#export"])
+def test_a_value_is_kept_however_its_editor_is_left(review, leave):
+    reviewer = review([entry("a"), entry("b")])
+    page = reviewer.page
+    reviewer.press("e", "B", "o")
+    ways = {"Tab": lambda: reviewer.press("Tab"), "reload": page.reload}
+    ways.get(leave, lambda: page.click(leave))()
+    assert reviewer.texts(".item .preview") == ["Bo · 36", "Ada · 36"]
+
+
+def test_a_click_that_ends_an_edit_finds_its_field_and_typing_replaces_that(review):
+    reviewer = review([entry()])
+    for pointer, typed in (("/name", "Jack Cox"), ("/age", "42")):
+        reviewer.row(pointer).locator(".content").click()
+        assert reviewer.active == pointer
+        reviewer.page.keyboard.type(typed)
+    assert reviewer.exported()[0]["expected"] == {"name": "Jack Cox", "age": 42}
+
+
 def test_a_quote_is_widened_to_whole_words(review):
     schema = {"properties": {"name": {"type": "string", "x-quote": True}}}
     reviewer = review([entry(text="Ada met Grace Hopper.", value={"name": "Ada"})], schema)
@@ -166,18 +186,46 @@ def test_json_undo_restore_and_reset(review):
 
 
 def test_corrections_follow_their_record_and_no_other(review):
-    review([entry(), entry()]).type("/name", "Bo")
+    known = {"text_digest": text_digest("Ada is 36.")}
+    review([entry(**known), entry(**known)]).type("/name", "Bo")
 
     again = review([entry("new"), entry(sure=0.1), entry()], title="renamed.jsonl")
     assert [row["expected"]["name"] for row in again.exported()] == ["Bo"]
-    other = review([entry(text="Ada is 36!", text_digest="other")])
-    assert other.shown("/name") == "Ada"
+    for digest in ({}, {"text_digest": "other"}):
+        assert review([entry(text="Ada is 36!", **digest)]).shown("/name") == "Ada"
 
-    changed = review([entry(text="Cy is 36.", source="changed")])
+    changed = review([entry(text="Cy is 36.", source="changed", **known)])
     changed.page.click("#export")
     assert "text changed: 1" in changed.page.text_content("#message")
     changed.page.click("#confirm")
     assert changed.exported()[0]["text"] == "Cy is 36."
+
+
+@pytest.mark.parametrize("digest", [{}, {"text_digest": "0123"}], ids=["no digest", "digest"])
+def test_labels_outlive_a_new_extraction(review, digest):
+    first = review([failed("a", **digest), entry("b", **digest), entry("c", **digest)])
+    first.type("/name", "Bo")
+    first.type("/age", "7")
+    first.press("j", "c")
+    labels = first.exported()
+
+    worse = entry("b", value={"name": "is", "age": 36}, sure=0, **digest)
+    worse.record["source"] = "moved.jsonl:9"
+    again = review([entry("a", value={"name": "Bo", "age": 7}, **digest), worse])
+    assert (len(labels), again.exported()) == (2, labels)
+    assert again.texts(".item .tag") == ["corrected", "confirmed"]
+    assert "reviewed earlier" in again.page.text_content("#notices")
+    again.page.click("#reset")
+    assert (again.shown("/name"), again.texts("#notices p")) == ("is", [])
+
+
+def test_a_correction_waits_for_its_missing_text(review):
+    review([entry(text=None, source="missing")]).type("/name", "Bo")
+    found = review([entry()])
+    assert found.exported()[0]["expected"]["name"] == "Bo"
+    found.page.click("#reset")
+    found.page.reload()
+    assert found.shown("/name") == "Ada"
 
 
 def test_two_tabs_keep_each_others_work(review):

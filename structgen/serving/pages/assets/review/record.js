@@ -10,6 +10,7 @@ class ReviewRecord {
       this.status === "failed" ? blankOf(root.length ? root : rules.root) : parseJson(data.value);
     this.places = this.status === "failed" ? [] : placesOf(this.original);
     this.confidence = lowestConfidence([...this.fields.values()]);
+    for (const earlier of data.earlierKeys) store.move(earlier, this.key);
   }
 
   /** The stored correction, or null. */
@@ -56,6 +57,7 @@ class ReviewRecord {
     const item = {
       value: writeJson(value),
       text: this.textDigest,
+      answer: this.answerDigest,
       picks: this.isStale ? [] : picks.filter(([key]) => standing.has(key)),
     };
     this.store.write(this.key, JSON.stringify(item));
@@ -68,6 +70,11 @@ class ReviewRecord {
 
   get isStale() {
     return Boolean(this.correction?.text) && this.correction.text !== this.textDigest;
+  }
+
+  get hasNewAnswer() {
+    const { correction, answerDigest, current } = this;
+    return Boolean(correction) && correction.answer !== answerDigest && !this.isAsGiven(current);
   }
 
   contains(lowered) {
@@ -104,8 +111,8 @@ function lowestConfidence(evidence) {
 /** Other pages share this storage, so an item that cannot be read counts as none. */
 function readCorrection(stored) {
   try {
-    const { value, text, picks } = JSON.parse(stored);
-    return { value: readJson(value), text, picks: [...new Map(picks)] };
+    const { value, text, answer, picks } = JSON.parse(stored);
+    return { value: readJson(value), text, answer, picks: [...new Map(picks)] };
   } catch {
     return null;
   }

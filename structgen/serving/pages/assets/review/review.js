@@ -4,6 +4,8 @@ const SOURCE_NOTES = {
   changed: "The source has changed since the extraction, so nothing is highlighted.",
   missing: "The source was not found.",
 };
+const NEW_ANSWER_NOTE =
+  "This is the value that you reviewed earlier. The model now answers otherwise: Reset shows how.";
 
 class Review {
   constructor({ title, schema, records }) {
@@ -42,7 +44,7 @@ class Review {
 
   open(position) {
     const { record = null, places } = this.list.items[position] ?? {};
-    byId("value").querySelector(".editor")?.blur();
+    openEditor()?.blur();
     this.record = record;
     this.correcting.clicked = null;
     this.panes.clear();
@@ -142,6 +144,7 @@ class Review {
           "There is no value. You can fill one in.",
         "",
       ],
+      [record.hasNewAnswer && NEW_ANSWER_NOTE, ""],
       ...record.notRead.map((sentence) => [sentence, "warn"]),
       [record.note ?? SOURCE_NOTES[sourceState], "warn"],
     ].filter(([text]) => text);

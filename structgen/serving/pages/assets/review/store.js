@@ -1,8 +1,8 @@
 // Corrections in localStorage. Each record has an item of its own, which is read afresh for every
 // use, so two tabs never write over each other's records.
 //
-// An item is `{value, text, picks}`: the value as JSON text; the digest of the text that it was
-// judged against; and `[pickKey, span]` for each value that was selected in the document.
+// An item is `{value, text, answer, picks}`: the value as JSON text; the digests of the text and of
+// the model's answer that were reviewed; and `[pickKey, span]` for each value that was selected.
 
 const STORE_PREFIX = "structgen:review:1:";
 
@@ -22,6 +22,12 @@ class Store {
   write(key, item) {
     this.unsaved.delete(key);
     this.unsaved = new Map([[key, item], ...this.unsaved].filter((each) => !this.save(...each)));
+  }
+
+  /** Never onto another item. */
+  move(from, to) {
+    const item = this.read(from);
+    if (item !== null && this.read(to) === null && this.save(to, item)) this.save(from, null);
   }
 
   save(key, item) {
