@@ -5,7 +5,7 @@ const SOURCE_NOTES = {
   missing: "The source was not found.",
 };
 const NEW_ANSWER_NOTE =
-  "This is the value that you reviewed earlier. The model now answers otherwise: Reset shows how.";
+  "This is the value that you reviewed earlier. Reset replaces it with the new answer.";
 
 class Review {
   constructor({ title, schema, records }) {
