@@ -62,7 +62,7 @@ class Constraint:
         self._plan = plan = plan_for(filters, vocabulary, source)
         if max_tokens < plan.minimum_tokens:
             raise BudgetError(
-                f"{plan.name} needs at least {plan.minimum_tokens} tokens, but max_tokens is "
+                f"{plan.subject} needs at least {plan.minimum_tokens} tokens, but max_tokens is "
                 f"{max_tokens}. Raise max_tokens to {plan.minimum_tokens} or more."
             )
         self._vocabulary = vocabulary

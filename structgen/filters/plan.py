@@ -41,8 +41,11 @@ class Plan:
     """Raises `FilterError` if the filters allow no text together."""
 
     def __init__(self, vocabulary: Vocabulary, filters: Sequence[Filter]) -> None:
-        self.name = " with ".join(map(_name, filters))
         self.schemas = [each for each in filters if isinstance(each, SchemaFilter)]
+        is_a_schema = len(filters) == len(self.schemas) == 1
+        self.subject = (
+            self.schemas[0].schema.name if is_a_schema else " with ".join(map(_name, filters))
+        )
         for each in self.schemas:
             if (size := each.closer.shortest_length() or 0) > MAX_FILL:
                 raise BudgetError(
@@ -86,7 +89,7 @@ class Plan:
 
     def _contradiction(self) -> FilterError:
         return FilterError(
-            f"No text was found that satisfies {self.name}. Loosen or drop a filter."
+            f"No text was found that satisfies {self.subject}. Loosen or drop a filter."
         )
 
 

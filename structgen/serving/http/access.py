@@ -25,7 +25,7 @@ class Access:
     playground: str
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_open = (scope["method"], scope["path"]) == ("GET", "/health")
+        is_open = scope["path"] == "/health" and scope["method"] in ("GET", "HEAD")
         refused = None if is_open else self._refuse(scope)
         if refused is None:
             await self.app(scope, receive, send)

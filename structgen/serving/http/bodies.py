@@ -73,6 +73,11 @@ def body_only(receive: Receive) -> Receive:
     return next_piece
 
 
+def is_last(message: Message) -> bool:
+    """Whether it ends an answer."""
+    return message["type"] == "http.response.body" and not message.get("more_body")
+
+
 async def answer_early(response: Response, receive: Receive, send: Send) -> None:
     """Answers at once, then discards the body: a client cut off in mid-upload reads no answer."""
     start = {"status": response.status_code, "headers": response.raw_headers}

@@ -10,6 +10,7 @@ from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from structgen.serving.http.errors import as_refusal, encode
+from structgen.serving.http.metrics import LATE_STATUS
 
 MEDIA_TYPE = "text/event-stream"
 # Some clients split lines as Python's `str.splitlines` does.
@@ -33,13 +34,15 @@ class EventStream(StreamingResponse):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with aclosing(self._events):
-            self.body_iterator = self._after(await anext(self._events))
+            self.body_iterator = self._after(await anext(self._events), scope)
             await self.stream_response(send)
 
-    async def _after(self, first: bytes) -> AsyncGenerator[bytes, None]:
+    async def _after(self, first: bytes, scope: Scope) -> AsyncGenerator[bytes, None]:
         yield first
         try:
             async for each in self._events:
                 yield each
         except Exception as error:
-            yield event(as_refusal(error).body, "error")
+            refusal = as_refusal(error)
+            scope[LATE_STATUS] = refusal.status
+            yield event(refusal.body, "error")

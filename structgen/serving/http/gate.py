@@ -5,11 +5,12 @@ from __future__ import annotations
 import asyncio
 import math
 import time
+from contextlib import ExitStack
 
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from structgen.serving.http.bodies import Uploads, answer_early, body_only
+from structgen.serving.http.bodies import Uploads, answer_early, body_only, is_last
 from structgen.serving.http.errors import Refusal
 from structgen.serving.http.metrics import Metrics
 
@@ -41,13 +42,20 @@ class Gate:
             return
         except ClientDisconnect:
             return
-        began = time.monotonic()
-        self._taken += 1
-        try:
-            await self._while_connected(scope, body, receive, send)
-        finally:
-            self._taken -= 1
-            self._usual_seconds += 0.1 * (time.monotonic() - began - self._usual_seconds)
+        with ExitStack() as place:
+            self._taken += 1
+            place.callback(self._free, time.monotonic())
+
+            async def freeing(message: Message) -> None:
+                if is_last(message):
+                    place.close()  # first, as a client may ask again the moment it has its answer
+                await send(message)
+
+            await self._while_connected(scope, body, receive, freeing)
+
+    def _free(self, began: float) -> None:
+        self._taken -= 1
+        self._usual_seconds += 0.1 * (time.monotonic() - began - self._usual_seconds)
 
     async def _while_connected(
         self, scope: Scope, body: bytes, receive: Receive, send: Send

@@ -17,9 +17,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from structgen.engines import Engine
 from structgen.engines.token_engine import TokenEngine
+from structgen.serving.http.bodies import is_last
 from structgen.serving.http.errors import log
 
 CLIENT_LEFT = 499  # as nginx logs it
+LATE_STATUS = "structgen.status"  # in the scope: that of an error in a stream that began with 200
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, 120, 300)
 _POLLED = ("/health", "/metrics")
 
@@ -78,17 +80,22 @@ class Observer:
         async def watched(message: Message) -> None:
             nonlocal status, ended
             status = message.get("status", status)
-            ended = message["type"] == "http.response.body" and not message.get("more_body")
+            if is_last(message):
+                ended = True  # first, so that whoever has an answer finds it counted
+                self._record(scope, scope.get(LATE_STATUS, status), time.monotonic() - began)
             await send(message)
 
         try:
             await self.app(scope, receive, watched)
         finally:
-            seconds, status = time.monotonic() - began, status if ended else CLIENT_LEFT
-            route = scope["path"] if scope["path"] in self.routes else "other"
-            self.metrics.requests.labels(route, status).inc()
-            self.metrics.seconds.labels(route).observe(seconds)
-            if route not in _POLLED or status != 200:
-                method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
-                client, _ = scope.get("client") or ("-", 0)
-                log.info("%s %s %s %d %.2f s", client, method, route, status, seconds)
+            if not ended:
+                self._record(scope, CLIENT_LEFT, time.monotonic() - began)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        route = scope["path"] if scope["path"] in self.routes else "other"
+        self.metrics.requests.labels(route, status).inc()
+        self.metrics.seconds.labels(route).observe(seconds)
+        if route not in _POLLED or status != 200:
+            method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+            client, _ = scope.get("client") or ("-", 0)
+            log.info("%s %s %s %d %.2f s", client, method, route, status, seconds)

@@ -35,6 +35,7 @@ def test_every_route_but_health_needs_the_key(locked, given):
     assert {each.status_code for each in answers} == {401}
     assert {each.headers["www-authenticate"] for each in answers} == {"Bearer"}
     assert locked.get("/health", headers=headers).json() == {"status": "ok"}
+    assert locked.head("/health", headers=headers).status_code == 200
 
 
 def test_the_key_opens_them(locked):

@@ -90,7 +90,7 @@ def test_a_tiny_budget_gives_valid_content(client, budget, stream):
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_budget_below_any_value_names_the_minimum(client, stream):
-    with pytest.raises(openai.UnprocessableEntityError, match=r"needs at least \d+ tokens"):
+    with pytest.raises(openai.UnprocessableEntityError, match=r"Person needs at least \d+ tokens"):
         client.chat.completions.create(**ASK, response_format=FORMAT, max_tokens=1, stream=stream)
 
 

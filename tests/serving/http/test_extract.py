@@ -178,4 +178,6 @@ def test_a_model_that_is_gone_gives_503_or_an_error_event():
         with client_of(engine) as client:
             assert client.post("/v1/extract", json=ADA).status_code == 503
             ((name, data),) = events(client.post("/v1/extract", json=ADA | {"stream": True}))
+            counted = metrics(client)
     assert (name, data["error"]["code"]) == ("error", "model_unavailable")
+    assert counted['structgen_requests_total{route="/v1/extract",status="503"}'] == 2

@@ -1,3 +1,4 @@
+import asyncio
 import json
 import socket
 import threading
@@ -5,8 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
+from starlette.responses import Response
 
 from structgen.serving.http import limits
+from structgen.serving.http.gate import Gate
+from structgen.serving.http.metrics import Metrics
 from structgen.testing import scripted
 from tests.support.serving import ADA, HELLO, client_of, eventually, metrics, rambling
 
@@ -40,6 +44,22 @@ def test_requests_share_a_batch_and_the_excess_gets_429():
         assert int(excess[0].headers["retry-after"]) >= 1
         assert [each.result().status_code for each in waiting] == [200] * 6
         assert client.post(CHAT, json=HELLO).status_code == 200
+
+
+def test_a_place_is_free_by_the_time_that_its_answer_is_sent():
+    counted, taken = Metrics(scripted(["a"])), []
+    gate = Gate(Response("done"), 1, 100, counted)
+    pieces = [{"type": "http.request", "body": b"{}"}]
+
+    async def receive():
+        return pieces.pop() if pieces else await asyncio.Future()
+
+    async def send(message):
+        taken.append(counted.registry.get_sample_value("structgen_requests_in_flight"))
+
+    asyncio.run(gate({"type": "http", "method": "POST", "headers": []}, receive, send))
+    assert taken == [1, 0]
+    assert counted.registry.get_sample_value("structgen_requests_in_flight") == 0
 
 
 @pytest.mark.parametrize("stream", [False, True])

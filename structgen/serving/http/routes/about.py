@@ -71,6 +71,7 @@ def router(service: Service) -> APIRouter:
         """The schemas that the server was started with."""
         return Json({"object": "list", "data": named})
 
+    @routes.head("/health", include_in_schema=False)  # as some load balancers ask
     @routes.get("/health", openapi_extra={"security": []})
     async def health() -> Health:
         """Answers once the model is loaded, and needs no key."""
