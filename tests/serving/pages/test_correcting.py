@@ -240,6 +240,18 @@ def test_two_tabs_keep_each_others_work(review):
     assert expected == [{"name": "Bo", "age": 1}, {"name": "Ada", "age": 2}]
 
 
+@pytest.mark.parametrize(("last", "name"), [("Enter", "Bo"), ("Escape", "Cy")])
+def test_an_edit_outlasts_a_visit_to_another_tab(review, last, name):
+    one, other = (review([entry()]) for _ in range(2))
+    one.page.evaluate("addEventListener('storage', () => (window.isTold = true))")
+    one.press("e", "B")
+    one.page.dispatch_event(".editor", "blur")  # under Playwright every tab has the focus
+    other.type("/name", "Cy")
+    one.page.wait_for_function("window.isTold")
+    one.press("o", last)
+    assert (one.shown("/name"), one.exported()[0]["expected"]["name"]) == (name, name)
+
+
 FILL = """for (let size = 1 << 22, key = 0; size; ) {
   try { localStorage.setItem(key++, "x".repeat(size)); } catch { size >>= 1; }
 }"""

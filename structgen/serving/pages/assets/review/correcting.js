@@ -115,7 +115,10 @@ class Correcting {
     if (rowElement.classList.contains("editing")) return;
     editInPlace(rowElement, row, rules, {
       onCommit: (value) => record === this.review.record && this.put(row, value),
-      onClose: () => panes.focus(),
+      onClose: ({ refocus }) => {
+        this.review.draw();
+        if (refocus) panes.focus();
+      },
     });
   }
 

@@ -28,7 +28,7 @@ function editInPlace(rowElement, row, rules, { onCommit, onClose }) {
     input.remove();
     rowElement.classList.remove("editing");
     if (keep && input.value !== initial) onCommit(read());
-    if (refocus) onClose();
+    onClose({ refocus });
   };
   input.onkeydown = (event) => {
     const isEnter = event.key === "Enter" && !event.shiftKey;
@@ -41,7 +41,9 @@ function editInPlace(rowElement, row, rules, { onCommit, onClose }) {
   if (choices) input.onchange = () => input.isStepping || close({ keep: true, refocus: true });
   input.addEventListener("keydown", () => (input.isStepping = true));
   input.addEventListener("keyup", () => (input.isStepping = false));
-  input.onblur = window.onpagehide = () => close({ keep: true });
+  // A look at another window blurs the editor too, but the typing goes on afterwards.
+  input.onblur = () => document.activeElement === input || close({ keep: true });
+  window.onpagehide = () => close({ keep: true });
   input.focus();
   input.select?.();
 }
