@@ -114,6 +114,32 @@ def test_a_click_that_ends_an_edit_finds_its_field_and_typing_replaces_that(revi
     assert reviewer.exported()[0]["expected"] == {"name": "Jack Cox", "age": 42}
 
 
+def test_a_word_typed_over_a_value_is_no_row_of_commands(review):
+    schema = {"properties": {"name": {"type": "string"}, "age": {"enum": [36, "old", "never"]}}}
+    reviewer = review([entry("a"), entry("b")], schema)
+    reviewer.page.clock.install()
+    reviewer.page.clock.pause_at("2100-01-01")
+    typings = [("/name", word) for word in ("cat", "jazz", "emma", "zen")]
+    for pointer, word in [*typings, ("/age", "old"), ("/age", "never")]:
+        reviewer.row(pointer).locator(".content").click()
+        reviewer.page.keyboard.type(f"{word}\n")
+        assert (reviewer.open_id, reviewer.shown(pointer)) == ("a", word)
+    assert reviewer.texts(".item .tag") == ["corrected"]
+
+
+def test_a_single_letter_on_a_clicked_value_is_a_command(review):
+    reviewer = review([entry(id) for id in "abcd"])
+    clock = reviewer.page.clock
+    clock.install()
+    clock.pause_at("2100-01-01")
+    for keys, reached in (("c", "b"), ("jj", "d"), ("eB\n", "d")):
+        reviewer.row("/name").locator(".content").click()
+        reviewer.page.keyboard.type(keys)
+        clock.run_for(500)
+        assert reviewer.open_id == reached
+    assert [row["expected"]["name"] for row in reviewer.exported()] == ["Ada", "B"]
+
+
 def test_a_quote_is_widened_to_whole_words(review):
     schema = {"properties": {"name": {"type": "string", "x-quote": True}}}
     reviewer = review([entry(text="Ada met Grace Hopper.", value={"name": "Ada"})], schema)

@@ -52,10 +52,14 @@ class Correcting {
     if (isAgain && !panes.document.selection()) this.run("edit");
   }
 
-  /** As in a spreadsheet. The editor takes the focus, and with it the key that is being pressed. */
-  typeOver() {
+  get takesTyping() {
     const row = this.review.panes.activeRow;
-    if (row && !containerOptions(row.options).length) this.run("edit");
+    return Boolean(row) && isEditedInPlace(row);
+  }
+
+  /** The editor takes the focus, and with it the key that is being pressed. */
+  typeOver(typed) {
+    this.edit(this.review.panes.activeRow, typed);
   }
 
   action(name) {
@@ -99,12 +103,9 @@ class Correcting {
     this.review.save(replaced(fresh ?? row, value), pick);
   }
 
-  edit(row) {
+  edit(row, typed) {
     const { panes, rules, record } = this.review;
-    const takesScalar =
-      containerOptions(row.options).length < row.options.length - allowsNull(row.options) ||
-      choicesOf(row.options);
-    if (isContainer(row.value) || !takesScalar) {
+    if (!isEditedInPlace(row)) {
       const start =
         row.value ?? containerOptions(row.options).map((shape) => emptyContainer(shape))[0] ?? null;
       return askForJson(`Edit ${row.pointer.slice(1) || "the value"} as JSON`, start, (value) =>
@@ -114,6 +115,7 @@ class Correcting {
     const rowElement = panes.value.elementOf(row.pointer);
     if (rowElement.classList.contains("editing")) return;
     editInPlace(rowElement, row, rules, {
+      typed,
       onCommit: (value) => record === this.review.record && this.put(row, value),
       onClose: ({ refocus }) => {
         this.review.draw();
@@ -127,8 +129,7 @@ class Correcting {
     const list = listOf(row);
     const options = list ? rules.optionsAt(list.shape, list.items.length) : row.options;
     const selected = panes.document.selection();
-    if (!selected || containerOptions(options).length >= options.length - allowsNull(options))
-      return null;
+    if (!selected || !takesScalar(options)) return null;
     return () => {
       const isQuote = options.some((shape) => shape.quote);
       const { start, end } = isQuote ? rules.quotes.widened(record.text, selected) : selected;
@@ -189,6 +190,10 @@ class Correcting {
   }
 }
 
+const takesScalar = (options) =>
+  containerOptions(options).length < options.length - allowsNull(options);
+const isEditedInPlace = ({ value, options }) =>
+  !isContainer(value) && (takesScalar(options) || choicesOf(options) !== null);
 const isRemovable = (row) => row.parent && !row.isAbsent && !row.property?.required;
 
 /** The list that a row is, or would be if it were not null. */

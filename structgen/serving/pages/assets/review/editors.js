@@ -8,9 +8,12 @@ function choicesOf(options) {
   return isClosed ? options.flatMap((shape) => shape.values) : null;
 }
 
-/** Enter, or leaving, calls `onCommit` with the new value if there is one; Escape does not. */
-function editInPlace(rowElement, row, rules, { onCommit, onClose }) {
-  const choices = choicesOf(row.options);
+/**
+ * Enter, or leaving, calls `onCommit` with the new value if there is one; Escape does not.
+ * With `typed`, the editor starts with that text, and even a choice is typed.
+ */
+function editInPlace(rowElement, row, rules, { typed, onCommit, onClose }) {
+  const choices = typed === undefined && choicesOf(row.options);
   const input = choices ? choiceInput(choices, row) : textInput(row);
   const initial = input.value;
   input.setAttribute("aria-label", `Correct ${row.pointer || "the value"}`);
@@ -45,7 +48,8 @@ function editInPlace(rowElement, row, rules, { onCommit, onClose }) {
   input.onblur = () => document.activeElement === input || close({ keep: true });
   window.onpagehide = () => close({ keep: true });
   input.focus();
-  input.select?.();
+  if (typed === undefined) input.select?.();
+  else input.value = typed;
 }
 
 function textInput({ value }) {

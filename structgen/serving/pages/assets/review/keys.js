@@ -30,6 +30,7 @@ function startKeys(review) {
   }
   byId("help").onclick = () => byId("help-dialog").showModal();
 
+  const overtyping = new Overtyping(correcting);
   addEventListener("keydown", (event) => {
     const { key, target } = event;
     if (event.isComposing || document.querySelector("dialog[open]")) return;
@@ -47,7 +48,7 @@ function startKeys(review) {
     // Among the fields, up and down move between fields.
     const turned = target.closest("#value") && { ArrowDown: "l", ArrowUp: "h" }[key];
     const [, , act] = bindings.find(([keys]) => keys.includes(turned || key)) ?? [];
-    if (!act) return target.matches(".content") && /^\S$/u.test(key) && correcting.typeOver();
+    if (overtyping.takes(event, act) || !act) return;
     event.preventDefault();
     // A key that is held down must not confirm records unseen.
     if (!(event.repeat && key === "c")) act();
