@@ -60,6 +60,12 @@ def test_what_cannot_be_exported_says_why(review):
     assert reviewer.listed == ["bad", "gone"]
 
 
+def test_a_record_without_a_text_does_not_ask_to_be_filled_in(review):
+    reviewer = review([failed(text=None, source="missing")])
+    reviewer.press("c")
+    assert "needs its text" in reviewer.page.text_content("#obstacle")
+
+
 def test_a_failed_record_is_filled_from_the_document(review):
     text = "😀 No. A-7 of March 3, 2026: blue\npaper, ٣ packs, total 1.234,50 €"
     reviewer = review([failed(text=text)], Invoice)

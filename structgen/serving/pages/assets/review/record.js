@@ -36,8 +36,8 @@ class ReviewRecord {
   /** Why a reviewed record cannot be exported; null if it can, or has not been reviewed. */
   get obstacle() {
     if (!this.correction) return null;
-    if (this.problems.length) return "invalid";
     if (!this.text) return "no text";
+    if (this.problems.length) return "invalid";
     return (this.correction.text ?? this.textDigest) === this.textDigest ? null : "text changed";
   }
 
