@@ -107,6 +107,27 @@ def test_the_keyboard_alone_is_enough(review):
     assert reviewer.open_id == "b"
 
 
+def test_a_filter_that_was_picked_gives_the_keys_back(review):
+    reviewer = review([entry("a"), entry("b")])
+    page = reviewer.page
+    page.focus("#status-filter")
+    page.select_option("#status-filter", "to review")
+    reviewer.press("c")
+    assert (page.input_value("#status-filter"), reviewer.open_id) == ("to review", "b")
+    page.focus("#status-filter")
+    reviewer.press("ArrowDown", "ArrowDown")
+    assert (page.input_value("#status-filter"), reviewer.listed) == ("confirmed", ["a"])
+
+
+def test_a_held_key_repeats_only_if_it_moves(review):
+    reviewer = review([entry(id) for id in "abcdef"])
+    for keys, reached in (("ccc", "b"), ("c", "c"), ("jjj", "f"), ("zzz", "b")):
+        for key in keys:
+            reviewer.page.keyboard.down(key)
+        reviewer.page.keyboard.up(key)
+        assert reviewer.open_id == reached
+
+
 def test_the_theme_follows_the_system_until_it_is_switched(review):
     page = review([entry()]).page
 

@@ -27,7 +27,7 @@ function editInPlace(rowElement, row, rules, { typed, onCommit, onClose }) {
     });
   };
   const close = ({ keep, refocus }) => {
-    input.onblur = input.onchange = window.onpagehide = null;
+    input.onblur = window.onpagehide = null;
     input.remove();
     rowElement.classList.remove("editing");
     if (keep && input.value !== initial) onCommit(read());
@@ -40,10 +40,7 @@ function editInPlace(rowElement, row, rules, { typed, onCommit, onClose }) {
     event.stopPropagation();
     close({ keep: isEnter, refocus: true });
   };
-  // Arrow keys change a closed list at each step, so only a choice by pointer ends the edit.
-  if (choices) input.onchange = () => input.isStepping || close({ keep: true, refocus: true });
-  input.addEventListener("keydown", () => (input.isStepping = true));
-  input.addEventListener("keyup", () => (input.isStepping = false));
+  if (choices) onPicked(input, () => close({ keep: true, refocus: true }));
   // A look at another window blurs the editor too, but the typing goes on afterwards.
   input.onblur = () => document.activeElement === input || close({ keep: true });
   window.onpagehide = () => close({ keep: true });

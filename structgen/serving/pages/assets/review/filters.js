@@ -59,6 +59,8 @@ class Filters {
       ),
     );
     search.oninput = status.onchange = field.onchange = onChange;
+    // With the focus, a list would take the next "c" for "corrected".
+    for (const select of [status, field]) onPicked(select, () => select.blur());
   }
 
   only(status) {

@@ -50,7 +50,7 @@ function startKeys(review) {
     const [, , act] = bindings.find(([keys]) => keys.includes(turned || key)) ?? [];
     if (overtyping.takes(event, act) || !act) return;
     event.preventDefault();
-    // A key that is held down must not confirm records unseen.
-    if (!(event.repeat && key === "c")) act();
+    // A key that is held down moves on, but must not confirm, remove or undo things unseen.
+    if (!event.repeat || /^([jklh]|Arrow.*)$/.test(key)) act();
   });
 }

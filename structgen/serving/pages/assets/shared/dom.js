@@ -39,6 +39,14 @@ function reveal(pane, target, { centred = false } = {}) {
   else pane.scrollTop += above < 0 ? above : Math.min(above, below);
 }
 
+/** Keys change a closed list at each step, so only a pick from the open list is final. */
+function onPicked(select, act) {
+  let isStepping = false;
+  select.addEventListener("keydown", () => (isStepping = true));
+  for (const name of ["keyup", "blur"]) select.addEventListener(name, () => (isStepping = false));
+  select.addEventListener("change", () => isStepping || act());
+}
+
 const tag = (text, tone = "") => element("span", { class: `tag ${tone}` }, text);
 const notice = (text, tone) => element("p", { class: `notice ${tone}`, dir: "auto" }, text);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
