@@ -1,6 +1,6 @@
 """Worked examples for a prompt that has none.
 
-Left alone, a small model fills every field, whatever the text says. An unrelated schema shows it
+Left alone, a small model fills every field, whatever the text says. Two unrelated schemas show it
 short quotes, nulls and lists; then its own schema is answered for a text that states nothing.
 """
 
@@ -15,23 +15,49 @@ EMPTY_TEXT = "Good morning."
 _MOST_FIELDS = 200
 _LONGEST_ANSWER = 4000  # characters
 
-# A schema as `describe` writes it, and a text with its answer. Models copy how it divides words
-# among fields: shown "12 kg" as one value, they join what a schema keeps apart.
+# A schema as `describe` writes it, and texts with their answers.
 UNRELATED = (
-    """An expense claim.
+    (
+        """A report of a fault.
 {
-  "employee": string | null
-  "approved": true | false | null
-  "expenses": [{
-    "amount": string | null // As written.
-    "currency": string | null
-    "purpose": string
+  "reporter": string | null // Who reports it.
+  "device": string | null // The broken thing.
+  "serial_number": string | null
+  "days_ago": integer | null // When it began.
+  "severity": "minor" | "serious" | null
+  "error_codes": [string, ...]
+  "parts": [string, ...] // Parts that are named.
+}""",
+        (
+            "Our laser printer has been jamming for three days. The tray and the roller look worn.",
+            '{"reporter": null, "device": "laser printer", "serial_number": null, "days_ago": 3, '
+            '"severity": null, "error_codes": [], "parts": ["tray", "roller"]}',
+        ),
+        (
+            "Hallo, hier ist Jonas Weber. Seit gestern sehe ich E41 und E07.",
+            '{"reporter": "Jonas Weber", "device": null, "serial_number": null, "days_ago": 1, '
+            '"severity": null, "error_codes": ["E41", "E07"], "parts": []}',
+        ),
+    ),
+    (
+        """A delivery note.
+{
+  "carrier": string | null
+  "fragile": true | false | null
+  "parcels": [{
+    "weight": string | null // As written.
+    "contents": string
+    "destination": string | null
   }, ...]
 }""",
-    "12 dollars for used books\nparking (receipt lost)\n42.50 EUR taxi, paid by card",
-    '{"employee": null, "approved": null, "expenses": [{"amount": "12", "currency": "dollars", '
-    '"purpose": "books"}, {"amount": null, "currency": null, "purpose": "parking"}, '
-    '{"amount": "42.50", "currency": "EUR", "purpose": "taxi"}]}',
+        (
+            "12 kg of used books to Leeds\nfloor lamp (boxed)\n3.5 kg tools, handle with gloves",
+            '{"carrier": null, "fragile": null, "parcels": [{"weight": "12 kg", "contents": '
+            '"books", "destination": "Leeds"}, {"weight": null, "contents": "floor lamp", '
+            '"destination": null}, {"weight": "3.5 kg", "contents": "tools", "destination": '
+            "null}]}",
+        ),
+    ),
 )
 
 

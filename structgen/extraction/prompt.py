@@ -39,8 +39,12 @@ def build_prompt(
         worked = _turns((example.text, example.answer) for example in examples)
         return Prompt([Message(role="system", content=system), *worked])
 
-    own = (_lines(instructions, schema.description, describe(schema.shape)), EMPTY_TEXT, empty)
-    pairs = ((f"{heading}\n\n{_LABEL}{text}", answer) for heading, text, answer in (UNRELATED, own))
+    own = (_lines(instructions, schema.description, describe(schema.shape)), (EMPTY_TEXT, empty))
+    pairs = (
+        (f"{_LABEL}{text}" if index else f"{heading}\n\n{_LABEL}{text}", answer)
+        for heading, *cases in (*UNRELATED, own)
+        for index, (text, answer) in enumerate(cases)
+    )
     return Prompt([Message(role="system", content=_RULES), *_turns(pairs)], _LABEL)
 
 

@@ -61,7 +61,7 @@ def test_without_examples_the_model_is_shown_an_empty_answer():
 def test_built_in_examples_stay_out_where_they_do_not_belong(source, options):
     system, *rest = contents(source, **options)
     assert system.startswith("Be exact.")
-    assert UNRELATED[0] not in "".join(rest)
+    assert UNRELATED[0][0] not in "".join(rest)
     assert rest[-1] == "The text"
 
 
