@@ -15,7 +15,8 @@ EMPTY_TEXT = "Good morning."
 _MOST_FIELDS = 200
 _LONGEST_ANSWER = 4000  # characters
 
-# A schema as `describe` writes it, and texts with their answers.
+# A schema as `describe` writes it, and texts with their answers. Neither is spare: without the
+# first, a small model leaves too many fields of a flat record empty.
 UNRELATED = (
     (
         """A report of a fault.
