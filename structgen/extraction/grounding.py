@@ -20,10 +20,9 @@ USED_UP = 0.01  # a quote whose every place has been taken, by its list or a fie
 
 
 class Grounding:
-    def __init__(self, shape: Shape, document: str) -> None:
+    def __init__(self, shape: Shape, mentions: Mentions) -> None:
         self._shape = shape
-        self._document = document
-        self._mentions = Mentions(document)
+        self._mentions = mentions
 
     def __call__(self, value: Value) -> float:
         leaf = Leaf(value.path, value.data, shapes_along(self._shape, value.path, value.data))
@@ -31,7 +30,7 @@ class Grounding:
             return 1.0
         places = len(self._mentions.of(leaf))
         if places > sum(other.raw == value.raw for other in said_before(value.frame)):
-            if is_most_of(self._document, len(str(leaf.value))):
+            if is_most_of(self._mentions.document, len(str(leaf.value))):
                 return 1.0
             is_later = value.frame and not value.frame.is_object and value.frame.length
             return STATED_LATER if is_later else STATED

@@ -11,7 +11,7 @@ from functools import cached_property
 from structgen.engines.weighing import agree
 from structgen.extraction.fields import options_along
 from structgen.extraction.grounding import STATED, said_before
-from structgen.extraction.spans.dates import Calendar
+from structgen.extraction.spans.mentions import Mentions
 from structgen.schemas.partial import Partial, Path
 from structgen.schemas.shape import Shape, String
 
@@ -27,9 +27,9 @@ def kind_of(shape: Shape) -> str | None:
 
 
 class StatedMoments:
-    def __init__(self, shape: Shape, document: str) -> None:
+    def __init__(self, shape: Shape, mentions: Mentions) -> None:
         self._shape = shape
-        self._document = document
+        self._mentions = mentions
         self._kinds: dict[Path, str | None] = {}
 
     def __call__(self, json: Partial) -> tuple[list[bytes], float]:
@@ -57,19 +57,15 @@ class StatedMoments:
         return rests, CENTURY if is_century else STATED
 
     @cached_property
-    def _calendar(self) -> Calendar:
-        return Calendar(self._document)
-
-    @cached_property
     def _dates(self) -> dict[bytes, int]:
-        return self._calendar.iso_dates()
+        return self._mentions.calendar.iso_dates()
 
     @cached_property
     def _centuries(self) -> dict[bytes, int]:
         """A year that stands alone counts too."""
-        alone = (century.encode() for century in _YEAR.findall(self._document))
+        alone = (century.encode() for century in _YEAR.findall(self._mentions.document))
         return dict.fromkeys([*alone, *(date[:2] for date in self._dates)], 1)
 
     @cached_property
     def _times(self) -> dict[bytes, int]:
-        return self._calendar.iso_times()
+        return self._mentions.calendar.iso_times()

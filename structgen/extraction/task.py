@@ -16,6 +16,7 @@ from structgen.extraction.grounding import Grounding
 from structgen.extraction.long.splitting import Range, split
 from structgen.extraction.moments import StatedMoments, kind_of
 from structgen.extraction.prompt import build_prompt
+from structgen.extraction.spans.mentions import Mentions
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.loosening import loosen
 from structgen.schemas.schema import Schema
@@ -135,7 +136,7 @@ class Task:
         return self._for_fields[field.name]
 
     def request(self, text: str, follow_up: list[Message]) -> Request:
-        settings = self.settings
+        settings, mentions = self.settings, Mentions(text)
         default = self._shortest + _BASE_TOKENS + _TOKENS_PER_CHARACTER * len(text)
         return Request(
             [*self.prompt.ask(text), *follow_up],
@@ -145,6 +146,6 @@ class Task:
             prefer_eos=True,
             shared_messages=len(self.prompt.shared),
             source=text,
-            prior=Grounding(settings.schema.shape, text),
-            stated=StatedMoments(settings.schema.shape, text) if settings.has_moments else None,
+            prior=Grounding(settings.schema.shape, mentions),
+            stated=StatedMoments(settings.schema.shape, mentions) if settings.has_moments else None,
         )

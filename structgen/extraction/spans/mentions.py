@@ -52,7 +52,7 @@ class Mentions:
     """Naming the `leaves` beforehand lets all their numbers be found in one reading."""
 
     def __init__(self, document: str, leaves: Sequence[Leaf] = ()) -> None:
-        self._document = document
+        self.document = document
         self._wanted = {amount for amount in map(_amount, leaves) if amount is not None}
         self._amounts: dict[Decimal, list[Place]] = {}
         self._known: dict[tuple[str, bool, bool], list[Place]] = {}
@@ -71,7 +71,7 @@ class Mentions:
         key = value, leaf.is_quote, leaf.is_choice
         if key not in self._known:
             if leaf.is_quote:
-                self._known[key] = quote_places(self._document, value)
+                self._known[key] = quote_places(self.document, value)
             else:
                 dated = self._dated(value)
                 self._known[key] = dated or self._text.places(value, is_choice=leaf.is_choice)
@@ -79,28 +79,28 @@ class Mentions:
 
     def _dated(self, value: str) -> list[Place]:
         if time := _TIME.fullmatch(value):
-            return self._calendar.times(*map(int, time.groups("0")))
+            return self.calendar.times(*map(int, time.groups("0")))
         if (date := _DATE.fullmatch(value)) is None:
             return []
-        dates = self._calendar.dates(int(date[1]), int(date[2]), int(date[3]) if date[3] else None)
+        dates = self.calendar.dates(int(date[1]), int(date[2]), int(date[3]) if date[3] else None)
         if date[4] is None:
             return dates
         clock = [int(part) for part in date.groups("0")[3:]]
-        times = self._calendar.times(*clock)
-        return sorted(self._calendar.moments(dates, times, midnight=not any(clock)))
+        times = self.calendar.times(*clock)
+        return sorted(self.calendar.moments(dates, times, midnight=not any(clock)))
 
     @cached_property
     def _text(self) -> FoldedText:
-        return FoldedText(self._document)
+        return FoldedText(self.document)
 
     @cached_property
-    def _calendar(self) -> Calendar:
-        return Calendar(self._document)
+    def calendar(self) -> Calendar:
+        return Calendar(self.document)
 
     def _numbers(self, amounts: set[Decimal]) -> dict[Decimal, list[Place]]:
         found: dict[Decimal, list[Place]] = {amount: [] for amount in amounts}
-        in_digits = numbers(self._document, self._calendar.parts, amounts)
-        for value, place in chain(in_digits, number_words(self._document)):
+        in_digits = numbers(self.document, self.calendar.parts, amounts)
+        for value, place in chain(in_digits, number_words(self.document)):
             if value in amounts:
                 found[value].append(place)
         for places in found.values():
