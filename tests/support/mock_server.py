@@ -42,6 +42,11 @@ class MockServer(ThreadingHTTPServer):
 
 
 class Exchange(BaseHTTPRequestHandler):
+    def handle(self):
+        # A client that gives up may leave at any point, and a traceback would be in its stderr.
+        with suppress(ConnectionError):
+            super().handle()
+
     def do_GET(self):
         self.server.seen.append(self)
         page = self.server.pages.get(self.path, fails(404, "Not found"))
@@ -49,13 +54,15 @@ class Exchange(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server = self.server
-        self.body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        length = int(self.headers["Content-Length"])
+        if len(data := self.rfile.read(length)) < length:
+            raise ConnectionError
+        self.body = json.loads(data)
         with server.lock:
             answer = server.script[min(len(server.posts), len(server.script) - 1)]
             server.posts.append(self)
             server.seen.append(self)
-        with suppress(ConnectionError):
-            (says(answer) if isinstance(answer, str) else answer)(self)
+        (says(answer) if isinstance(answer, str) else answer)(self)
 
     def send(self, status, content, headers=None):
         data = content if isinstance(content, bytes) else json.dumps(content).encode()
