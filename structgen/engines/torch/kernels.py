@@ -20,6 +20,10 @@ MakeKernel = Callable[[Tensor, Tensor | None], Kernel]
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "192")
 
+# MKL picks its kernels for cos, exp and the like at the first call. If two threads make that call
+# together on an Intel processor, one may get only four correct digits (pytorch/pytorch#188792).
+torch.ones(1, device="cpu").cos()
+
 
 class PrepackedKernel:
     """torch's own product reorders the weight at every call, which is most of a small pass."""
