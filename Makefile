@@ -1,5 +1,9 @@
 PYTHON ?= python3
+WORKERS ?= 2
 BIN := .venv/bin
+# OpenMP's idle threads would otherwise spin on the cores of the other workers.
+PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n $(WORKERS) --dist loadfile
+LIBRARY_ONLY := -DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/tests/requirements/llama-library-only.cmake'
 
 .PHONY: gpu-check setup setup-all demo test test-all soak lint peers bench
 
@@ -12,7 +16,7 @@ setup: .venv/.installed
 
 # Compiles llama.cpp, which takes some minutes.
 .venv/.llamacpp: .venv/.installed
-	CMAKE_ARGS="-DLLAVA_BUILD=OFF $$CMAKE_ARGS" $(BIN)/python -m pip install -c constraints.txt -e '.[llamacpp]' >&2
+	CMAKE_ARGS="$(LIBRARY_ONLY) $$CMAKE_ARGS" $(BIN)/python -m pip install -c constraints.txt -e '.[llamacpp]' >&2
 	touch $@
 
 setup-all: .venv/.installed-all
@@ -27,10 +31,10 @@ demo: setup
 	$(BIN)/structgen extract examples/superman.txt --schema Hero
 
 test: setup
-	$(BIN)/pytest -m 'not heavy'
+	$(PYTEST) -m 'not heavy'
 
 test-all: setup-all
-	$(BIN)/pytest
+	$(PYTEST)
 
 soak: setup
 	$(BIN)/python -m tests.guarantee.soak $(OUTPUTS)
