@@ -7,12 +7,14 @@ runs, so the guesses adapt to the schema, the model and the documents.
 
 from __future__ import annotations
 
+import weakref
 from collections import Counter
 from collections.abc import Hashable, Iterator
 from typing import NamedTuple
 
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Partial, Position
+from structgen.schemas.shape import Shape
 
 _MOST_SITUATIONS = 50_000
 _HABIT_BYTES = 24  # a longer value is not one that recurs
@@ -66,14 +68,15 @@ class Habits:
 
 
 class Drafter:
-    """The guesses for one sequence. `topic` keeps apart the habits of different schemas."""
+    """The guesses for one sequence. Each `shape` has habits of its own."""
 
-    def __init__(self, habits: Habits, source: str, topic: Hashable) -> None:
+    def __init__(self, habits: Habits, source: str, shape: Shape | None) -> None:
         self._habits = habits
         self._bytes = habits.vocabulary.token_bytes
         self._source = source.encode(errors="replace")
         self._folded = self._source.lower()
-        self._topic = topic
+        # Habits outlive requests, and a server may see thousands of schemas once each.
+        self._topic = None if shape is None else weakref.ref(shape)
 
     def guesses(self, json: Partial | None, recent: bytes, last: int) -> list[Guess]:
         """Best first. `recent` is the end of the text so far, and `last` its last token."""

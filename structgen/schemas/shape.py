@@ -98,7 +98,7 @@ class Union:
 class Reference:
     """A stand-in for a shape that contains itself. Its reader sets `target` once."""
 
-    __slots__ = ("name", "target")
+    __slots__ = ("__weakref__", "name", "target")
     target: Shape
 
     def __init__(self, name: str) -> None:
