@@ -12,8 +12,8 @@ import jsonschema
 import torch
 
 import structgen
+from structgen.engines.backends.torch.pretrained.assembly import assemble
 from structgen.engines.request import Request
-from structgen.engines.torch.assembly import assemble
 from structgen.filters import SchemaFilter
 
 _CLOSE = 0.1  # in the logarithm of a probability; float16 rounds by about a tenth of that

@@ -23,10 +23,10 @@ from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 import structgen
 from benchmarks import exllamav2_check
-from structgen.engines.backend import Feed
-from structgen.engines.token_engine import TokenEngine
-from structgen.engines.torch.assembly import assemble
-from structgen.engines.torch.hardware import pick_device, pick_dtype
+from structgen.engines.backends.torch.hardware import pick_device, pick_dtype
+from structgen.engines.backends.torch.pretrained.assembly import assemble
+from structgen.engines.decoding.backend import Feed
+from structgen.engines.decoding.engine import TokenEngine
 from structgen.testing.pretend import small_tokenizer
 
 T = TypeVar("T")

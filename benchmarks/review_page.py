@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from benchmarks.report import cores, processor, table
+from structgen.review.page.writing import Entry, review_page
 from structgen.schemas.schema import Schema
-from structgen.serving.pages.review import Entry, review_page
 from tests.support.browser import browsing, chromium, close_chromium
 from tests.support.reviewing import PERSON, entry
 

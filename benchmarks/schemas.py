@@ -22,7 +22,7 @@ from referencing import Registry
 from benchmarks.report import processor, progress, table
 from structgen import Extractor, SchemaError
 from structgen.filters import SchemaFilter
-from structgen.filters.constraint import Constraint
+from structgen.filters.constraints.constraint import Constraint
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.spelling import Unspellable
 from structgen.testing import noise

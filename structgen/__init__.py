@@ -18,8 +18,8 @@ if TYPE_CHECKING:
         SchemaError,
         StructgenError,
     )
+    from structgen.evaluation import Report, evaluate
     from structgen.extraction.decorator import extract
-    from structgen.extraction.evaluation import Report, evaluate
     from structgen.extraction.extractor import Extractor
     from structgen.extraction.result import (
         Evidence,
@@ -66,7 +66,7 @@ _HOMES = {
     "documents.reading": ("read",),
     "engines": ("Engine", "Sampling", "load"),
     "extraction.decorator": ("extract",),
-    "extraction.evaluation": ("Report", "evaluate"),
+    "evaluation": ("Report", "evaluate"),
     "extraction.extractor": ("Extractor",),
     "extraction.result": ("Evidence", "ExtractionError", "Result", "TruncatedWarning", "Usage"),
     "schemas": ("Quote",),

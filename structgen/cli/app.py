@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
-from structgen.cli import chat, eval, exits, extract, generate, review, schema, serve
-from structgen.cli.groups import expand_groups
-from structgen.cli.messages import say, showing_warnings
-from structgen.cli.ray import with_address
-from structgen.cli.sections import SectionedCommand
+from structgen.cli import exits
+from structgen.cli.commands import chat, eval, extract, generate, review, schema, serve
+from structgen.cli.display.messages import say, showing_warnings
+from structgen.cli.options.groups import expand_groups
+from structgen.cli.options.ray import with_address
+from structgen.cli.options.sections import SectionedCommand
 from structgen.errors import StructgenError
 
 COMMANDS: dict[str, Callable[..., int | None]] = {

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from structgen.documents.files import open_file
-from structgen.documents.formats import detect_format
-from structgen.documents.rows.fields import Row
-from structgen.documents.rows.json_files import jsonl_rows
+from structgen.documents.formats.rows.fields import Row
+from structgen.documents.formats.rows.json_files import jsonl_rows
+from structgen.documents.formats.table import detect_format
+from structgen.documents.io.files import open_file
 from structgen.errors import InputError
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from structgen.documents.decoding import check_encoding
-from structgen.documents.formats import FORMATS, format_named
+from structgen.documents.formats.table import FORMATS, format_named
+from structgen.documents.io.decoding import check_encoding
 from structgen.errors import OptionError
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t"}

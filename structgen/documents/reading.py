@@ -9,9 +9,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from structgen.documents.document import Document
-from structgen.documents.formats import FORMATS, format_by_name
-from structgen.documents.limits import MIB
-from structgen.documents.listing import Listing
+from structgen.documents.formats.table import FORMATS, format_by_name
+from structgen.documents.io.limits import MIB
+from structgen.documents.io.listing import Listing
 from structgen.documents.options import ReadOptions
 from structgen.documents.sources import Source
 from structgen.errors import InputError, OptionError, StructgenError

@@ -10,7 +10,7 @@ from typing import Any
 from structgen.errors import InputError
 
 # Adding a key leaves it alone. Removing one, or changing what one means, raises it, and every
-# earlier version must still open: tests/frozen has samples.
+# earlier version must still open: tests/released has samples.
 FORMAT_VERSION = 1
 
 

@@ -8,8 +8,8 @@ from contextlib import suppress
 from itertools import chain
 
 from structgen.documents.document import Document
-from structgen.documents.files import File, display_name, open_file
-from structgen.documents.formats import FORMATS, detect_format
+from structgen.documents.formats.table import FORMATS, detect_format
+from structgen.documents.io.files import File, display_name, open_file
 from structgen.documents.options import ReadOptions
 from structgen.errors import InputError, StructgenError
 

@@ -225,8 +225,8 @@ def _after_system(system: str | None, turns: Sequence[Message]) -> list[Message]
 
 
 def _lacks_template(engine: Engine) -> bool:
-    from structgen.engines.templates import plain_template
-    from structgen.engines.tokenizer import Tokenizer
+    from structgen.engines.models.templates import plain_template
+    from structgen.engines.models.tokenizer import Tokenizer
 
     tokenizer, probe = getattr(engine, "tokenizer", None), [Message(role="user", content="Hi")]
     if not isinstance(tokenizer, Tokenizer):

@@ -16,8 +16,14 @@ from structgen.engines.engine import Engine
 from structgen.errors import ModelError, OptionError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# Each is a package beside this file. The keyword arguments of its `loading.load` are its options.
-ENGINES = ("torch", "llamacpp", "exllamav2", "lmdeploy", "openai")
+# Each module has a function `load`, whose keyword arguments are that engine's options.
+ENGINES = {
+    "torch": "structgen.engines.backends.torch.loading",
+    "llamacpp": "structgen.engines.backends.llamacpp.loading",
+    "exllamav2": "structgen.engines.hosted.exllamav2.loading",
+    "lmdeploy": "structgen.engines.hosted.lmdeploy.loading",
+    "openai": "structgen.engines.hosted.openai.loading",
+}
 DTYPES = ("auto", "float32", "bfloat16", "float16", "int8")
 
 Model: TypeAlias = str | os.PathLike[str] | Engine | None
@@ -58,7 +64,7 @@ def load(
 
     common = {"device": device, "dtype": dtype, "batch_size": batch_size}
     options |= {key: value for key, value in common.items() if value not in ("auto", None)}
-    loader: Callable[..., Engine] = importlib.import_module(f"{__package__}.{kind}.loading").load
+    loader: Callable[..., Engine] = importlib.import_module(ENGINES[kind]).load
     _, *known = inspect.signature(loader).parameters
     if unknown := sorted(options.keys() - known):
         raise OptionError(

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from structgen.engines.engine import Engine
+from structgen.engines.models.tokenizer import Tokenizer
 from structgen.engines.request import Prompt
-from structgen.engines.tokenizer import Tokenizer
 from structgen.filters import Filter
-from structgen.filters.constraint import minimum_tokens
+from structgen.filters.constraints.constraint import minimum_tokens
 
 
 class LocalEngine(Engine):

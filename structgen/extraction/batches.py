@@ -9,10 +9,10 @@ from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any
 
 from structgen.documents import Document
+from structgen.extraction.generative.method import Task
 from structgen.extraction.job import Work
 from structgen.extraction.result import Result
-from structgen.extraction.starting import start
-from structgen.extraction.task import Task
+from structgen.extraction.runner import start
 
 # In batches. More than one is in flight, so that a freed place is filled at once; more are held,
 # so that one slow document does not idle the engine while the results behind it wait their turn.

@@ -15,7 +15,7 @@ from typing import Any, TypeAlias
 from structgen.documents.labelled import LabelledRow, labelled_rows
 from structgen.engines import Engine
 from structgen.errors import ContextError, InputError
-from structgen.extraction.fields import leaves
+from structgen.extraction.evidence.fields import leaves
 from structgen.schemas.partial import Path, to_pointer
 from structgen.schemas.quoting import occurrences
 from structgen.schemas.schema import InvalidValue, Schema

@@ -21,10 +21,10 @@ from structgen.engines.sampling import GREEDY
 from structgen.errors import InputError, OptionError
 from structgen.extraction.batches import arun_all, run_all
 from structgen.extraction.examples import Examples, read_examples
+from structgen.extraction.generative.method import LEAST_CHUNK, Settings, Task
 from structgen.extraction.result import ExtractionError, Result, TruncatedWarning
-from structgen.extraction.starting import start
+from structgen.extraction.runner import start
 from structgen.extraction.streaming import GrowingValue
-from structgen.extraction.task import LEAST_CHUNK, Settings, Task
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.schema import Schema
 

@@ -15,10 +15,10 @@ from structgen.engines import Sampling
 from structgen.engines.hosted.errors import Rejected, Unavailable
 from structgen.engines.request import Completion, Message
 from structgen.errors import ContextError, StructgenError
-from structgen.extraction import prompt
-from structgen.extraction.evidence import gather_evidence
+from structgen.extraction.evidence.gathering import gather_evidence
+from structgen.extraction.generative import prompt
+from structgen.extraction.generative.method import Task
 from structgen.extraction.result import Evidence, Result, Usage
-from structgen.extraction.task import Task
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Json
 

@@ -76,7 +76,7 @@ class Result(Generic[T_co]):
 
     def _repr_html_(self) -> str:
         """What a notebook shows."""
-        from structgen.extraction.notebook import result_html
+        from structgen.extraction.views.notebook import result_html
 
         return result_html(self)
 

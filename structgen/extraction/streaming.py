@@ -7,11 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 from structgen.documents import Document
-from structgen.extraction.fields import Leaf, leaves, shapes_along
+from structgen.extraction.evidence.fields import Leaf, leaves, shapes_along
+from structgen.extraction.evidence.spans import find_spans
+from structgen.extraction.generative.method import Task
 from structgen.extraction.job import Job
-from structgen.extraction.spans import find_spans
-from structgen.extraction.starting import start
-from structgen.extraction.task import Task
+from structgen.extraction.runner import start
 from structgen.schemas.partial import Partial
 from structgen.schemas.shape import ANY, Json
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from structgen.documents import Document
 from structgen.documents.labelled import labelled_rows
-from structgen.documents.writing import encode_json
+from structgen.documents.writers.json import encode_json
 from structgen.engines import Engine
 from structgen.engines.loading import Model, model_name, shared_engine
 from structgen.errors import OptionError

@@ -14,11 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from structgen.engines import Engine
-from structgen.engines.backend import Backend, Choice, Feed, Limits
-from structgen.engines.choosing import choose
+from structgen.engines.decoding.backend import Backend, Feed, Limits, Pick
+from structgen.engines.decoding.engine import TokenEngine
+from structgen.engines.decoding.host_sampler import choose
+from structgen.engines.models.tokenizer import Tokenizer
 from structgen.engines.request import Request
-from structgen.engines.token_engine import TokenEngine
-from structgen.engines.tokenizer import Tokenizer
 from structgen.filters.vocabulary import Vocabulary
 
 # From a request, its prompt's tokens and the tokens generated so far, to the next token's logits.
@@ -34,10 +34,10 @@ class FunctionBackend(Backend):
         self.limits = limits
         self._logits = logits
 
-    def run(self, feeds: list[Feed]) -> list[list[Choice]]:
+    def run(self, feeds: list[Feed]) -> list[list[Pick]]:
         return [self._answer(feed) for feed in feeds]
 
-    def _answer(self, feed: Feed) -> list[Choice]:
+    def _answer(self, feed: Feed) -> list[Pick]:
         start = feed.prompt_length
         prompt = feed.tokens[:start]
         return [

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from structgen.engines import Engine
+from structgen.engines.decoding.engine import TokenEngine
 from structgen.engines.request import Completion, Request
-from structgen.engines.token_engine import TokenEngine
 from structgen.errors import OptionError
 from structgen.filters import SchemaFilter
 from structgen.schemas.spelling import Unspellable

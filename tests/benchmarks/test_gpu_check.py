@@ -1,5 +1,5 @@
 from benchmarks import gpu_check
-from structgen.engines.torch import layout
+from structgen.engines.backends.torch.attention import layout
 
 TINY = ["--size", "tiny", "--device", "cpu", "--documents", "4"]
 

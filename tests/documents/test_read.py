@@ -11,12 +11,13 @@ from pathlib import Path
 import pytest
 
 import structgen
-from structgen.documents import limits, plain
+from structgen.documents.formats import plain
+from structgen.documents.io import limits
 from structgen.documents.reading import Inputs, ReadOptions
 from structgen.errors import InputError, OptionError
 from structgen.testing import scripted
 
-WORKBOOK = (Path(__file__).parent / "rows/samples/orders.xlsx").read_bytes()
+WORKBOOK = (Path(__file__).parent / "formats/rows/samples/orders.xlsx").read_bytes()
 MAIL = b"From: ada@example.com\nMIME-Version: 1.0\nSubject: Age\n\nAda is 36.\n"
 
 
@@ -218,6 +219,6 @@ def test_rows_whose_first_bytes_come_alone(monkeypatch, first, rest):
         os.close(writing)
         return "utf-8"
 
-    monkeypatch.setattr("structgen.documents.files.detect_encoding", detect_and_send)
+    monkeypatch.setattr("structgen.documents.io.files.detect_encoding", detect_and_send)
     assert [each.text for each in structgen.read(f"/dev/fd/{reading}")] == ["a", "b"]
     os.close(reading)

@@ -5,7 +5,7 @@ import pytest
 from structgen.documents.records import read_records
 from structgen.errors import InputError
 
-FROZEN = Path(__file__).parents[1] / "frozen" / "version_1" / "out.parquet.partial"
+FROZEN = Path(__file__).parents[1] / "released" / "earlier" / "out.parquet.partial"
 
 
 def test_records_of_version_1_open():

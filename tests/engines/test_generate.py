@@ -8,10 +8,10 @@ import pytest
 
 import structgen
 from structgen import Sampling
-from structgen.engines.fitting import fit
+from structgen.engines.decoding.context_budget import fit
+from structgen.engines.decoding.worker import Worker
 from structgen.engines.options import make_requests
 from structgen.engines.request import Request
-from structgen.engines.worker import Worker
 from structgen.filters import ChoiceFilter, PrefixFilter, RegexFilter, SchemaFilter
 from structgen.schemas import Hero
 from structgen.testing import noise, scripted

@@ -6,8 +6,9 @@ import pytest
 import torch
 
 import structgen
-from structgen.engines import host, loading
-from structgen.engines.torch import hardware
+from structgen.engines import loading
+from structgen.engines.backends import machine as host
+from structgen.engines.backends.torch import hardware
 from tests.support.models import saved, tiny_model
 
 
@@ -95,5 +96,5 @@ def test_a_container_limit_counts_as_the_memory(tmp_path):
 
 
 def test_a_misspelt_device_is_refused_before_torch_is_imported(folder, monkeypatch):
-    monkeypatch.setitem(sys.modules, "structgen.engines.torch.loading", None)
+    monkeypatch.setitem(sys.modules, "structgen.engines.backends.torch.loading", None)
     assert "device is 'gpu'" in refusal(folder, device="gpu")

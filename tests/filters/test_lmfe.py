@@ -9,7 +9,7 @@ from pydantic import BaseModel, EmailStr, Field, HttpUrl, TypeAdapter
 
 from structgen.errors import SchemaError
 from structgen.filters import SchemaFilter
-from structgen.filters.constraint import Constraint, minimum_tokens
+from structgen.filters.constraints.constraint import Constraint, minimum_tokens
 from structgen.filters.masks import unpack
 from structgen.schemas.builtin import Hero
 from structgen.schemas.quote import Quote

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, field_validator
 
-from structgen.cli.options import ModelOptions
+from structgen.cli.options.model import ModelOptions
 from structgen.testing import scripted
 
 ADA = '{"name": "Ada", "age": 36}'

@@ -7,8 +7,9 @@ from contextlib import closing
 import pytest
 
 from structgen import BudgetError, Document, InputError, ModelError
-from structgen.cli.options import ModelOptions, TaskOptions
-from structgen.cli.ray import RayOptions, results
+from structgen.cli.options.model import ModelOptions
+from structgen.cli.options.ray import RayOptions, results
+from structgen.cli.options.task import TaskOptions
 from structgen.ray import deaths
 from structgen.testing import scripted
 from tests.ray.stand_ins import ADA, Mortal, Stillborn, loads, texts

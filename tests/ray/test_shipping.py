@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from structgen.cli.options import TaskOptions
+from structgen.cli.options.task import TaskOptions
 from structgen.ray.shipping import Parcel
 
 pytestmark = pytest.mark.heavy

@@ -16,7 +16,6 @@ from structgen.cli.app import run
 from structgen.schemas import Contact
 from structgen.testing import scripted
 from tests.released.record import JOB, RELEASES, REVIEW, ROWS, WRITTEN
-from tests.support.browser import browsing, close_chromium
 from tests.support.jobs import FORMATS, echo
 from tests.support.reviewing import Reviewer
 
@@ -76,18 +75,14 @@ def test_labelled_rows_serve_as_labels_and_as_examples():
 
 
 @pytest.mark.heavy
-def test_corrections_in_the_browser_are_still_there():
+def test_corrections_in_the_browser_are_still_there(profile):
     assert run(REVIEW) == 0
-    try:
-        with browsing() as profile:
-            page = profile.new_page()
-            page.goto(Path("review.html").resolve().as_uri())
-            stored = json.loads(Path("browser_storage.json").read_text())
-            page.evaluate("(stored) => { Object.assign(localStorage, stored) }", stored)
-            page.reload()
-            assert Reviewer(page).download().read_bytes() == Path("labelled.jsonl").read_bytes()
-    finally:
-        close_chromium()
+    page = profile.new_page()
+    page.goto(Path("review.html").resolve().as_uri())
+    stored = json.loads(Path("browser_storage.json").read_text())
+    page.evaluate("(stored) => { Object.assign(localStorage, stored) }", stored)
+    page.reload()
+    assert Reviewer(page).download().read_bytes() == Path("labelled.jsonl").read_bytes()
 
 
 def test_a_pickled_extractor_works_in_another_process(release):

@@ -97,7 +97,7 @@ def _strings(draw):
 def _choices(draw, members=SCALARS):
     values = draw(st.lists(members, min_size=1, max_size=4, unique=True))
     if draw(st.booleans()) and all(isinstance(value, str) for value in values):
-        kind = enum.Enum("Choice", {f"M{i}": value for i, value in enumerate(values)})
+        kind = enum.Enum("Pick", {f"M{i}": value for i, value in enumerate(values)})
     else:
         kind = Literal[tuple(values)]
     return Typed(kind, st.sampled_from(values), f"one of {values}")

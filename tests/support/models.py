@@ -6,7 +6,7 @@ import tokenizers
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFast
 
-from structgen.engines.torch.assembly import assemble
+from structgen.engines.backends.torch.pretrained.assembly import assemble
 from tests.support.vocabularies import byte_level_json
 
 REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -2,7 +2,7 @@
 
 import json
 
-from structgen.serving.pages.review import Entry
+from structgen.review.page.writing import Entry
 
 PERSON = {
     "title": "Person",

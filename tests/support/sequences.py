@@ -1,7 +1,7 @@
 """Stand-ins for a model, which drive a `Constraint` as an engine does."""
 
 from structgen.filters import Filter, SchemaFilter
-from structgen.filters.constraint import Constraint
+from structgen.filters.constraints.constraint import Constraint
 from structgen.filters.masks import unpack
 from tests.support.vocabularies import byte_level
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from structgen.engines.token_engine import TokenEngine
+from structgen.engines.decoding.engine import TokenEngine
 from structgen.testing.pretend import LIMITS, FunctionBackend, noise_logits, small_tokenizer
 
 

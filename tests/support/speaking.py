@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import tokenizers
 
-from structgen.engines.templates import compile_template
-from structgen.engines.token_engine import TokenEngine
-from structgen.engines.tokenizer import Tokenizer
+from structgen.engines.decoding.engine import TokenEngine
+from structgen.engines.models.templates import compile_template
+from structgen.engines.models.tokenizer import Tokenizer
 from structgen.filters.vocabulary import Vocabulary
 from structgen.testing.pretend import LIMITS, FunctionBackend, small_tokenizer
 

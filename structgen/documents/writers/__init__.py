@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from structgen.documents.writers.columns import Table
 from structgen.documents.writers.csv import CsvWriter
-from structgen.documents.writers.parquet import ParquetWriter
-from structgen.documents.writing import (
+from structgen.documents.writers.json import (
     WRITERS,
     JsonArrayWriter,
     JsonLinesWriter,
@@ -15,6 +14,7 @@ from structgen.documents.writing import (
     ValueWriter,
     Writer,
 )
+from structgen.documents.writers.parquet import ParquetWriter
 
 FORMATS = (*WRITERS, "csv", "parquet")
 

@@ -13,8 +13,8 @@ from collections.abc import Callable
 from decimal import Context, Decimal, Inexact, InvalidOperation
 from typing import Any, NamedTuple
 
+from structgen.documents.writers.json import encode_json
 from structgen.documents.writers.kinds import Exact, Kind, ListOf, MapOf, Struct
-from structgen.documents.writing import encode_json
 
 _DIGITS = 38  # Spark, DuckDB and Polars read no wider decimal
 _PLACES = (9, 18, 28, 2, 0)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+from structgen.documents.writers.json import Record
 from structgen.documents.writers.kinds import Kind, ListOf, MapOf, Struct, kind_of
-from structgen.documents.writing import Record
 from structgen.schemas.partial import to_pointer
 from structgen.schemas.shape import Json, Shape
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 
 from structgen.documents.writers.columns import Table
+from structgen.documents.writers.json import Record, Send, encode_json
 from structgen.documents.writers.kinds import Exact
-from structgen.documents.writing import Record, Send, encode_json
 
 # Spreadsheets skip blanks and controls, and some take full-width signs. Apostrophes in front are
 # part of the match, so that a reader can take exactly one off again.

@@ -12,7 +12,7 @@ from typing import IO, Any
 from structgen.documents.records import read_records
 from structgen.documents.writers.arrow import Slot, text
 from structgen.documents.writers.columns import Table
-from structgen.documents.writing import JsonLinesWriter, Record, Send
+from structgen.documents.writers.json import JsonLinesWriter, Record, Send
 from structgen.errors import OptionError
 from structgen.extras import import_extra
 

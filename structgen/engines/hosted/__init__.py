@@ -1,1 +1,1 @@
-"""For engines that take a JSON Schema and no masks: the schema out, and a valid value back."""
+"""Engines that bring their own decoding loop: ExLlamaV2, LMDeploy and servers."""

@@ -8,13 +8,13 @@ from typing import Any
 
 from structgen.documents import Document
 from structgen.engines.request import Completion
+from structgen.extraction.generative.method import Task
 from structgen.extraction.job import Job, Work
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.combining import Answers, Part, combine, merged
 from structgen.extraction.long.passages import opening, questions
 from structgen.extraction.long.splitting import Range
 from structgen.extraction.result import Result
-from structgen.extraction.task import Task
 from structgen.schemas.loosening import forces_members
 from structgen.schemas.spelling import admits
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 
+from structgen.extraction.evidence.spans.cues import name_of
 from structgen.extraction.long.splitting import Range, boundary
-from structgen.extraction.spans.cues import name_of
 from structgen.schemas.shape import (
     Enum,
     Number,

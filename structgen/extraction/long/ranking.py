@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
+from structgen.extraction.evidence.spans.cues import name_of
+from structgen.extraction.evidence.spans.place import Place
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.splitting import Range
-from structgen.extraction.spans.cues import name_of
-from structgen.extraction.spans.place import Place
 from structgen.schemas.partial import Path
 
 UNPLACED = 0.1  # a value that the text has no place for

@@ -12,9 +12,9 @@ import itertools
 import json
 from collections.abc import Collection
 
+from structgen.filters.constraints.places import unfold
 from structgen.filters.llguidance.members import Rules, some_members
 from structgen.filters.llguidance.terminals import NO_TEXT, Terminals, escape, literal
-from structgen.filters.places import unfold
 from structgen.schemas import quoting
 from structgen.schemas.numbers import number_pattern
 from structgen.schemas.regex.ranges import complement, normalize

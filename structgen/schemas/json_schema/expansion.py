@@ -21,7 +21,7 @@ from structgen.schemas.json_schema.node import (
     NUMBERS,
     OBJECTS,
     STRINGS,
-    Choice,
+    Branching,
     Node,
     Option,
     Position,
@@ -114,7 +114,7 @@ class Expander:
                 _check_count(cases, before, node, choice.keyword)
         return cases
 
-    def _choose(self, case: Case, choice: Choice) -> list[Case]:
+    def _choose(self, case: Case, choice: Branching) -> list[Case]:
         found = [each for option in choice.options for each in self._take(case, option)]
         if choice.keyword == "if":
             # Deciding conditions at once keeps a list of them from doubling the cases each time.

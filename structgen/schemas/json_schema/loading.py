@@ -17,7 +17,7 @@ from structgen.schemas.json_schema.node import (
     NUMBERS,
     OBJECTS,
     Bound,
-    Choice,
+    Branching,
     Node,
     Option,
     Source,
@@ -250,7 +250,7 @@ def _read_quote(node: Node, schema: dict[str, Any]) -> None:
 def _read_logic(node: Node, said: dict[str, Any], child: Any) -> None:
     node.parts += map(child, said.get("allOf", ()))
     if "not" in said:
-        node.choices.append(Choice("not", (Option((), (child(said["not"]),)),)))
+        node.choices.append(Branching("not", (Option((), (child(said["not"]),)),)))
     for keyword in ("anyOf", "oneOf"):
         if keyword not in said:
             continue
@@ -261,22 +261,22 @@ def _read_logic(node: Node, said: dict[str, Any], child: Any) -> None:
             Option((member,), members[:index] + members[index + 1 :] if keyword == "oneOf" else ())
             for index, member in enumerate(members)
         )
-        node.choices.append(Choice(keyword, tuple(options)))
+        node.choices.append(Branching(keyword, tuple(options)))
     if "if" in said and ("then" in said or "else" in said):
         test, then, otherwise = (child(said.get(key, True)) for key in ("if", "then", "else"))
         node.choices.append(
-            Choice("if", (Option((test, then)), Option((test.negation, otherwise))))
+            Branching("if", (Option((test, then)), Option((test.negation, otherwise))))
         )
 
 
-def _dependency(keyword: str, name: str, demand: Any, child: Any) -> Choice:
+def _dependency(keyword: str, name: str, demand: Any, child: Any) -> Branching:
     """Either the member is absent, or it is there with all that it needs."""
     absent = Node(rules={"properties": {name: NEVER}})
     if isinstance(demand, list):
         met: tuple[Node, ...] = (Node(OBJECTS, {"required": [name, *demand]}),)
     else:
         met = (Node(OBJECTS, {"required": [name]}), child(demand))
-    return Choice(keyword, (Option((absent,)), Option(met)))
+    return Branching(keyword, (Option((absent,)), Option(met)))
 
 
 def _weigh(

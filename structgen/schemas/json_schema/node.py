@@ -35,7 +35,7 @@ class Option(NamedTuple):
     rivals: Position = ()
 
 
-class Choice(NamedTuple):
+class Branching(NamedTuple):
     keyword: str
     options: tuple[Option, ...]
 
@@ -67,7 +67,7 @@ class Node:
     rules: dict[str, Any] = field(default_factory=dict)
     constants: Constants | None = None
     parts: list[Node] = field(default_factory=list)
-    choices: list[Choice] = field(default_factory=list)
+    choices: list[Branching] = field(default_factory=list)
     denies: Node | None = None  # set on a negation, which has nothing else
     source: Source | None = None  # None for a node that the schema only implies
 

@@ -56,7 +56,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Alternation:
     options: tuple[Pattern, ...]
 
 
@@ -67,7 +67,7 @@ class Loop:
     most: int | None
 
 
-Pattern: TypeAlias = Regex | Neighbour | Ahead | Row | Choice | Loop
+Pattern: TypeAlias = Regex | Neighbour | Ahead | Row | Alternation | Loop
 
 START = Neighbour(before=True, ranges=(), edge=True)
 END = Neighbour(before=False, ranges=(), edge=True)
@@ -84,7 +84,7 @@ def row(*parts: Pattern) -> Pattern:
 def choice(*options: Pattern) -> Pattern:
     if all(isinstance(option, Regex) for option in options):
         return either(*map(loosen, options))
-    return options[0] if len(options) == 1 else Choice(options)
+    return options[0] if len(options) == 1 else Alternation(options)
 
 
 def loop(body: Pattern, least: int, most: int | None) -> Pattern:
@@ -98,7 +98,7 @@ def loosen(pattern: Pattern, assertion: Regex = EMPTY) -> Regex:
             return assertion
         case Row(parts):
             return concat(*(loosen(part, assertion) for part in parts))
-        case Choice(options):
+        case Alternation(options):
             return either(*(loosen(option, assertion) for option in options))
         case Loop(body, least, most):
             return repeat(loosen(body, assertion), least, most)
@@ -183,7 +183,7 @@ class _Resolver:
                 for part in reversed(parts):
                     rest = self.before(part, rest)
                 return rest
-            case Choice(options):
+            case Alternation(options):
                 found = _Rest.always(NOTHING)
                 for option in options:
                     found = found.join(self.before(option, rest), either)
@@ -212,7 +212,7 @@ class _Resolver:
         if (most is None or most > 2) and _only_anchors(body):
             # Only the first round can touch the start of the string, and only the last its end.
             middle = repeat(loosen(body, NOTHING), 0, None if most is None else most - 2)
-            return self.before(Choice((EMPTY, body, Row((body, middle, body)))), rest)
+            return self.before(Alternation((EMPTY, body, Row((body, middle, body)))), rest)
         match body:
             case Row((Ahead(banned, True), Chars() as step)) if rest == _Rest.always(EMPTY):
                 # `((?!x).)*$`: x begins nowhere in the rest.
@@ -230,7 +230,7 @@ class _Resolver:
 
 def _only_anchors(pattern: Pattern) -> bool:
     match pattern:
-        case Row(parts) | Choice(parts):
+        case Row(parts) | Alternation(parts):
             return all(map(_only_anchors, parts))
         case Loop(body):
             return _only_anchors(body)

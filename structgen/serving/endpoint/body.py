@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from structgen.documents.rows.fields import shown
+from structgen.documents.formats.rows.fields import shown
 from structgen.engines import Sampling
 from structgen.engines.options import DEFAULT_MAX_NEW_TOKENS
 from structgen.errors import InputError, OptionError, SchemaError

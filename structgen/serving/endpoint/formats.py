@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from structgen.engines.models.control_tokens import shield
 from structgen.engines.request import Message
-from structgen.engines.shielding import shield
 from structgen.errors import OptionError
 
 _SLOT = "{prompt}"

@@ -12,7 +12,7 @@ from structgen.engines.loading import Model, shared_engine
 from structgen.engines.options import GenerateOptions
 from structgen.engines.request import Completion, Message, Request
 from structgen.errors import BudgetError, ContextError, ModelError
-from structgen.extraction.answering import with_form
+from structgen.extraction.generative.schema_prompt import with_form
 from structgen.filters import SchemaFilter
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.serving.endpoint.body import Body, read_body

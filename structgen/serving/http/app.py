@@ -18,7 +18,7 @@ from structgen.serving.http.gate import Gate
 from structgen.serving.http.metrics import Observer
 from structgen.serving.http.routes import about, chat, extract
 from structgen.serving.http.service import Service
-from structgen.serving.pages.playground import playground_page
+from structgen.serving.playground import playground_page
 
 
 def create_app(service: Service, key: str | None = None, *, any_host: bool = False) -> ASGIApp:

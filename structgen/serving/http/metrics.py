@@ -16,7 +16,7 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from structgen.engines import Engine
-from structgen.engines.token_engine import TokenEngine
+from structgen.engines.decoding.engine import TokenEngine
 from structgen.serving.http.bodies import is_last
 from structgen.serving.http.errors import log
 

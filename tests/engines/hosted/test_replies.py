@@ -7,9 +7,9 @@ import pytest
 from pydantic import BaseModel, Field
 
 from structgen import InputError, Quote
-from structgen.engines.hosted.dialects import GENERIC, LLAMA_SERVER, OPENAI
 from structgen.engines.hosted.errors import Rejected
-from structgen.engines.hosted.replies import Reply
+from structgen.engines.hosted.replies.reply import Reply
+from structgen.engines.hosted.wire.dialects import GENERIC, LLAMA_SERVER, OPENAI
 from structgen.engines.request import Request, Score
 from structgen.filters import SchemaFilter
 from structgen.schemas import Hero

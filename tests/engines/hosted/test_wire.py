@@ -10,9 +10,9 @@ import pytest
 from pydantic import BaseModel, Field, HttpUrl
 
 from structgen import Quote
-from structgen.engines.hosted import dialects
-from structgen.engines.hosted.patterns import quote_pattern, write_pattern
-from structgen.engines.hosted.wire import wire_for
+from structgen.engines.hosted.wire import dialects
+from structgen.engines.hosted.wire.patterns import quote_pattern, write_pattern
+from structgen.engines.hosted.wire.schema import wire_for
 from structgen.schemas import Hero
 from structgen.schemas.formats import FORMATS, format_pattern
 from structgen.schemas.quoting import occurrences

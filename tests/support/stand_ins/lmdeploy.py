@@ -17,8 +17,8 @@ import numpy as np
 import torch
 
 from structgen import Sampling
-from structgen.engines.backend import Decision
-from structgen.engines.choosing import choose
+from structgen.engines.decoding.backend import Decision
+from structgen.engines.decoding.host_sampler import choose
 from structgen.engines.sampling import uniform
 from tests.support.stand_ins.predictor import Predictor
 

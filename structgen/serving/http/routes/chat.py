@@ -15,7 +15,7 @@ from starlette.responses import Response
 
 from structgen.engines.hosted.errors import Rejected
 from structgen.engines.request import Completion, Request
-from structgen.extraction.answering import with_form
+from structgen.extraction.generative.schema_prompt import with_form
 from structgen.filters import SchemaFilter
 from structgen.schemas.schema import InvalidValue
 from structgen.serving.http.errors import Json

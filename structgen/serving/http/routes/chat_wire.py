@@ -165,7 +165,7 @@ class Reply(BaseModel):
     refusal: None
 
 
-class Choice(BaseModel):
+class ChatCompletionChoice(BaseModel):
     index: int
     message: Reply
     logprobs: None
@@ -185,5 +185,5 @@ class ChatCompletion(BaseModel):
     object: Literal["chat.completion"]
     created: int
     model: str
-    choices: list[Choice]
+    choices: list[ChatCompletionChoice]
     usage: ChatUsage

@@ -14,10 +14,10 @@ from structgen.documents import Document
 from structgen.errors import ContextError
 from structgen.extraction.examples import collecting_warnings
 from structgen.extraction.extractor import Extractor
+from structgen.extraction.generative.method import Task
 from structgen.extraction.job import Work
-from structgen.extraction.starting import start
+from structgen.extraction.runner import start
 from structgen.extraction.streaming import GrowingValue
-from structgen.extraction.task import Task
 from structgen.schemas.schema import Schema
 from structgen.serving.http.errors import Json
 from structgen.serving.http.events import EventStream, event

@@ -9,11 +9,11 @@ from contextlib import suppress
 from typing import Any
 
 from structgen.errors import InputError, SchemaError
+from structgen.extraction.evidence.fields import leaves
 from structgen.extraction.examples import read_examples
-from structgen.extraction.fields import leaves
-from structgen.extraction.prompt import build_prompt
+from structgen.extraction.generative.prompt import build_prompt
 from structgen.filters import SchemaFilter
-from structgen.filters.constraint import Constraint, minimum_tokens
+from structgen.filters.constraints.constraint import Constraint, minimum_tokens
 from structgen.filters.masks import unpack
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.formats import format_pattern

@@ -1,0 +1,146 @@
+"""`structgen extract`: documents in, values or records out."""
+
+import sys
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from typing import Annotated, Any
+
+from typer import Option
+
+from structgen.cli.bursts import bursts
+from structgen.cli.display.messages import console, count, say
+from structgen.cli.display.progress import tracking
+from structgen.cli.display.summary import Summary
+from structgen.cli.options.inputs import InputOptions
+from structgen.cli.options.model import ModelOptions
+from structgen.cli.options.ray import RayOptions
+from structgen.cli.options.ray import results as results_on_ray
+from structgen.cli.options.task import TaskOptions
+from structgen.documents import Document
+from structgen.documents.io.files import STDIN
+from structgen.documents.writers import FORMATS, Layout
+from structgen.documents.writers.columns import Table
+from structgen.documents.writers.parquet import import_pyarrow
+from structgen.errors import OptionError
+from structgen.extraction.extractor import Extractor
+from structgen.extraction.result import Result
+from structgen.jobs import open_destination, output
+from structgen.jobs.identity import Identity
+
+
+@dataclass(frozen=True)
+class OutputOptions:
+    path: Annotated[
+        str,
+        Option("--output", "-o", metavar="FILE", help="[default: stdout]", show_default=False),
+    ] = output.STDOUT
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing FILE.")] = False
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with the job that was writing FILE.")
+    ] = False
+    format: Annotated[
+        str | None, Option(metavar="|".join(FORMATS), help="[default: by FILE's extension]")
+    ] = None
+    min_confidence: Annotated[
+        float | None, Option(metavar="X", help="Mark results less sure than X (0 to 1) for review.")
+    ] = None
+    explain: Annotated[bool, Option("--explain", help="Show each field's evidence.")] = False
+
+    def __post_init__(self) -> None:
+        if self.min_confidence is not None and not 0 <= self.min_confidence <= 1:
+            raise OptionError(
+                f"--min-confidence is {self.min_confidence:g}; use 0 to 1, as in 0.8."
+            )
+
+
+def extract(
+    task: TaskOptions, source: InputOptions, to: OutputOptions, model: ModelOptions, ray: RayOptions
+) -> int:
+    """Extract a value from each document.
+
+    One plain document prints its value as JSON; anything else prints one record a line, in input
+    order. Exits with 1 if a result is truncated or failed, and with 2 if nothing could run.
+    """
+    chosen = output.choose_format(to.format, to.path, FORMATS)
+    if is_parquet := chosen == "parquet":
+        import_pyarrow()
+    output.check_destination(to.path, [*(source.paths or [STDIN]), *task.files], overwrite=True)
+    screen = _explainer() if to.explain else None
+    opening = open_destination(
+        to.path, is_parquet=is_parquet, overwrite=to.overwrite, resume=to.resume
+    )
+    with opening as destination, output.prints_to_stderr():
+        task.check()
+        inputs = source.open(exclude=destination.own_files)
+        for path in destination.files or [to.path]:
+            output.check_destination(path, inputs.files, overwrite=True)
+
+        bare = inputs.is_one_document and chosen in (None, "json")
+        reviewed = to.min_confidence is not None
+        layout = Layout(
+            "value" if bare else chosen or "jsonl", Table(task.schema.shape, reviewed=reviewed)
+        )
+        settings = {"format": chosen or "jsonl", "min_confidence": to.min_confidence}
+        identify = partial(Identity.of, task, source, model, inputs.files, **settings)
+        documents = iter(inputs)
+        earlier = destination.start(layout, identify, documents)
+        if earlier.count:
+            say(f"{to.path} has {count(earlier.count, 'record')} already.")
+
+        running = _results(task, model, ray, documents, inputs.may_stall)
+        summary = Summary(to.min_confidence)
+        summary.include(earlier)
+        prints = to.path == output.STDOUT or to.explain
+        with (
+            closing(running),
+            tracking(running, inputs.count(), before=earlier.count, prints=prints) as results,
+        ):
+            for result in results:
+                record = result.to_record()
+                if reviewed:
+                    record["needs_review"] = summary.needs_review(result)
+                destination.write(record, result.document)
+                summary.add(result)
+                if screen is not None:
+                    screen(result)
+        destination.finish()
+    if inputs.is_one_document and not earlier.count:
+        summary.tell_of_one()
+    else:
+        summary.tell_of_many()
+    return summary.exit_code
+
+
+def _results(
+    task: TaskOptions,
+    model: ModelOptions,
+    ray: RayOptions,
+    documents: Iterator[Document],
+    may_stall: bool,
+) -> Generator[Result[Any], None, None]:
+    """Loads the model now, unless Ray's workers do, or there is no document left."""
+    first = list(islice(documents, 1))
+    if not first:
+        none: list[Result[Any]] = []
+        return (result for result in none)
+    if ray.enabled:
+        return results_on_ray(task, model, ray, chain(first, documents))
+    return _in_this_process(task.extractor(model.load()), chain(first, documents), may_stall)
+
+
+def _in_this_process(
+    extractor: Extractor[Any], documents: Iterable[Document], may_stall: bool
+) -> Generator[Result[Any], None, None]:
+    for burst in bursts(documents) if may_stall else [documents]:
+        yield from extractor.map(burst)
+
+
+def _explainer() -> Callable[[Result[Any]], None]:
+    from structgen.cli.display.explain import explain
+
+    screen = console(stderr=not sys.stdout.isatty())
+    screen.file = screen.file  # stays there when prints are sent to stderr
+    return lambda result: explain(result, screen)

@@ -1,0 +1,60 @@
+"""`structgen schema`: what the model will be held to, and what it will be told."""
+
+import json
+from typing import Annotated
+
+from typer import Argument, Option
+
+from structgen import schemas
+from structgen.cli.display.messages import printable
+from structgen.cli.options.task import SCHEMA_HELP, Examples, Instructions, TaskOptions
+from structgen.errors import OptionError
+from structgen.extraction.examples import read_examples
+from structgen.extraction.generative.prompt import build_prompt
+from structgen.jobs.output import prints_to_stderr, sending
+
+
+def schema(
+    name: Annotated[str | None, Argument(help=SCHEMA_HELP, show_default=False)] = None,
+    instructions: Instructions = None,
+    examples: Examples = None,
+    json_only: Annotated[bool, Option("--json", help="Print the JSON Schema alone.")] = False,
+) -> None:
+    """Show a schema and the prompt made from it.
+
+    Loads no model. Without a name, lists the built-in schemas.
+    """
+    shapes_prompt = instructions is not None or examples is not None
+    if name is None:
+        if json_only or shapes_prompt:
+            raise OptionError("These options need a schema. Name one: `structgen schema Hero`.")
+        _show(_built_ins())
+        return
+    if json_only and shapes_prompt:
+        raise OptionError("--json prints no prompt. Drop it, or --instructions and --examples.")
+
+    task = TaskOptions(name, instructions, examples)
+    with prints_to_stderr():
+        task.check()
+        worked = read_examples(task.example_rows, task.schema)
+    if json_only:
+        _show(json.dumps(task.schema.json_schema, indent=2))
+        return
+    messages = build_prompt(task.schema, instructions, worked).ask("<the document>")
+    sections = ["# JSON Schema", json.dumps(task.schema.json_schema, indent=2, ensure_ascii=False)]
+    sections += ["# Prompt", *(f"[{each['role']}]\n{each['content']}" for each in messages)]
+    _show("\n\n".join(sections))
+
+
+def _built_ins() -> str:
+    types = {name: getattr(schemas, name) for name in schemas.__all__}
+    return "\n".join(
+        f"{name:<9} {', '.join(kind.model_fields)}"
+        for name, kind in types.items()
+        if hasattr(kind, "model_fields")
+    )
+
+
+def _show(text: str) -> None:
+    with sending() as send:
+        send(f"{printable(text)}\n".encode())

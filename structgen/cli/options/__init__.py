@@ -1,0 +1,6 @@
+"""The options that commands share. A command takes a group as one parameter:
+
+def command(task: TaskOptions, model: ModelOptions) -> int:
+    task.check()                           # and whatever else can be refused without a model
+    extractor = task.extractor(model.load())
+"""

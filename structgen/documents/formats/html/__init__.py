@@ -1,0 +1,42 @@
+"""A web page becomes the text that a browser shows."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from structgen.documents.document import Document
+from structgen.documents.formats.html.text import html_text
+from structgen.documents.io import limits
+from structgen.documents.io.charsets import decode_declared, in_memory
+from structgen.documents.io.files import File
+from structgen.documents.options import ReadOptions
+from structgen.errors import InputError
+
+_BYTES_SEARCHED = 2**16
+_COMMENT_OR_CHARSET = re.compile(
+    rb"<!--.*?(?:-->|\Z)"
+    rb"""|<(?:meta\s[^<>]{0,300}?charset|\?xml\s[^<>]{0,99}?encoding)\s*=\s*["']?([\w.:-]+)""",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+def read_html(file: File, options: ReadOptions) -> Iterator[Document]:
+    data = limits.read_whole(file.binary(), file.name, limits.MAX_TEXT_BYTES)
+    if options.encoding or file.encoding is None:
+        markup = in_memory(file.name, data, options.encoding).read()
+    else:
+        markup = decode_declared(data, declared_charset(data), file.name, None)
+    if not markup.strip():
+        raise InputError(f"{file.name} is empty. Check that its text was saved or sent.")
+    if not (text := html_text(markup, file.name)):
+        raise InputError(
+            f"{file.name} is a web page with no text. If scripts fill it, open it in a browser "
+            "and save it from there."
+        )
+    yield Document(text, id=file.name, source=file.name)
+
+
+def declared_charset(data: bytes) -> str | None:
+    labels = filter(None, _COMMENT_OR_CHARSET.findall(data[:_BYTES_SEARCHED]))
+    return next(labels, b"").decode() or None

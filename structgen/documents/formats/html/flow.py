@@ -1,0 +1,101 @@
+"""Where a page's text collects: in lines, and in the cells of tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from structgen.documents.formats.lines import MOST_COLUMNS_SPANNED, row_lines
+
+
+class Flow:
+    """The lines of a page or of a cell, with white space collapsed as a browser does."""
+
+    def __init__(self) -> None:
+        self.label = ""  # of a list item, waiting for its first line
+        self._lines: list[str] = []
+        self._pieces: list[str] = []
+        self._verbatim = 0
+        self._raised = False
+
+    def write(self, text: str) -> None:
+        if self._raised and text[:1].isdigit() and "".join(self._pieces[-1:])[-1:].isdigit():
+            text = f"^{text}"  # ten squared is not 102
+        self._raised = False
+        self._pieces.append(text)
+
+    def raise_next(self) -> None:
+        self._raised = True
+
+    def keep_spacing(self) -> Callable[[], None]:
+        """Until the returned function is called."""
+
+        def change(step: int) -> None:
+            self.end_line()
+            self._verbatim += step
+
+        change(1)
+        return lambda: change(-1)
+
+    def end_line(self) -> bool:
+        """Whether there was one to end."""
+        text = "".join(self._pieces)
+        self._pieces.clear()
+        if not text.strip():
+            return False
+        text = text.strip("\n") if self._verbatim else " ".join(text.split())
+        self._lines.append(self.label + text)
+        self.label = ""
+        return True
+
+    def break_line(self) -> None:
+        if not self.end_line():
+            self.end_paragraph()
+
+    def end_paragraph(self) -> None:
+        self.end_line()
+        if self._lines and self._lines[-1]:
+            self._lines.append("")
+
+    def end_item(self) -> None:
+        self.end_line()
+        self.label = ""
+
+    def add(self, lines: list[str]) -> None:
+        self.end_line()
+        self._lines += lines
+
+    def finish(self) -> list[str]:
+        self.end_line()
+        return self._lines
+
+
+class Table:
+    """Adds each row to `flow` as it ends. A merged cell's text stands once, in its first place."""
+
+    def __init__(self, flow: Flow) -> None:
+        self._flow = flow
+        self._cells: list[Flow | None] = []
+        self._row = 0
+        self._taken_until: dict[int, int] = {}  # by column, the row at which a merged cell ends
+
+    def add_cell(self, columns: int, rows: int) -> Flow:
+        while self._taken_until.get(len(self._cells), 0) > self._row:
+            self._cells.append(None)
+        cell, first = Flow(), len(self._cells)
+        last = min(first + columns, MOST_COLUMNS_SPANNED)
+        self._cells += [cell, *[None] * (last - first - 1)]
+        if rows > 1:
+            self._taken_until |= dict.fromkeys(range(first, last), self._row + rows)
+        return cell
+
+    def end_row(self) -> None:
+        while self._cells and self._cells[-1] is None:
+            self._cells.pop()
+        if self._cells:
+            self._flow.add(row_lines([cell.finish() if cell else [] for cell in self._cells]))
+            self._cells = []
+            self._row += 1
+
+    def end(self) -> None:
+        self.end_row()
+        self._flow.end_paragraph()

@@ -1,0 +1,185 @@
+"""Text from the parser's stream of tags. No tree is built, so memory follows the text alone."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias, cast
+
+from structgen.documents.formats.html.flow import Flow, Table
+from structgen.documents.formats.lines import STRUCK, joined, link_lines, tick_box, visible
+from structgen.documents.formats.numerals import numeral, whole_number
+from structgen.documents.io import limits
+
+Attributes: TypeAlias = Mapping[str, str]
+Closer: TypeAlias = Callable[[], object] | None
+
+
+def _tags(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+_UNSHOWN = _tags("script style template iframe noembed noframes datalist rp rt xml metadata")
+_PARAGRAPHS = _tags(
+    "address article aside blockquote dl fieldset figure footer form h1 h2 h3 h4 h5 h6 header hr "
+    "main nav p section title"
+)
+_LINES = _tags("caption center dd details dialog div dt figcaption legend summary text")
+# The parser takes some of these for containers, so hiding one would hide what follows it.
+_NEVER_HIDDEN = _tags("html body embed source track wbr keygen bgsound")
+_DISPLAY_NONE = re.compile(r"(?<![\w-])display\s*:\s*none", re.IGNORECASE)
+_CHARACTERS_FED = 2**16
+
+
+def html_text(markup: str, place: str) -> str:
+    from lxml import etree
+
+    if markup.count("<") > limits.MAX_TAGS:
+        raise limits.too_many(place, limits.MAX_TAGS, "tags")
+    page = _Page(place)
+    parser = etree.HTMLParser(target=cast("Any", page), encoding="utf-8", huge_tree=True)
+    # In pieces, so that a refusal stops the parser at once.
+    for start in range(0, len(markup) + 1, _CHARACTERS_FED):
+        parser.feed(markup[start : start + _CHARACTERS_FED].replace("\0", "").encode() or b" ")
+    parser.close()
+    return page.text()
+
+
+@dataclass
+class _List:
+    style: str | None  # None: bullets
+    next: int = 1
+    step: int = 1
+
+
+class _Page:
+    """A target for lxml. Opening a tag gives what to do when it closes."""
+
+    def __init__(self, place: str) -> None:
+        self._place = place
+        self._flows = [Flow()]  # the page, and each cell that is open
+        self._closers: list[Closer] = []
+        self._tables: list[Table] = []
+        self._lists: list[_List] = []
+        self._choices: list[tuple[bool, str]] = []
+        self._links: list[tuple[str, str]] = []
+        self._hidden = False
+
+    def start(self, tag: str, attributes: Attributes) -> None:
+        if len(self._closers) >= limits.MAX_HTML_NESTING:
+            raise limits.too_deep(self._place, limits.MAX_HTML_NESTING)
+        self._closers.append(None if self._hidden else self._open(tag, attributes))
+
+    def end(self, tag: str) -> None:
+        if self._closers and (closer := self._closers.pop()):
+            closer()
+
+    def data(self, text: str) -> None:
+        if not self._hidden:
+            self._flows[-1].write(visible(text))
+
+    def close(self) -> None:
+        pass
+
+    def text(self) -> str:
+        while self._closers:
+            self.end("")
+        text = joined(self._flows[0].finish())
+        return joined([text, "", *link_lines(self._links, text)])
+
+    def _open(self, tag: str, attributes: Attributes) -> Closer:
+        flow = self._flows[-1]
+        if tag in _UNSHOWN or (attributes and _is_hidden(tag, attributes)):
+            self._hidden = True
+            return self._show
+        if tag in _PARAGRAPHS or tag in _LINES:
+            ending = flow.end_paragraph if tag in _PARAGRAPHS else flow.end_line
+            ending()
+            return ending
+        match tag:
+            case "br":
+                flow.break_line()
+            case "pre" | "textarea" | "xmp" | "listing" | "plaintext":
+                return flow.keep_spacing()
+            case "table" | "tr" | "td" | "th":
+                return self._open_table_part(tag, attributes)
+            case "ul" | "ol" | "menu" | "li":
+                return self._open_list_part(tag, attributes)
+            case "input" | "select" | "option" | "button":
+                return self._open_control(tag, attributes)
+            case "img" if alternative := attributes.get("alt", "").strip():
+                self.data(f" [{alternative}] ")
+            case "a" if attributes.get("href", "").lower().startswith(("mailto:", "tel:")):
+                self._links.append(("", attributes["href"]))
+            case "del" | "s" | "strike":
+                flow.write(STRUCK)
+                return lambda: flow.write(STRUCK)
+            case "sup":
+                flow.raise_next()
+        return None
+
+    def _show(self) -> None:
+        self._hidden = False
+
+    def _open_table_part(self, tag: str, attributes: Attributes) -> Closer:
+        if len(self._tables) + len(self._flows) > 2 * limits.MAX_NESTING:
+            raise limits.too_deep(f"A table in {self._place}", limits.MAX_NESTING)
+        if tag == "table":
+            self._flows[-1].end_paragraph()
+            self._tables.append(Table(self._flows[-1]))
+            return lambda: self._tables.pop().end()
+        if not self._tables:  # a fragment, cut out of its table
+            self._tables.append(Table(self._flows[-1]))
+            self._closers.insert(0, self._tables[0].end)
+        table = self._tables[-1]
+        if tag == "tr":
+            table.end_row()
+            return table.end_row
+        spans = [whole_number(attributes.get(name), 1) for name in ("colspan", "rowspan")]
+        self._flows.append(table.add_cell(*spans))
+        return self._flows.pop
+
+    def _open_list_part(self, tag: str, attributes: Attributes) -> Closer:
+        flow = self._flows[-1]
+        ending = flow.end_line if tag == "li" or self._lists else flow.end_paragraph
+        ending()
+        if tag != "li":
+            style = attributes.get("type", "1") if tag == "ol" else None
+            step = -1 if "reversed" in attributes and "start" in attributes else 1
+            self._lists.append(_List(style, whole_number(attributes.get("start"), 1), step))
+            return lambda: (self._lists.pop(), ending())
+        label = "-"
+        if self._lists and (items := self._lists[-1]).style is not None:
+            number = whole_number(attributes.get("value"), items.next)
+            label, items.next = f"{numeral(number, items.style)}.", number + items.step
+        flow.label = f"{'  ' * min(len(self._lists) - 1, 8)}{label} "
+        return flow.end_item
+
+    def _open_control(self, tag: str, attributes: Attributes) -> Closer:
+        kind = attributes.get("type", "").lower()
+        if tag == "select":
+            self._choices = []
+            return self._write_choices
+        if tag == "option":
+            self._flows.append(Flow())
+            chosen = "selected" in attributes
+            return lambda: self._choices.append((chosen, " ".join(self._flows.pop().finish())))
+        if tag == "button":
+            self.data(" ")
+            return lambda: self.data(" ")
+        if kind in ("checkbox", "radio"):
+            self.data(f" {tick_box('checked' in attributes)} ")
+        elif kind not in ("hidden", "password"):
+            self.data(f" {attributes.get('value', '')} ")
+        return None
+
+    def _write_choices(self) -> None:
+        shown = [text for chosen, text in self._choices if chosen]
+        self.data(f" {', '.join(shown or [text for _, text in self._choices[:1]])} ")
+
+
+def _is_hidden(tag: str, attributes: Attributes) -> bool:
+    hidden = attributes.get("hidden", "until-found") != "until-found"
+    styled = _DISPLAY_NONE.search(attributes.get("style", "")) is not None
+    return (hidden or styled) and tag not in _NEVER_HIDDEN

@@ -1,0 +1,161 @@
+"""One e-mail's text. What cannot be read is named where it would stand, and in `not_read`."""
+
+from __future__ import annotations
+
+import mimetypes
+import re
+from dataclasses import dataclass, field
+from email.errors import CloseBoundaryNotFoundDefect
+
+from structgen.documents.document import Document
+from structgen.documents.formats.html import declared_charset
+from structgen.documents.formats.html.text import html_text
+from structgen.documents.formats.lines import CELL_BREAK
+from structgen.documents.formats.mail.attachments import read_attachment
+from structgen.documents.formats.mail.parsing import ENCODED_MESSAGE, Part, Reading, parse
+from structgen.documents.io import limits
+from structgen.documents.io.charsets import decode_declared
+from structgen.errors import InputError
+
+_HEADERS = ("From", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject")
+_SIGNATURE = re.compile("application/(x-)?(pgp|pkcs7)-signature")
+_ENCRYPTED = re.compile("multipart/encrypted|application/(x-)?pkcs7-mime")
+_PGP_MESSAGE = "-----BEGIN PGP MESSAGE-----"
+
+
+@dataclass
+class _Content:
+    body: list[str] = field(default_factory=list)
+    attachments: list[Part] = field(default_factory=list)
+
+
+class Transcriber:
+    def __init__(self, place: str, encoding: str | None) -> None:
+        self._place = place
+        self._reading = Reading(place, encoding)
+        self._attached_size = 0
+        self._not_read: list[str] = []
+
+    def parse(self, data: bytes) -> Part:
+        return parse(data, self._reading)
+
+    def document(self, message: Part, own_id: str, source: str) -> Document:
+        text = self._text(message)
+        gaps = tuple(dict.fromkeys(self._not_read))
+        return Document(text, id=own_id, source=source, not_read=gaps)
+
+    def _text(self, message: Part) -> str:
+        headers = [f"{name}: {value}" for name in _HEADERS if (value := message.header(name))]
+        content = self._content(message)
+        if not (content.body or content.attachments or message.header("Subject") or message.depth):
+            raise InputError(f"{self._place} is empty: it has no subject or body. Leave it out.")
+        sections = ["\n".join(headers), *content.body, *map(self._attached, content.attachments)]
+        return "\n\n".join(filter(None, sections))
+
+    def _content(self, part: Part) -> _Content:
+        kind = part.get_content_type()
+        if _ENCRYPTED.fullmatch(kind):
+            raise self._encrypted(part.parameter("smime-type") == "signed-data")
+        if _SIGNATURE.fullmatch(kind):
+            return _Content()
+        if any(isinstance(defect, CloseBoundaryNotFoundDefect) for defect in part.defects):
+            self._lacks("is cut short, so its end may be missing. Save it again.")
+        if kind.startswith("multipart/") and part.is_multipart():
+            contents = [self._content(each) for each in part.children()]
+            bodies = [each.body for each in contents]
+            if kind == "multipart/alternative":
+                bodies = [_fullest(bodies)]
+            attachments = [each for content in contents for each in content.attachments]
+            return _Content([text for body in bodies for text in body], attachments)
+        is_text = kind in ("text/plain", "text/html") or kind.startswith("multipart/")
+        if not is_text or part.file_name() or part.get_content_disposition() == "attachment":
+            return _Content(attachments=[part])
+        text = self._decoded(part, self._place)
+        if text.startswith(_PGP_MESSAGE):
+            raise self._encrypted(False)
+        return _Content([text] if text else [])
+
+    def _lacks(self, complaint: str) -> None:
+        self._not_read.append(f"{self._place} {complaint}")
+
+    def _encrypted(self, only_signed: bool) -> InputError:
+        state = "is wrapped in an S/MIME signature" if only_signed else "is encrypted"
+        return InputError(f"{self._place} {state}. Open it in your mail program and save its text.")
+
+    def _decoded(self, part: Part, place: str) -> str:
+        data, is_html = part.content(), part.get_content_type() == "text/html"
+        charset = part.parameter("charset") or (declared_charset(data) if is_html else None)
+        text = decode_declared(data, charset, place, self._reading.encoding)
+        if is_html:
+            return html_text(text, place)
+        if part.parameter("format") == "flowed":
+            text = _unwrapped(text, part.parameter("delsp") == "yes")
+        return text.strip("\n").rstrip()
+
+    def _attached(self, part: Part) -> str:
+        kind, name = part.get_content_type(), part.file_name()
+        is_message = kind in ("message/rfc822", ENCODED_MESSAGE) or name.lower().endswith(".eml")
+        title = "Attached message" if is_message else f"Attachment: {name or kind}"
+        is_inline = "Content-ID" in part and part.get_content_disposition() != "attachment"
+        if is_inline and kind.startswith("image/"):  # mostly a logo, so not worth a warning
+            return f"[Picture, not read: {name or kind}]"
+        try:
+            text = self._attached_text(part, is_message)
+        except InputError as error:
+            self._lacks(f"is read without an attachment: {error}")
+            return f"[{title}, not read]"
+        self._attached_size += len(text)
+        if self._attached_size > limits.MAX_TEXT_BYTES:
+            raise limits.too_large(f"{self._place}, with its attachments,", limits.MAX_TEXT_BYTES)
+        return f"[{title}]\n{text}"
+
+    def _attached_text(self, part: Part, is_message: bool) -> str:
+        kind = part.get_content_type()
+        if kind == "message/delivery-status":  # blocks of headers, with no body
+            fields = [(each, name) for each in part.children() for name in each]
+            return "\n".join(f"{name}: {each.header(name)}" for each, name in fields[:1000])
+        if part.is_multipart():
+            return "\n\n".join(map(self._text, part.children()))
+        if is_message:
+            return self._text(parse(part.content(), self._reading, part.depth + 1))
+        name = part.file_name() or f"unnamed{mimetypes.guess_extension(kind) or ''}"
+        if kind == "text/html" or (kind.startswith("text/") and part.parameter("charset")):
+            return self._decoded(part, name)
+        attachment = read_attachment(name, part.content(), self._reading.encoding)
+        for gap in attachment.not_read:
+            self._lacks(f"is read without part of an attachment: {gap}")
+        return attachment.text.strip("\n")
+
+
+def _fullest(alternatives: list[list[str]]) -> list[str]:
+    """The plainest, unless a richer one has a table, or it only says "view this in a browser"."""
+
+    def rows(body: list[str]) -> int:
+        return sum(CELL_BREAK in line for text in body for line in text.splitlines())
+
+    def words(body: list[str]) -> int:
+        return sum(len(text.split()) for text in body)
+
+    best: list[str] = []
+    for body in alternatives:
+        is_stub = re.search(r"\b(html|browser)\b", " ".join(best), re.I) and words(best) < 40
+        if body and (
+            rows(body) > rows(best) or words(body) > (0 if is_stub else 1.5 * words(best))
+        ):
+            best = body
+    return best
+
+
+def _unwrapped(text: str, delete_space: bool) -> str:
+    """RFC 3676: a line that ends in a space goes on in the next, if that is quoted as deeply."""
+    pieces: list[str] = []
+    open_quote = None
+    for line in text.split("\n"):
+        quote = line[: len(line) - len(line.lstrip(">"))]
+        rest = line[len(quote) :].removeprefix(" ")
+        if quote != open_quote:
+            pieces.append(f"\n{quote} " if quote else "\n")
+        goes_on = rest.endswith(" ") and rest != "-- "
+        pieces.append(rest[:-1] if goes_on and delete_space else rest)
+        open_quote = quote if goes_on else None
+    return "".join(pieces)

@@ -1,0 +1,202 @@
+"""CSV and TSV. A bad row spoils only itself, even if it leaves a quote open."""
+
+from __future__ import annotations
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from itertools import chain, count
+from typing import Any
+
+from structgen.documents.document import Document
+from structgen.documents.formats.rows.fields import ID, MAX_ROW_LENGTH, TEXT, too_long
+from structgen.documents.formats.rows.table import (
+    SAMPLE_ROWS,
+    Line,
+    Table,
+    are_names,
+    filled,
+    has_name,
+    has_text_name,
+)
+from structgen.documents.io.files import File
+from structgen.documents.io.limits import too_many
+from structgen.documents.options import ReadOptions
+from structgen.errors import InputError
+
+_ONE_COLUMN = "\x1f"  # a delimiter that does not occur
+_DECLARED = re.compile(r'(?i)"?sep=([^"\n])"?[,;\t]*\s*')  # Excel's way to say it
+_SAMPLE_LENGTH = 2**20
+_MOST_CELLS = 100_000
+_MOST_READINGS = 10  # of a file's text, however many quotes it leaves open
+_UNCLOSED = 'opens a quote that is not closed. Close it, and write a quote inside a cell as "".'
+
+
+def read_csv(file: File, options: ReadOptions) -> Iterator[Document]:
+    return _read(file, options, ",;\t|")
+
+
+def read_tsv(file: File, options: ReadOptions) -> Iterator[Document]:
+    return _read(file, options, "\t,;|")
+
+
+def _read(file: File, options: ReadOptions, candidates: str) -> Iterator[Document]:
+    lines = file.lines(MAX_ROW_LENGTH)
+    opening = []
+    for line in lines:
+        opening.append(line)
+        if line.strip():
+            break
+    delimiter = options.delimiter
+    if opening and (declared := _DECLARED.fullmatch(opening[-1])):
+        delimiter = delimiter or declared[1]
+        opening[-1] = "\n"
+        opening.append(next(lines, ""))
+    delimiter = delimiter or _by_header(file, opening, options, candidates)
+    if delimiter is None:
+        length = 0
+        for line in lines:
+            opening.append(line)
+            length += len(line)
+            if len(opening) >= SAMPLE_ROWS or length > _SAMPLE_LENGTH:
+                break
+        delimiter = _by_sample(file, opening, options, candidates)
+    rows = _rows(file, chain(opening, lines), delimiter, _is_padded(opening, delimiter))
+    yield from Table(file.name, rows, options).documents(file.name, count(1))
+
+
+def _by_header(file: File, opening: list[str], options: ReadOptions, candidates: str) -> str | None:
+    """The usual case needs one line, so a slow pipe is not kept waiting."""
+    for delimiter in candidates:
+        for row in _rows(file, opening[-1:], delimiter, _is_padded(opening, delimiter)):
+            if len(row.cells) > 1 and has_name(row.cells, options.text_field or TEXT):
+                return delimiter
+    return None
+
+
+def _by_sample(file: File, sample: list[str], options: ReadOptions, candidates: str) -> str:
+    """The delimiter that cuts the most rows into the same number of cells."""
+    text_field, id_field = options.text_field or TEXT, options.id_field or ID
+    scores = {_ONE_COLUMN: (False, 0, False)}
+    for delimiter in candidates:
+        lines = _rows(file, sample, delimiter, padded := _is_padded(sample, delimiter))
+        rows = [line.cells for line in lines if line.error or filled(line.cells)]
+        if not rows:  # there is nothing but this delimiter
+            return delimiter
+        if not (widths := Counter(len(row) for row in rows if len(row) > 1)):
+            continue
+        width, votes = widths.most_common(1)[0]
+        named = [row for row in rows if has_name(row, text_field)]
+        is_named = any(len(row) > 1 for row in named)
+        header = next(row for row in rows if len(row) == width)
+        # Programs do not quote the commas in a lone column, where they can separate nothing.
+        is_prose = not are_names(header) or (
+            padded and has_text_name(rows[0]) and not has_text_name(header)
+        )
+        if is_named or not (named or (len(rows[0]) == 1 and is_prose)):
+            scores[delimiter] = (any(has_name(row, id_field) for row in named), votes, is_named)
+    return max(scores, key=scores.__getitem__)
+
+
+def _is_padded(lines: list[str], delimiter: str) -> bool:
+    """Whether a space follows each delimiter, and so is no part of a cell."""
+    line = next((line for line in lines if delimiter in line), "").rstrip(f"{delimiter} \n")
+    return delimiter != " " and 0 < line.count(delimiter) == line.count(f"{delimiter} ")
+
+
+def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[Line]:
+    if csv.field_size_limit() < MAX_ROW_LENGTH:
+        csv.field_size_limit(MAX_ROW_LENGTH)  # there is only one, for the whole process
+    feed = _Feed(file.name, lines)
+    reader = csv.reader(feed, delimiter=delimiter, skipinitialspace=padded, strict=True)
+    while True:
+        number, error = feed.begin_row(), None
+        try:
+            cells = _next_row(reader, feed)
+        except StopIteration:
+            return
+        except csv.Error:
+            is_open = feed.has_ended or len(feed.taken) > 1
+            feed.take_back(1)
+            (line,) = feed.taken
+            if len(line) > MAX_ROW_LENGTH:
+                cells, error = [], str(too_long("")).lstrip()
+            elif is_open and delimiter != "\t":  # TSV is often written without any quoting
+                cells, error = line.partition('"')[0].split(delimiter), _UNCLOSED
+            else:
+                cells = _loosely(line, delimiter)
+        try:
+            if len(cells) > _MOST_CELLS:
+                raise too_many("", _MOST_CELLS, "cells in a row")
+            cells = file.decode("\r".join(cells), "").split("\r")  # no line has one left
+        except InputError as fault:
+            cells, error = [], str(fault).lstrip()
+        yield Line(number, cells, error)
+
+
+def _next_row(reader: Any, feed: _Feed) -> list[str]:
+    try:
+        return list(next(reader))
+    except csv.Error:
+        if '\\"' not in feed.taken[-1]:
+            raise
+    feed.take_back(0)  # its quotes may be escaped as Spark and MySQL do it
+    return next(csv.reader(feed, reader.dialect, escapechar="\\"))
+
+
+def _loosely(line: str, delimiter: str) -> list[str]:
+    """A line with quotes left inside its cells, or with spaces around a quoted cell."""
+    mark = re.escape(delimiter)
+    cell = rf' *+"((?:[^"]|"")*+)" *{mark}|([^{mark}]*){mark}'
+    found = re.findall(cell, line.removesuffix("\n") + delimiter)
+    return [quoted.replace('""', '"') or bare for quoted, bare in found]
+
+
+class _Feed:
+    """Gives lines to `csv.reader`, and takes back those that an open quote has swallowed."""
+
+    def __init__(self, name: str, lines: Iterable[str]) -> None:
+        self.taken: list[str] = []  # for the present row
+        self.has_ended = False
+        self._name = name
+        self._lines = iter(lines)
+        self._returned: deque[str] = deque()
+        self._number = 1
+        self._length = 0
+        self._spare = _SAMPLE_LENGTH  # characters that may still be read again
+
+    def __iter__(self) -> _Feed:
+        return self
+
+    def __next__(self) -> str:
+        if self._returned:
+            line = self._returned.popleft()
+        elif (fresh := next(self._lines, None)) is not None:
+            self._spare += _MOST_READINGS * len(line := fresh)
+        else:
+            self.has_ended = True
+            raise StopIteration
+        self.taken.append(line)
+        self._length += len(line)
+        if self._length > MAX_ROW_LENGTH:
+            raise csv.Error
+        return line
+
+    def begin_row(self) -> int:
+        """The number of its first line."""
+        self._number += len(self.taken)
+        self.taken, self._length, self.has_ended = [], 0, False
+        return self._number
+
+    def take_back(self, kept: int) -> None:
+        """All but the first `kept` lines of the present row will be given again."""
+        self._spare -= self._length
+        if self._spare < 0:
+            raise InputError(
+                f"{self._name} leaves too many quotes open to be read past line {self._number}. "
+                "Save it again as CSV."
+            )
+        self._returned.extendleft(reversed(self.taken[kept:]))
+        del self.taken[kept:]
+        self._length, self.has_ended = 0, False

@@ -1,0 +1,193 @@
+"""A grid of cells as people lay it out: perhaps a title, then a header, then rows with gaps."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from structgen.documents.document import Document
+from structgen.documents.formats.rows.columns import LETTER, TEXT_NAMES, BadCell, choose_columns
+from structgen.documents.formats.rows.fields import ID, TEXT, listed, plain_name
+from structgen.documents.options import ReadOptions
+from structgen.errors import InputError, OptionError
+
+SAMPLE_ROWS = 100  # in which the header, and a column that could be the text, are looked for
+
+_MOST_WORDS_IN_A_NAME = 4
+_SENTENCE_END = re.compile(r"(?i)([!。]|(?<!\bn[or])(?<!\b(ref|qty))\.)\s*$")
+
+_log = logging.getLogger("structgen")
+
+
+class NoRows(InputError):
+    """A table has a header and nothing below it."""
+
+
+class Line(NamedTuple):
+    number: int
+    cells: Sequence[object]
+    error: str | None = None  # follows the place
+
+
+def has_name(cells: Sequence[object], name: str) -> bool:
+    plain = plain_name(name)
+    return any(isinstance(cell, str) and plain_name(cell) == plain for cell in cells)
+
+
+def has_text_name(cells: Sequence[object]) -> bool:
+    """Such as "body" or "comment"."""
+    return any(isinstance(cell, str) and TEXT_NAMES.fullmatch(plain_name(cell)) for cell in cells)
+
+
+def filled(cells: Sequence[object]) -> list[object]:
+    return [cell for cell in cells if (cell.strip() if isinstance(cell, str) else cell is not None)]
+
+
+def are_names(cells: Sequence[object]) -> bool:
+    """Whether a row could be a header: a few words in each cell, or a form's question."""
+    return all(
+        isinstance(cell, str)
+        and (LETTER.search(cell) or cell.strip() == "#")
+        and not _SENTENCE_END.search(cell)
+        and (len(cell.split()) <= _MOST_WORDS_IN_A_NAME or cell.rstrip().endswith(("?", ":")))
+        for cell in filled(cells)
+    )
+
+
+class Table:
+    """Building it reads as far as the header; if that has no known name, a sample too."""
+
+    def __init__(
+        self, name: str, lines: Iterable[Line], options: ReadOptions, *, is_sheet: bool = False
+    ) -> None:
+        self._name = name
+        self._lines = iter(lines)
+        self._options = options
+        self._is_sheet = is_sheet
+        self._unit = "row" if is_sheet else "line"
+        self._opening: list[Line] = []
+        self._after_gaps: set[int] = set()  # the numbers of its lines that follow an empty one
+        self.names_the_text = self._read_opening()
+
+    @property
+    def width(self) -> int:
+        """The most cells that a row of the opening fills."""
+        return max((len(filled(line.cells)) for line in self._opening), default=0)
+
+    def documents(self, source: str, numbers: Iterator[int]) -> Iterator[Document]:
+        """Rows of a table that has no ids take theirs from `numbers`."""
+        start = len(self._opening) - 1 if self.names_the_text else self._header_by_shape()
+        header, sample = self._opening[start], self._opening[start + 1 :]
+        names = [_name(cell) for cell in header.cells]
+        no_rows = NoRows(f"{self._name} has a header but no rows. Check that it was saved.")
+        if not (sample or self.names_the_text):
+            raise no_rows
+        columns = choose_columns(self._name, names, [each.cells for each in sample], self._options)
+        if start:
+            where = f"{self._unit} {header.number}"
+            _log.warning("%s has its header in %s; what is above is not read.", self._name, where)
+        is_empty = True
+        for number, cells, error in chain(sample, self._lines):
+            # The header comes again in files that were joined, and in paged reports.
+            if not error and (cells == header.cells or not filled(cells)):
+                continue
+            is_empty = False
+            place, origin = f"{self._name}, {self._unit} {number}", f"{source}:{number}"
+            text, own_id = _cell(cells, columns.text), _cell(cells, columns.id)
+            document = columns.document(text, own_id, place, origin, next(numbers))
+            if error := error or self._misfit(cells, names, columns.text):
+                document = Document("", id=document.id, source=origin, error=f"{place} {error}")
+            yield document
+        if is_empty:
+            raise no_rows
+
+    def _read_opening(self) -> bool:
+        """Whether it ends in a header with the text column's name."""
+        stated, follows_gap = self._options.text_field, False
+        for line in self._lines:
+            if not line.error and not filled(line.cells):
+                follows_gap = True
+                continue
+            self._opening.append(line)
+            if follows_gap:
+                self._after_gaps.add(line.number)
+            is_named = not (stated or "").isdigit() and has_name(line.cells, stated or TEXT)
+            if is_named and (stated or not self._is_data(line.cells, follows_gap)):
+                return True
+            if len(self._opening) == SAMPLE_ROWS:
+                break
+            follows_gap = False
+        return False
+
+    def _is_data(self, cells: Sequence[object], follows_gap: bool) -> bool:
+        """The word "text" is also a value, as in a column that tells the type of a message."""
+        if has_name(cells, self._options.id_field or ID) or (follows_gap and are_names(cells)):
+            return False
+        width = max(2, len(filled(cells)) - 1)  # a data frame's index column has no name
+        above = (line.cells for line in self._opening[:-1])
+        return any(len(filled(each)) >= width and are_names(each) for each in above)
+
+    def _header_by_shape(self) -> int:
+        """The first row that is as full as most rows are. A title fills fewer cells."""
+        if not self._opening:
+            raise InputError(f"{self._name} is empty. Check that it was saved.")
+        if (first := self._opening[0]).error:
+            raise InputError(f"{self._name}, {self._unit} {first.number} {first.error}")
+        widths = [len(filled(line.cells)) for line in self._opening]
+        counts = Counter(width for width in widths if width > 1)
+        usual = max(counts, key=lambda width: (counts[width], width), default=1)
+        index = next((i for i, width in enumerate(widths) if width >= usual), 0)
+        above = self._opening[index - 1].cells if index else []
+        lacks_one_name = 0 < len(filled(above)) == usual - 1 and are_names(above)
+        if lacks_one_name and not are_names(self._opening[index].cells):
+            index -= 1
+        index = max(index, self._header_by_names())
+        cells = self._opening[index].cells
+        if not are_names(cells) and not (self._options.text_field or "").isdigit():
+            raise OptionError(
+                f'{self._name} has no "{self._options.text_field or TEXT}" column, and may have '
+                f"no header: it begins with {listed(map(_name, filled(cells)))}. Add a row of "
+                "column names, or name one of these with --text-field."
+            )
+        if not are_names(cells):
+            _log.warning("%s: %s is read as the header.", self._name, listed(map(_name, cells)))
+        return index
+
+    def _header_by_names(self) -> int:
+        """For a header below notes that are as wide as it is; 0 if no row stands out.
+
+        "ID" and "comment" can be values too, so it takes two signs, and no other row with either.
+        """
+        id_field = self._options.id_field or ID
+        signs = [
+            has_name(each.cells, id_field) + has_text_name(each.cells) for each in self._opening
+        ]
+        found = [index for index, count in enumerate(signs) if count]
+        if len(found) != 1 or not are_names((line := self._opening[found[0]]).cells):
+            return 0
+        is_sure = signs[found[0]] == 2 or line.number in self._after_gaps
+        return found[0] if is_sure and line is not self._opening[-1] else 0
+
+    def _misfit(self, cells: Sequence[object], names: list[str], text: int) -> str | None:
+        """In a text file, cells are told apart only by counting, so one too many shifts them."""
+        if self._is_sheet or text < len(cells) <= len(names):
+            return None
+        named = max((index + 1 for index, name in enumerate(names) if name), default=0)
+        if len(cells) > len(names) and not filled(cells[named:]):
+            return None
+        return (
+            f"has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has {len(names)}. "
+            "Put quotes around each cell that holds the delimiter or a line break."
+        )
+
+
+def _cell(cells: Sequence[object], index: int | None) -> object:
+    return cells[index] if index is not None and index < len(cells) else None
+
+
+def _name(cell: object) -> str:
+    return "" if isinstance(cell, BadCell | None) else str(cell).strip()

@@ -1,0 +1,197 @@
+"""Which format a file has. Those that have no reader are named too, so as not to be misread."""
+
+from __future__ import annotations
+
+import os
+import re
+import zipfile
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from structgen.documents.document import Document
+from structgen.documents.formats.rows.jsonl import json_object
+from structgen.documents.io.archives import COMPOUND_FILE, ZIP_FAULTS
+from structgen.documents.io.files import LONGEST_FIRST_LINE, File
+from structgen.errors import InputError
+
+if TYPE_CHECKING:
+    from structgen.documents.options import ReadOptions
+
+
+@dataclass(frozen=True)
+class Format:
+    kind: str  # for messages
+    extensions: str
+    reader: str  # "module:function" in this package, imported on first use
+    is_text: bool = True
+    has_rows: bool = False  # any number of documents, not one
+    slowness: int = 1  # of counting its rows, for each byte
+    counter: str | None = None  # a quicker way than reading them
+
+    def read(self, file: File, options: ReadOptions) -> Iterator[Document]:
+        documents: Iterator[Document] = _load(self.reader)(file, options)
+        return documents
+
+    def quick_count(self, file: File) -> int | None:
+        if self.counter is not None:
+            return int(_load(self.counter)(file))
+        return None if self.has_rows else 1
+
+
+FORMATS = {
+    "text": Format("text", ".txt .text .md .markdown .rst", "plain:read_text"),
+    "html": Format("HTML", ".html .htm .xhtml", "html:read_html"),
+    "pdf": Format("a PDF", ".pdf", "pdf:read_pdf", is_text=False),
+    "word": Format("a Word file", ".docx .docm .dotx", "word:read_word", is_text=False),
+    "mail": Format("an e-mail", ".eml", "mail:read_mail"),
+    "mailbox": Format(
+        "a mailbox", ".mbox .mbx", "mail:read_mailbox", has_rows=True, counter="mail:count_messages"
+    ),
+    "csv": Format("CSV", ".csv", "rows.delimited:read_csv", has_rows=True),
+    "tsv": Format("TSV", ".tsv .tab", "rows.delimited:read_tsv", has_rows=True),
+    "json": Format("JSON", ".json", "rows.json_files:read_json", has_rows=True),
+    "jsonl": Format("JSON Lines", ".jsonl .ndjson", "rows.json_files:read_jsonl", has_rows=True),
+    "excel": Format(
+        "an Excel workbook",
+        ".xlsx .xlsm .xltx",
+        "rows.excel:read_excel",
+        is_text=False,
+        has_rows=True,
+        slowness=32,
+    ),
+    "parquet": Format(
+        "a Parquet file",
+        ".parquet .pq",
+        "rows.parquet:read_parquet",
+        is_text=False,
+        has_rows=True,
+        slowness=0,
+        counter="rows.parquet:count_rows",
+    ),
+}
+_EXTENSIONS = {each: name for name, form in FORMATS.items() for each in form.extensions.split()}
+
+_ZIP = b"PK\x03\x04"
+_ZIP_MEMBERS = {"word/document.xml": "word", "xl/workbook.xml": "excel"}
+_SIGNATURES = {b"%PDF-": "pdf", b"PAR1": "parquet", b"PARE": "parquet"}
+_PASS_FOR_TEXT = (b"%PDF-", b"{\\rtf")
+
+_PACKED = "a compressed file. Unpack it"
+_IMAGE = "an image. Get its text with an OCR tool such as tesseract"
+_UNREAD_SIGNATURES = {
+    b"{\\rtf": "an RTF file. Save it as .docx",
+    _ZIP: "a zip archive. Unpack it",
+    COMPOUND_FILE: "an old or encrypted Office file. Save it as .docx or .xlsx without a password",
+    b"SQLite format 3": "a database. Export its rows as CSV",
+    b"ARROW1": "an Arrow file. Save it as Parquet",
+    **dict.fromkeys((b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc"), _PACKED),
+    **dict.fromkeys((b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*"), _IMAGE),
+}
+_UNREAD_EXTENSIONS = {
+    ".doc": "a Word file in the format from before 2007. Save it as .docx",
+    ".xls": "an Excel workbook in the format from before 2007. Save it as .xlsx or CSV",
+    ".xlsb": "a binary Excel workbook. Save it as .xlsx or CSV",
+    ".odt": "an OpenDocument text. Save it as .docx",
+    **dict.fromkeys((".ods", ".numbers"), "a spreadsheet, but not Excel's. Save it as .xlsx"),
+    **dict.fromkeys((".pptx", ".ppt", ".odp"), "a presentation. Save it as a PDF"),
+    ".msg": "an Outlook message. Save it as .eml",
+    ".pst": "an Outlook mailbox. Convert it to .mbox with a tool such as readpst",
+}
+
+_HEADERS = r"(?:(?:[\w-]+:|[ \t]).*\n)"
+_OPENINGS = {
+    "html": re.compile(r"(?is)(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*<(!doctype\s+html|html[\s>])"),
+    "mailbox": re.compile(r"From \S+ +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .*\d:\d\d.*\n[\w-]+:"),
+    # A note that merely begins with "From:" and "Subject:" is as good as plain text.
+    "mail": re.compile(
+        rf"(?i)(?={_HEADERS}*?from:){_HEADERS}*?(mime-version|message-id|content-type):"
+    ),
+    "json": re.compile(r'\[\s*\{\s*"'),
+}
+_CELL = r'(.*[,;\t])?[ "]*{}[ "]*[,;\t\n]'
+# Spaces around the names are allowed only if there are two, as "a, text, b" could be prose.
+_CSV_HEADER = re.compile(
+    r'(?i)"?sep=.|(.*[,;\t]"?text"?([,;\t]\S.*)?|"?text"?[,;\t]\S.*)\n'
+    rf"|(?={_CELL.format('id')}){_CELL.format('text')}"
+)
+_LONGEST_HEADER = 4096
+
+
+def format_named(name: str) -> str | None:
+    """A format goes by its own name, and by each of its extensions."""
+    name = name.lower().removeprefix(".")
+    return name if name in FORMATS else _EXTENSIONS.get(f".{name}")
+
+
+def format_by_name(path: str) -> str | None:
+    return _EXTENSIONS.get(_extension(path))
+
+
+def detect_format(file: File, stated: str | None, *, expects_rows: bool = False) -> str:
+    """By the user's word, else by a signature, else by the extension, else by how it begins."""
+    expected = stated or format_by_name(file.name)
+    signed = _by_signature(file, expected)
+    if signed and stated not in (None, signed):
+        raise InputError(
+            f"{file.name} is {FORMATS[signed].kind}, not {FORMATS[stated or signed].kind}. "
+            "Check the path, and the format that was asked for."
+        )
+    # `first_line` comes last here and below, because it uses up the bytes of a pipe.
+    if not file.head or not (signed or file.start or file.first_line):
+        raise InputError(f"{file.name} is empty. Check that it was saved or sent in full.")
+    return signed or expected or _by_opening(file, expects_rows)
+
+
+def _by_signature(file: File, expected: str | None) -> str | None:
+    """The format that the first bytes prove. Refuses a file that is known to have no reader."""
+    head = file.head
+    if not (file.encoding is None or b"\0" in head or head.startswith(_PASS_FOR_TEXT)):
+        return None
+    if head.startswith((_ZIP, COMPOUND_FILE)) and expected in _ZIP_MEMBERS.values():
+        return None  # its reader knows best what is wrong with it
+    if head.startswith(_ZIP):
+        with suppress(*ZIP_FAULTS), zipfile.ZipFile(file.binary()) as archive:
+            for member in archive.namelist():
+                if member in _ZIP_MEMBERS:
+                    return _ZIP_MEMBERS[member]
+    for signature, name in _SIGNATURES.items():
+        if head.startswith(signature):
+            return name
+    known = next((why for mark, why in _UNREAD_SIGNATURES.items() if head.startswith(mark)), None)
+    if file.encoding is None or head.startswith((_ZIP, COMPOUND_FILE)):
+        known = _UNREAD_EXTENSIONS.get(_extension(file.name), known)
+    if known:
+        raise InputError(f"{file.name} is {known} first.")
+    return None
+
+
+def _by_opening(file: File, expects_rows: bool) -> str:
+    for name, opening in _OPENINGS.items():
+        if opening.match(file.start):
+            return name
+    line = file.first_line  # `start` may be less: only what a slow pipe had sent
+    if len(line) < _LONGEST_HEADER and not line.startswith("{") and _CSV_HEADER.match(f"{line}\n"):
+        return "csv"
+    if _OPENINGS["json"].match(line) or (line == "[" and file.start.strip() in ("", "[")):
+        return "json"
+    if json_object(line) or (line.startswith('{"') and len(line) > LONGEST_FIRST_LINE // 2):
+        return "json"
+    if _extension(file.name) == ".xls":  # what many web sites call their tab-separated exports
+        return "tsv"
+    if not expects_rows:
+        return "text"
+    if line in ("[", "{") or line.startswith('["'):
+        return "json"
+    return "jsonl" if re.search(r"^\s*\{", file.start, re.MULTILINE) else "csv"
+
+
+def _extension(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def _load(reference: str) -> Any:
+    module, _, function = reference.partition(":")
+    return getattr(import_module(f"{__package__}.{module}"), function)

@@ -1,0 +1,1 @@
+"""Paths become open files, and bytes become text."""

@@ -1,0 +1,184 @@
+"""A file, a pipe or stdin, opened for a reader."""
+
+from __future__ import annotations
+
+import codecs
+import io
+import logging
+import os
+import re
+import stat
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
+from typing import BinaryIO
+
+from structgen.documents.io import limits
+from structgen.documents.io.decoding import (
+    ESCAPE,
+    SURROGATES,
+    detect_encoding,
+    is_binary,
+    is_utf_8_by_chance,
+    repair,
+)
+from structgen.errors import InputError
+
+STDIN = "-"
+LONGEST_FIRST_LINE = limits.MIB
+
+_HEAD_BYTES = 4096
+_BLOCK = 2**16
+_MARK = "\ufeff"
+_DOS_END = "\x1a"
+
+_log = logging.getLogger("structgen")
+
+
+def display_name(path: str) -> str:
+    return "<stdin>" if path == STDIN else path
+
+
+def check_readable(path: str) -> os.stat_result:
+    """Does not open the file, which for a named pipe would use it up."""
+    if path == STDIN:
+        with suppress(AttributeError, OSError, ValueError):  # None, or replaced as in a notebook
+            return os.fstat(sys.stdin.fileno())
+        raise InputError("stdin is closed, or is no file. Name a file, or pipe a text in.")
+    try:
+        status = os.stat(path)
+    except FileNotFoundError:
+        raise InputError(f"The file {path} does not exist. Check the path.") from None
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if stat.S_ISDIR(status.st_mode):
+        raise InputError(f"{path} is a folder. Name a file in it.")
+    if not os.access(path, os.R_OK):
+        raise unreadable(path, PermissionError(0, "Permission denied"))
+    return status
+
+
+@contextmanager
+def open_file(path: str, encoding: str | None = None) -> Iterator[File]:
+    check_readable(path)
+    # Not sys.stdin itself: a thread that waits on that would hold its lock when the process ends.
+    target = sys.stdin.fileno() if path == STDIN else path
+    try:
+        with open(target, "rb", closefd=path != STDIN) as stream, ExitStack() as cleanup:
+            yield File(display_name(path), stream, encoding, cleanup)
+    except OSError as error:
+        raise unreadable(display_name(path), error) from None
+
+
+def unreadable(name: str, error: OSError) -> InputError:
+    reason = (error.strerror or str(error)).lower()
+    return InputError(f"{name} cannot be read: {reason}. Check the path and its permissions.")
+
+
+class File:
+    """Can be read once. Its text has no byte order mark, and every line end is a line feed."""
+
+    def __init__(
+        self, name: str, stream: io.BufferedReader, encoding: str | None, cleanup: ExitStack
+    ) -> None:
+        self.name = name
+        self.head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
+        self.encoding = encoding or detect_encoding(self.head)  # None: it is not text
+        self._guessed = encoding is None
+        self._stream = stream
+        self._repaired = False
+        self._cleanup = cleanup
+        self._whole: BinaryIO | None = stream if stream.seekable() and not stream.tell() else None
+        self._ahead = io.StringIO()  # what `first_line` has taken from the stream
+
+    @cached_property
+    def start(self) -> str:
+        """The text of `head`, from the first character that is not blank."""
+        text = self.head.decode(_with_byte_order(self.encoding or "latin-1", self.head), ESCAPE)
+        return re.sub("\r\n?", "\n", text.lstrip(_MARK).lstrip())
+
+    def binary(self) -> BinaryIO:
+        """The whole file, seekable and at its start. A pipe's text must not have been read."""
+        if self._whole is None:
+            self._whole = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            while block := self._stream.read(_BLOCK):
+                self._whole.write(block)
+                if self._whole.tell() > limits.MAX_FILE_BYTES:
+                    raise limits.too_large(self.name, limits.MAX_FILE_BYTES)
+        self._whole.seek(0)
+        return self._whole
+
+    @cached_property
+    def first_line(self) -> str:
+        """The first that is not blank, cut at `LONGEST_FIRST_LINE`. It is still there to read."""
+        found = ""
+        while not found and self._ahead.tell() < LONGEST_FIRST_LINE:
+            if not self._ahead.write(line := self._text.readline(LONGEST_FIRST_LINE)):
+                break
+            found = line.strip(_MARK + _DOS_END).strip()
+        self._ahead.seek(0)
+        return found
+
+    def read(self) -> str:
+        blocks, size, length = [], 0, 0
+        with suppress(io.UnsupportedOperation):  # it may be in memory
+            size = os.fstat(self._stream.fileno()).st_size
+        while max(size, length) <= limits.MAX_TEXT_BYTES and (block := self.block(_BLOCK)):
+            blocks.append(block)
+            length += len(block)
+        if max(size, length) > limits.MAX_TEXT_BYTES:
+            raise limits.too_large(self.name, limits.MAX_TEXT_BYTES)
+        return self.decode("".join(blocks).lstrip(_MARK).rstrip(_DOS_END), self.name)
+
+    def block(self, size: int) -> str:
+        """Up to `size` more characters, marks included. Pass what is used through `decode`."""
+        return self._ahead.read(size) or self._text.read(size)
+
+    def lines(self, longest: int) -> Iterator[str]:
+        """With their ends; one past `longest` is cut just past it. Pass each through `decode`."""
+        while line := self._line(longest + 1):
+            cut = len(line) > longest
+            # Files that were joined with `cat` have a mark at each seam.
+            yield line if cut else line.lstrip(_MARK + _DOS_END).rstrip(_DOS_END)
+            length = len(line)
+            while cut and line and not line.endswith("\n"):
+                length += len(line := self._line(_BLOCK))
+                if length > limits.MAX_TEXT_BYTES:
+                    raise limits.too_large(f"A line of {self.name}", longest)
+
+    def decode(self, text: str, place: str) -> str:
+        """Settle the bytes that the encoding did not explain, or raise `InputError`."""
+        if is_binary(text):
+            raise InputError(f"{place} holds binary data, not text. Save it again as plain text.")
+        if not SURROGATES.search(text):
+            return (repair(text) or text) if self._repaired and is_utf_8_by_chance(text) else text
+        repaired = repair(text) if self._guessed and self.encoding == "utf-8" else None
+        if repaired is None:
+            raise InputError(
+                f"{place} is not valid {self.encoding}. Save it as UTF-8, or name its encoding, "
+                "as in --encoding cp1251."
+            )
+        if not self._repaired:
+            self._repaired = True
+            _log.warning("%s is not UTF-8, so it is read as Windows-1252.", self.name)
+        return repaired
+
+    def _line(self, most: int) -> str:
+        line = self._ahead.readline(most)
+        return line if line.endswith("\n") else line + self._text.readline(most - len(line))
+
+    @cached_property
+    def _text(self) -> io.TextIOWrapper:
+        if self.encoding is None:
+            raise InputError(f"{self.name} holds binary data, not text. Convert it to plain text.")
+        return io.TextIOWrapper(self._stream, _with_byte_order(self.encoding, self.head), ESCAPE)
+
+
+def _with_byte_order(encoding: str, head: bytes) -> str:
+    """Python's own "utf-16" and "utf-32" refuse a stream that has no mark."""
+    name = codecs.lookup(encoding).name
+    if name not in ("utf-16", "utf-32"):
+        return name
+    return f"{name}-be" if (detect_encoding(head) or "").endswith("be") else f"{name}-le"

@@ -1,0 +1,1 @@
+"""Back ends run forward passes for structgen's own decoding loop."""

@@ -1,0 +1,1 @@
+"""Attention that reads the shared KV cache in place."""

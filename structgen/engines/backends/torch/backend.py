@@ -1,0 +1,74 @@
+"""What all torch back ends share: logits in, choices out, and sizes that suit the device."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from itertools import islice
+
+import torch
+from torch import Tensor
+
+from structgen.engines.backends.machine import trim_heap
+from structgen.engines.backends.torch.attention.store import KeyValueStore
+from structgen.engines.backends.torch.memory import free_bytes, is_out_of_memory
+from structgen.engines.backends.torch.sampler import choose_all
+from structgen.engines.decoding.backend import Backend, Extent, Feed, Limits, Pick
+
+_CACHE_SHARE = 0.5  # of the memory that is free once the weights are loaded
+_SLOTS_PER_SEQUENCE = 2048
+_TRIM_TOKENS = 500
+# Sequences in flight, tokens in a pass, and a pass's fixed cost in tokens.
+_STEPS = {"cpu": (32, 512, 32.0), "mps": (32, 1024, 100.0), "cuda": (256, 8192, 1000.0)}
+
+
+class TorchBackend(Backend):
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self._store = KeyValueStore(limits.cache_slots)
+        self._untrimmed = 0
+
+    @torch.inference_mode()
+    def run(self, feeds: list[Feed]) -> list[list[Pick]]:
+        decisions = [decision for feed in feeds for decision in feed.decisions]
+        try:
+            logits = self.logits(feeds)
+            choices = iter(choose_all(logits, decisions) if decisions else ())
+        except Exception as error:
+            self._discard(feeds)
+            if is_out_of_memory(error):
+                raise MemoryError from error
+            raise
+        # Steps of ever new sizes leave freed memory all over the heap.
+        self._untrimmed += sum(len(feed.tokens) - feed.cached for feed in feeds)
+        if logits.is_cpu and self._untrimmed > _TRIM_TOKENS:
+            self._untrimmed = 0
+            trim_heap()
+        return [list(islice(choices, len(feed.decisions))) for feed in feeds]
+
+    def evict(self, slots: Extent) -> None:
+        self._store.free(slots)
+
+    @abstractmethod
+    def logits(self, feeds: list[Feed]) -> Tensor:
+        """One row for each decision, in order."""
+
+    def _discard(self, feeds: list[Feed]) -> None:
+        """Drop what a failed pass may have left half written."""
+
+
+def choose_limits(
+    devices: list[torch.device], context: int, token_bytes: int, batch_size: int | None
+) -> Limits:
+    """`token_bytes` is what one token takes of the cache, on all of the model's devices."""
+    sequences, step_tokens, overhead = _STEPS[devices[0].type]
+    batch_size = batch_size or sequences
+    # Layers keep their cache on their own device, so the fullest card sets the size.
+    room = _CACHE_SHARE * min(map(free_bytes, devices)) * len(devices)
+    wanted = context + batch_size * _SLOTS_PER_SEQUENCE
+    return Limits(
+        context_length=context,
+        cache_slots=max(1, min(int(room / token_bytes), wanted)),
+        batch_size=batch_size,
+        step_tokens=step_tokens,
+        overhead_tokens=overhead,
+    )

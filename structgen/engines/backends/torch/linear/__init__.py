@@ -1,0 +1,1 @@
+"""Linear layers for the CPU, with their weights laid out once."""

@@ -1,0 +1,49 @@
+"""Matrix products for the CPU whose weights are laid out once, and the choice among them."""
+
+from __future__ import annotations
+
+import os
+import platform
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from structgen.engines.backends.torch.hardware import cpu_has
+
+Kernel = Callable[[Tensor], Tensor]
+MakeKernel = Callable[[Tensor, Tensor | None], Kernel]
+
+# oneDNN and torch each keep the code for the last 1,024 shapes, at over half a megabyte apiece.
+# Every size of step has shapes of its own, so memory would grow for thousands of documents.
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "192")
+
+# MKL picks its kernels for cos, exp and the like at the first call. If two threads make that call
+# together on an Intel processor, one may get only four correct digits (pytorch/pytorch#188792).
+torch.ones(1, device="cpu").cos()
+
+
+class PrepackedKernel:
+    """torch's own product reorders the weight at every call, which is most of a small pass."""
+
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
+        self._bias = bias
+        self._multiply = torch.ops.mkldnn._linear_pointwise.default
+
+    def __call__(self, inputs: Tensor) -> Tensor:
+        outputs: Tensor = self._multiply(inputs, self._packed, self._bias, "none", [], "")
+        return outputs
+
+
+def plain_kernel(weight: Tensor, bias: Tensor | None) -> Kernel:
+    return partial(torch.nn.functional.linear, weight=weight, bias=bias)
+
+
+def float_kernel(dtype: torch.dtype) -> MakeKernel:
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    native = cpu_has("avx512_bf16") if dtype == torch.bfloat16 else dtype == torch.float32
+    packs = is_x86 and native and torch.backends.mkldnn.is_available()
+    return PrepackedKernel if packs else plain_kernel

@@ -1,0 +1,96 @@
+"""A model's folder, read without transformers. Anything unusual is declined, never guessed at."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from torch import Tensor
+
+from structgen.engines.backends.torch.backend import choose_limits
+from structgen.engines.backends.torch.linear.int8 import Int8Kernel
+from structgen.engines.backends.torch.linear.kernels import float_kernel
+from structgen.engines.backends.torch.llama.architecture import Architecture
+from structgen.engines.backends.torch.llama.decoder import Decoder, LlamaBackend, Read
+from structgen.engines.decoding.engine import TokenEngine
+from structgen.engines.models.folder import plain_tokenizer, read_json
+from structgen.engines.models.tokenizer import Tokenizer
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    shape: Architecture
+    files: dict[str, Path]  # by tensor
+    tokenizer: Tokenizer
+
+    @classmethod
+    def find(cls, name: str) -> Checkpoint | None:
+        """None unless all of it is on disk and as expected. transformers then has its say."""
+        try:
+            folder = _folder(name)
+            if folder is None or (folder / "adapter_config.json").exists():
+                return None
+            config = read_json(folder / "config.json")
+            if (shape := Architecture.of(config)) is None:
+                return None
+            files = _weight_files(folder, shape)
+            tokenizer = files and plain_tokenizer(name, folder, config)
+            return cls(shape, files, tokenizer) if files and tokenizer else None
+        except (OSError, ValueError, KeyError, TypeError, AttributeError, SafetensorError):
+            return None
+
+    @property
+    def parameters(self) -> int:
+        return sum(map(math.prod, self.shape.shapes().values()))
+
+    def engine(
+        self, name: str, dtype: torch.dtype, *, int8: bool, batch_size: int | None
+    ) -> TokenEngine:
+        shape = self.shape
+        decoder = Decoder(shape, self._reader(), dtype, Int8Kernel if int8 else float_kernel(dtype))
+        token_bytes = 2 * shape.layers * shape.key_heads * shape.head_width * dtype.itemsize
+        limits = choose_limits([torch.device("cpu")], shape.context, token_bytes, batch_size)
+        return TokenEngine(name, LlamaBackend(decoder, limits), self.tokenizer)
+
+    def _reader(self) -> Read:
+        # A mapping for each layer, so that weights that have been repacked take no more room.
+        @lru_cache(maxsize=1)
+        def mapped(path: Path, layer: str) -> Any:
+            return safe_open(path, "pt")
+
+        def read(name: str) -> Tensor:
+            layer = ".".join(name.split(".")[:3])
+            tensor: Tensor = mapped(self.files[name], layer).get_tensor(name)
+            return tensor if tensor.ndim > 1 else tensor.clone()
+
+        return read
+
+
+def _folder(name: str) -> Path | None:
+    if os.path.isdir(name):
+        return Path(name)
+    from huggingface_hub import try_to_load_from_cache
+
+    config = try_to_load_from_cache(name, "config.json")
+    return Path(config).parent if isinstance(config, str) else None
+
+
+def _weight_files(folder: Path, shape: Architecture) -> dict[str, Path] | None:
+    index = read_json(folder / "model.safetensors.index.json", optional=True)
+    single = folder / "model.safetensors"
+    paths = [single] if single.exists() else {folder / f for f in index["weight_map"].values()}
+    files, shapes = {}, {}
+    for path in paths:
+        with safe_open(path, "pt") as file:
+            for name in file.keys():  # noqa: SIM118 (it is no dict)
+                part = file.get_slice(name)
+                if part.get_dtype() not in ("F32", "BF16", "F16"):
+                    return None
+                files[name], shapes[name] = path, part.get_shape()
+    return files if shapes == shape.shapes() else None

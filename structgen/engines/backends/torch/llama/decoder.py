@@ -1,0 +1,123 @@
+"""The forward pass of a Llama-like decoder over one packed step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import linear, rms_norm, silu
+
+from structgen.engines.backends.torch.attention.layout import Layout
+from structgen.engines.backends.torch.attention.step import Step
+from structgen.engines.backends.torch.backend import TorchBackend
+from structgen.engines.backends.torch.linear.kernels import Kernel, MakeKernel
+from structgen.engines.backends.torch.llama.architecture import Architecture
+from structgen.engines.decoding.backend import Feed, Limits
+from structgen.filters.masks import unpack
+
+Read = Callable[[str], Tensor]
+
+_FEW_TOKENS = 1024  # up to this many rows of the output layer are cheaper to gather than to skip
+
+
+class Decoder:
+    def __init__(self, shape: Architecture, read: Read, dtype: torch.dtype, make: MakeKernel):
+        self.shape = shape
+        self._dtype = dtype
+        self._embeddings = read("model.embed_tokens.weight")
+        self._layers = [
+            _Layer(shape, lambda name, n=n: read(f"model.layers.{n}.{name}").to(dtype), make)  # type: ignore[misc]
+            for n in range(shape.layers)
+        ]
+        self._norm = read("model.norm.weight").to(dtype)
+        self._outputs = self._embeddings if shape.tied else read("lm_head.weight")
+        self._head = make(self._outputs.to(dtype), None)
+        self._frequencies = shape.frequencies()
+
+    def __call__(self, step: Step, tokens: list[int] | None = None) -> Tensor:
+        """The logits of the step's decisions. Given `tokens`, those of the others are -inf."""
+        layout = step.layout
+        state = self._embeddings[torch.tensor(layout.tokens)].to(self._dtype)
+        angles = torch.tensor(layout.positions, dtype=torch.float32)[:, None] * self._frequencies
+        cos, sin = angles.cos(), angles.sin()
+        turn = [torch.cat(pair, 1)[:, None].to(self._dtype) for pair in ((cos, cos), (-sin, sin))]
+
+        *lower, top = self._layers
+        for layer in lower:
+            layer.add(state, layer.attend(state, turn, step))
+        attended = top.attend(state, turn, step)
+        if not layout.decision_rows:
+            return state[:0]
+        # Of the other rows, only the keys and values are ever read.
+        rows = torch.tensor(layout.decision_rows)
+        state = state[rows]
+        top.add(state, attended[rows])
+        state = rms_norm(state, self._norm.shape, self._norm, self.shape.epsilon)
+        if tokens is None:
+            return self._head(state)
+        logits = state.new_full((len(state), self.shape.vocabulary), -torch.inf)
+        logits[:, tokens] = linear(state, self._outputs[tokens].to(self._dtype))
+        return logits
+
+
+class _Layer:
+    def __init__(self, shape: Architecture, read: Read, make: MakeKernel) -> None:
+        def product(part: str, *names: str) -> Kernel:
+            def joined(kind: str) -> Tensor:
+                tensors = [read(f"{part}.{name}_proj.{kind}") for name in names]
+                return torch.cat(tensors) if len(tensors) > 1 else tensors[0]
+
+            return make(joined("weight"), joined("bias") if names[0] in shape.biased else None)
+
+        self._shape = shape
+        self._norms = read("input_layernorm.weight"), read("post_attention_layernorm.weight")
+        self._into_heads = product("self_attn", "q", "k", "v")
+        self._from_heads = product("self_attn", "o")
+        self._widen, self._narrow = product("mlp", "gate", "up"), product("mlp", "down")
+        self._head_norms = None
+        if shape.normed_heads:
+            counts = {"q": shape.heads, "k": shape.key_heads}
+            norms = [read(f"self_attn.{n}_norm.weight").expand(c, -1) for n, c in counts.items()]
+            self._head_norms = torch.cat(norms)
+        self._options = {"sliding_window": shape.window}
+
+    def attend(self, state: Tensor, turn: list[Tensor], step: Step) -> Tensor:
+        shape = self._shape
+        normed = rms_norm(state, [shape.width], self._norms[0], shape.epsilon)
+        heads = self._into_heads(normed).view(len(state), -1, shape.head_width)
+        turning, value = heads.split([shape.heads + shape.key_heads, shape.key_heads], 1)
+        if self._head_norms is not None:
+            turning = rms_norm(turning, [shape.head_width], None, shape.epsilon) * self._head_norms
+        cos, sin = turn
+        turned = (turning * cos).add_(turning.roll(shape.head_width // 2, -1).mul_(sin))
+        query, key = turned.transpose(0, 1).split([shape.heads, shape.key_heads])
+        return step.attend(self, query, key, value.transpose(0, 1), self._options).flatten(1)
+
+    def add(self, state: Tensor, attended: Tensor) -> None:
+        state += self._from_heads(attended)
+        normed = rms_norm(state, [self._shape.width], self._norms[1], self._shape.epsilon)
+        gate, up = self._widen(normed).chunk(2, -1)
+        state += self._narrow(silu(gate).mul_(up))
+
+
+class LlamaBackend(TorchBackend):
+    def __init__(self, model: Decoder, limits: Limits) -> None:
+        super().__init__(limits)
+        self.model = model
+
+    def logits(self, feeds: list[Feed]) -> Tensor:
+        return self.model(Step(Layout(feeds), self._store), _tokens_that_matter(feeds))
+
+
+def _tokens_that_matter(feeds: list[Feed]) -> list[int] | None:
+    """The few that are allowed, unless a confidence is wanted: that is a share of all tokens."""
+    masks = []
+    for feed in feeds:
+        for decision in feed.decisions:
+            if decision.mask is None or feed.request.prior is not None:
+                return None
+            masks.append(decision.mask)
+    tokens = unpack(np.bitwise_or.reduce(masks)) if masks else []
+    return tokens if len(tokens) <= _FEW_TOKENS else None

@@ -1,0 +1,74 @@
+"""Turn a transformers model and tokenizer into an engine that suits the hardware."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+from transformers import PreTrainedModel
+
+from structgen.engines.backends.torch.backend import choose_limits
+from structgen.engines.backends.torch.linear.int8 import Int8Kernel
+from structgen.engines.backends.torch.linear.kernels import float_kernel, plain_kernel
+from structgen.engines.backends.torch.linear.replacing import replace_linears
+from structgen.engines.backends.torch.memory import cache_bytes_per_token
+from structgen.engines.backends.torch.pretrained.backends import PackedBackend, PlainBackend
+from structgen.engines.backends.torch.pretrained.packing import can_pack
+from structgen.engines.decoding.backend import Limits
+from structgen.engines.decoding.engine import TokenEngine
+from structgen.engines.models.folder import end_tokens
+from structgen.engines.models.templates import compile_template
+from structgen.engines.models.tokenizer import Tokenizer
+from structgen.errors import ModelError
+from structgen.filters.vocabulary import Vocabulary
+
+_UNSTATED_CONTEXT = 8192
+
+
+def assemble(
+    name: str,
+    model: PreTrainedModel,
+    tokenizer: Any,
+    *,
+    int8: bool = False,
+    batch_size: int | None = None,
+) -> TokenEngine:
+    model.eval()
+    wrapped = wrap_tokenizer(name, model, tokenizer)
+    packed = can_pack(model)
+    kernel = Int8Kernel if int8 else float_kernel(model.dtype)
+    if model.device.type == "cpu" and kernel is not plain_kernel:
+        replace_linears(model, kernel)
+    limits = _limits(model, batch_size)
+    if packed:
+        return TokenEngine(name, PackedBackend(model, limits), wrapped)
+    plain = replace(limits, batch_size=batch_size or 8, packed=False)
+    return TokenEngine(name, PlainBackend(model, plain), wrapped)
+
+
+def _limits(model: PreTrainedModel, batch_size: int | None) -> Limits:
+    config = model.config.get_text_config()
+    names = ("max_position_embeddings", "max_seq_len", "seq_length")
+    context = next(filter(None, (getattr(config, n, None) for n in names)), _UNSTATED_CONTEXT)
+    devices = list(dict.fromkeys(parameter.device for parameter in model.parameters()))
+    return choose_limits(devices, context, cache_bytes_per_token(config, model.dtype), batch_size)
+
+
+def wrap_tokenizer(name: str, model: PreTrainedModel, tokenizer: Any) -> Tokenizer:
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    if backend is None or backend.get_vocab_size() <= len(backend.get_added_tokens_decoder()):
+        raise ModelError(
+            f"{name} has no tokenizer.json, and none could be made from its files. Save its fast "
+            "tokenizer beside it with save_pretrained."
+        )
+    size = model.config.get_text_config().vocab_size
+    stated = getattr(model.generation_config, "eos_token_id", None)
+    template = tokenizer.get_chat_template() if tokenizer.chat_template else ""
+    eos = end_tokens(backend, tokenizer.eos_token_id, template, stated, size)
+    special = tokenizer.special_tokens_map
+    return Tokenizer.wrap(
+        backend,
+        Vocabulary(backend.to_str(), eos, size),
+        bos=tokenizer.bos_token_id,
+        template=compile_template(name, template, special) if template else None,
+    )

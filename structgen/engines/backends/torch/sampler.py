@@ -1,0 +1,149 @@
+"""Masks and sampling on the model's device, with one transfer back to the host."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from structgen.engines.backends.torch.transfer import to_device
+from structgen.engines.decoding.backend import CANDIDATES, Decision, Pick
+
+_FLOOR = -1e30  # an allowed token always beats a masked one, even if the model gives it -inf
+_FEW = 256  # up to this many allowed tokens are gathered, which beats masking a whole row
+_TINY = 1e-20  # anything smaller may be 0 as a float32
+
+
+def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Pick]:
+    """Answer each decision from its row of `logits`."""
+    device = logits.device
+    logits = logits.nan_to_num(*_limits(logits.dtype))
+    scores = logits.log_softmax(-1, dtype=torch.float32)
+    versions = (
+        [scores, _penalised(logits, decisions)] if any(d.seen for d in decisions) else [scores]
+    )
+    lists = [_few_allowed(decision, scores.shape[1]) for decision in decisions]
+    narrow = [row for row, ids in enumerate(lists) if ids is not None]
+    wide = [row for row, ids in enumerate(lists) if ids is None]
+
+    tables = []
+    if narrow:
+        padded = np.full((len(narrow), _FEW), -1)
+        for line, few in zip(padded, (few for few in lists if few is not None), strict=True):
+            line[: len(few)] = few
+        ids = to_device(padded, device)
+        rows = to_device(narrow, device)[:, None]
+        allowed = [each[rows, ids].masked_fill(ids < 0, -torch.inf) for each in versions]
+        tables.append(_table(allowed[0], allowed[-1], ids, [decisions[row] for row in narrow]))
+    if wide:
+        others = [decisions[row] for row in wide]
+        allowed = [_apply_masks(each[to_device(wide, device)], others) for each in versions]
+        tables.append(_table(allowed[0], allowed[-1], None, others))
+    table = torch.cat(tables).cpu().numpy()[np.argsort(narrow + wide)]
+
+    counts = np.isfinite(table[:, -CANDIDATES:]).sum(1).tolist()
+    best = table[:, 3:-CANDIDATES].astype(np.int64).tolist()
+    probabilities = np.exp(table[:, -CANDIDATES:]).tolist()
+    choices = [
+        Pick(int(token), probability, mass, list(zip(some[:count], shares, strict=False)))
+        for (token, probability, mass), some, shares, count in zip(
+            table[:, :3].tolist(), best, probabilities, counts, strict=True
+        )
+    ]
+    if whole := [row for row, decision in enumerate(decisions) if decision.whole]:
+        for row, logs in zip(whole, scores[to_device(whole, device)].cpu().numpy(), strict=True):
+            choices[row] = replace(choices[row], row=logs)
+    return choices
+
+
+def _penalised(logits: Tensor, decisions: list[Decision]) -> Tensor:
+    places = [(row, token) for row, each in enumerate(decisions) for token in each.seen]
+    rows, tokens = to_device(places, logits.device).T
+    penalties = [decision.sampling.repetition_penalty for decision in decisions]
+    penalty = to_device(penalties, logits.device, torch.float32)[rows]
+    scores = logits.to(torch.float32, copy=True)
+    seen = scores[rows, tokens]
+    scores[rows, tokens] = torch.where(seen < 0, seen * penalty, seen / penalty).nan_to_num()
+    return scores
+
+
+def _limits(dtype: torch.dtype) -> tuple[float, float, float]:
+    """What stands in for NaN, +inf and -inf."""
+    floor = max(_FLOOR, torch.finfo(dtype).min)
+    return floor, -floor, floor
+
+
+def _few_allowed(decision: Decision, size: int) -> NDArray[np.intp] | None:
+    if decision.mask is None:
+        return np.arange(size) if size <= _FEW else None
+    words = np.flatnonzero(decision.mask)
+    if len(words) > _FEW:
+        return None
+    bits = np.flatnonzero(np.unpackbits(decision.mask[words].view(np.uint8), bitorder="little"))
+    return words[bits >> 5] * 32 + (bits & 31) if len(bits) <= _FEW else None
+
+
+def _table(
+    allowed: Tensor, penalised: Tensor, ids: Tensor | None, decisions: list[Decision]
+) -> Tensor:
+    """By row: the token, its probability, that of all allowed, the best, and their logarithms.
+
+    Token ids are exact in float32, so one array carries everything home.
+    """
+    best, places = allowed.topk(CANDIDATES)
+    # Only a penalty moves the best token, and only its own row may notice that one is there.
+    picked = places[:, :1].clone()
+    if moved := [row for row, each in enumerate(decisions) if each.seen]:
+        rows = to_device(moved, allowed.device)
+        picked[rows, 0] = penalised[rows].argmax(-1)
+    if sampled := [row for row, each in enumerate(decisions) if not each.sampling.greedy]:
+        rows = to_device(sampled, allowed.device)
+        picked[rows, 0] = _sample(penalised[rows], [decisions[row] for row in sampled])
+    mass = best[:, :1].exp() / allowed.softmax(-1).gather(1, places[:, :1])
+    probability = allowed.gather(1, picked).exp()
+    if ids is not None:
+        picked, places = ids.gather(1, picked), ids.gather(1, places)
+    return torch.cat([picked, probability, mass, places, best], dim=1)
+
+
+def _apply_masks(scores: Tensor, decisions: list[Decision]) -> Tensor:
+    if all(decision.mask is None for decision in decisions):
+        return scores
+    size = scores.shape[1]
+    words = np.full((len(decisions), -(-size // 32)), -1, dtype=np.int32)
+    for row, decision in zip(words, decisions, strict=True):
+        if decision.mask is not None:
+            row[:] = decision.mask[: len(row)]
+    packed = to_device(words.view(np.uint8), scores.device, torch.uint8)
+    bits = 1 << torch.arange(8, dtype=torch.uint8, device=scores.device)
+    hidden = (packed[..., None] & bits).flatten(1)[:, :size] == 0
+    return scores.masked_fill(hidden, -torch.inf)
+
+
+def _sample(scores: Tensor, decisions: list[Decision]) -> Tensor:
+    size = scores.shape[1]
+    settings = [
+        (max(s.temperature, _TINY), s.top_k or size, max(s.top_p, _TINY), s.top_a, s.min_p, chance)
+        for s, chance in ((decision.sampling, decision.uniform) for decision in decisions)
+    ]
+    columns = to_device(settings, scores.device, torch.float32).T[..., None]
+    temperature, top_k, top_p, top_a, min_p, uniform = columns
+    scores = (scores - scores.amax(-1, keepdim=True)) / temperature
+
+    if any(d.sampling.top_k or d.sampling.top_p < 1 for d in decisions):
+        ranked, order = scores.sort(dim=-1, descending=True, stable=True)
+        beyond_k = torch.arange(size, device=scores.device) >= top_k
+        shares = ranked.masked_fill(beyond_k, -torch.inf).softmax(-1)
+        dropped = beyond_k | ((shares.cumsum(-1) - shares >= top_p) & (top_p < 1))
+        scores = scores.masked_fill(dropped.scatter(1, order, dropped), -torch.inf)
+
+    weights = scores.exp()  # the best has 1
+    least = torch.maximum(min_p, top_a / weights.sum(-1, keepdim=True))
+    weights = weights.masked_fill(weights < least, 0.0)
+    # A parallel sum can rise by rounding at a token of weight 0, which must never be drawn.
+    total = weights.cumsum(-1).masked_fill(weights == 0, -1.0)
+    reached: Tensor = total > uniform * total.amax(-1, keepdim=True)
+    return reached.to(torch.uint8).argmax(-1)

@@ -1,0 +1,1 @@
+"""The decoding loop: scheduler, cache, drafts, forks and guidance. It holds no tensors."""

@@ -1,0 +1,74 @@
+"""An engine made of a back end that runs forward passes, under structgen's own scheduler."""
+
+from __future__ import annotations
+
+import random
+from collections import abc
+from concurrent.futures import Future
+
+from structgen.engines.decoding.backend import Backend
+from structgen.engines.decoding.context_budget import fit
+from structgen.engines.decoding.drafts import Drafter, Habits
+from structgen.engines.decoding.scheduler import Counters, Scheduler
+from structgen.engines.decoding.sequence import Sequence
+from structgen.engines.decoding.worker import Worker
+from structgen.engines.features import ALL_FEATURES
+from structgen.engines.local import LocalEngine
+from structgen.engines.models.tokenizer import Tokenizer
+from structgen.engines.request import Completion, Request
+from structgen.filters import SchemaFilter
+
+
+class TokenEngine(LocalEngine):
+    features = ALL_FEATURES
+
+    def __init__(
+        self,
+        name: str,
+        backend: Backend,
+        tokenizer: Tokenizer,
+        *,
+        kind: str = "torch",
+        drafts: bool = True,
+        seed: int | None = None,
+    ) -> None:
+        """`seed` is for the requests that sample without one: each takes the next of a series."""
+        limits = backend.limits
+        super().__init__(name, tokenizer)
+        self.kind = kind
+        self._seeds = random.SystemRandom() if seed is None else random.Random(seed)
+        self.backend = backend
+        self.context_length = min(limits.context_length, limits.cache_slots)
+        self.batch_size = limits.batch_size
+        self._habits = Habits(tokenizer.vocabulary) if drafts and limits.packed else None
+        self._scheduler = Scheduler(backend)
+        self._worker = Worker(self._scheduler)
+
+    @property
+    def counters(self) -> Counters:
+        return self._scheduler.counters
+
+    def _start(self, requests: abc.Sequence[Request]) -> list[Future[Completion]]:
+        sequences = [self._sequence(request) for request in requests]
+        self._worker.submit(sequences)
+        return [sequence.future for sequence in sequences]
+
+    def close(self) -> None:
+        self._worker.stop()
+        self.backend.close()
+
+    def _sequence(self, request: Request) -> Sequence:
+        if (seed := request.sampling.seed) is None:
+            seed = self._seeds.getrandbits(64)
+        prompt, negative, transcript = fit(
+            request, self.tokenizer, self.context_length, self.name, self.backend.context_option
+        )
+        drafter = None
+        if self._habits is not None and negative is None:
+            shapes = [f.schema.shape for f in request.filters if isinstance(f, SchemaFilter)]
+            drafter = Drafter(self._habits, request.text, shapes[0] if shapes else None)
+        seam = 0
+        if request.shared_messages and not isinstance(request.prompt, str):
+            shared = self.tokenizer.shared_length(request.prompt, request.shared_messages)
+            seam = min(shared, len(prompt) - 1) if self.backend.limits.packed else 0
+        return Sequence(request, prompt, transcript, drafter, seam, negative, seed)

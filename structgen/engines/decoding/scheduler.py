@@ -1,0 +1,241 @@
+"""Continuous batching: decides which tokens of which sequences go into each pass."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass
+
+from structgen.engines.decoding.backend import Backend, Extent, Feed
+from structgen.engines.decoding.cache import MIN_SHARED, Page, PageTree
+from structgen.engines.decoding.fairness import Fairness
+from structgen.engines.decoding.guidance import Shadow
+from structgen.engines.decoding.sequence import Sequence
+from structgen.errors import ModelError, StructgenError
+
+Runner = Sequence | Shadow
+
+RECOVERY_PASSES = 64  # good passes after which a step that was shrunk for memory may double
+
+
+@dataclass
+class Counters:
+    """The work done so far."""
+
+    running: int = 0  # sequences in the batch now
+    passes: int = 0
+    tokens: int = 0  # fed to the model, rejected drafts included
+    rejected: int = 0
+    decisions: int = 0  # rows of logits
+    preemptions: int = 0
+
+
+class Scheduler:
+    def __init__(self, backend: Backend) -> None:
+        self.counters = Counters()
+        self._backend = backend
+        self._limits = backend.limits
+        self._step_tokens = backend.limits.step_tokens
+        self._good_passes = 0
+        self._cache = PageTree(backend.limits, backend.evict)
+        self._waiting: deque[Runner] = deque()
+        self._running: dict[Runner, Page] = {}  # oldest first, each with the leaf it writes to
+        self._fairness: Fairness[Runner] = Fairness()
+
+    @property
+    def idle(self) -> bool:
+        return not (self._waiting or self._running)
+
+    def add(self, sequence: Sequence) -> None:
+        self._waiting.extend(filter(None, (sequence, sequence.partner)))
+
+    def step(self) -> None:
+        for sequence in [sequence for sequence in self._running if sequence.future.done()]:
+            self._remove(sequence)
+        feeds = self._plan()
+        self.counters.running = len(self._running)
+        if feeds:
+            self._run(feeds)
+        elif self._running:
+            self._make_way()
+        self.counters.running = len(self._running)
+
+    def abandon(self, error: BaseException) -> None:
+        """Fail every sequence and forget the cache."""
+        for sequence in (*self._running, *self._waiting):
+            sequence.fail(error)
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop every sequence, without an answer, and the cache."""
+        for sequence in (*self._running, *self._waiting):
+            self._backend.release(sequence)
+        self._running.clear()
+        self._waiting.clear()
+        self.counters.running = 0
+        self._backend.evict(Extent(0, self._limits.cache_slots))
+        self._cache = PageTree(self._limits, self._backend.evict)
+
+    def _plan(self) -> dict[Runner, Feed]:
+        self._admit()
+        feeds: dict[Runner, Feed] = {}
+        room = self._step_tokens
+        resting = self._fairness.resting(self._running)
+        # Short tails go first, so a long prompt gets what is left and stalls nobody.
+        for sequence in sorted(self._running, key=self._uncached):
+            if room <= 0:
+                break
+            if sequence not in self._running or self._awaits_partner(sequence):
+                continue
+            if sequence in resting and sequence.partner is None:  # halves must keep step
+                continue
+            try:
+                with self._fairness.charging(sequence):
+                    feed = self._feed(sequence, room, feeds)
+            except Exception as error:
+                self._fail(sequence, error)
+                continue
+            if feed is not None:
+                feeds[sequence] = feed
+                room -= len(feed.tokens) - feed.cached
+        return feeds
+
+    def _feed(self, sequence: Runner, room: int, feeds: dict[Runner, Feed]) -> Feed | None:
+        while True:
+            leaf = self._running[sequence]
+            leaf = self._cache.grow(leaf, sequence.page_size(leaf.end))
+            self._running[sequence] = leaf
+            if leaf.spare:
+                break
+            # The youngest gives way, so the oldest always gets to its end.
+            youngest = next(reversed(self._running))
+            self._preempt(youngest)
+            feeds.pop(youngest, None)
+            if youngest is sequence:
+                return None
+        saving = self._limits.overhead_tokens / len(self._running)
+        tokens, decisions = sequence.plan(leaf.end + min(room, leaf.spare), leaf.end, saving)
+        context = leaf.extents(len(tokens) - leaf.end)
+        request, start = sequence.request, sequence.prompt_length
+        return Feed(request, start, tokens, leaf.end, decisions, context, owner=sequence)
+
+    def _awaits_partner(self, sequence: Runner) -> bool:
+        return sequence.partner is not None and self._uncached(sequence) == 0
+
+    def _make_way(self) -> None:
+        """Halves of guided sequences hold all the room, and wait for halves that have none."""
+        for sequence in filter(self._awaits_partner, list(self._running)):
+            self._preempt(sequence)
+            if (partner := sequence.partner) is not None and partner in self._waiting:
+                self._waiting.remove(partner)
+                self._waiting.appendleft(partner)
+
+    def _admit(self) -> None:
+        planned = sum(map(self._uncached, self._running))
+        while (
+            self._waiting
+            and len(self._running) < self._limits.batch_size
+            and planned < self._step_tokens
+        ):
+            sequence = self._waiting[0]
+            if sequence.future.done():
+                self._waiting.popleft()
+                continue
+            reusable = sequence.reusable() if self._limits.packed else []
+            cached = self._cache.cached_length(reusable)
+            if self._is_being_computed(reusable, cached, sequence.seam):
+                return
+            # Part of a declared prefix would make its rounding depend on what ran before.
+            leaf = self._cache.open([] if cached < sequence.seam else reusable)
+            needed = sequence.length - leaf.end
+            # One free slot for each sequence, or it would be preempted at once.
+            if self._running and not self._cache.has_room(needed + len(self._running) + 1):
+                self._cache.close(leaf, keep=False)
+                return
+            self._waiting.popleft()
+            self._running[sequence] = self._cache.grow(leaf, sequence.page_size(leaf.end))
+            planned += needed
+
+    def _is_being_computed(self, tokens: list[int], cached: int, seam: int) -> bool:
+        """Whether waiting a step would let `tokens` share more than the `cached` ones."""
+        end = seam if cached < seam else cached + MIN_SHARED
+        following = tokens[cached:end]
+        return end <= len(tokens) and any(
+            leaf.end < end <= other.length
+            and other.tokens[cached:end] == following
+            and other.tokens[:cached] == tokens[:cached]
+            for other, leaf in self._running.items()
+        )
+
+    def _run(self, feeds: dict[Runner, Feed]) -> None:
+        size = sum(len(feed.tokens) - feed.cached for feed in feeds.values())
+        try:
+            answers = self._backend.run(list(feeds.values()))
+        except Exception as error:
+            self._recover(feeds, size, error)
+            return
+        self.counters.passes += 1
+        self.counters.tokens += size
+        self._good_passes += 1
+        if self._good_passes % RECOVERY_PASSES == 0:
+            self._step_tokens = min(2 * self._step_tokens, self._limits.step_tokens)
+
+        for (sequence, feed), choices in zip(feeds.items(), answers, strict=True):
+            try:
+                with self._fairness.charging(sequence):
+                    valid = sequence.accept(feed, choices)
+            except Exception as error:
+                self._fail(sequence, error)
+                continue
+            self.counters.decisions += len(choices)
+            self.counters.rejected += len(feed.tokens) - valid
+            leaf = self._running[sequence]
+            if valid >= feed.cached:
+                leaf.tokens += feed.tokens[feed.cached : valid]
+            elif valid >= leaf.position:  # it went back on tokens of an earlier step
+                del leaf.tokens[valid - leaf.position :]
+            if sequence.future.done():
+                self._remove(sequence)
+            elif valid < leaf.position:  # the pages above may have other readers
+                self._preempt(sequence)
+
+    def _recover(self, feeds: dict[Runner, Feed], size: int, error: Exception) -> None:
+        """A failed pass left the cache's book-keeping as it was, so its tokens can be fed again."""
+        if isinstance(error, MemoryError) and size > 1:
+            self._step_tokens = size // 2
+            self._good_passes = 0
+        elif len(feeds) > 1:
+            for sequence, feed in feeds.items():
+                self._run({sequence: feed})
+        else:
+            self._fail(next(iter(feeds)), error)
+
+    def _uncached(self, sequence: Runner) -> int:
+        return sequence.length - self._running[sequence].end
+
+    def _preempt(self, sequence: Runner) -> None:
+        self._remove(sequence)
+        self._waiting.appendleft(sequence)
+        self.counters.preemptions += 1
+
+    def _remove(self, sequence: Runner) -> None:
+        self._cache.close(self._running.pop(sequence), keep=self._limits.packed)
+        self._backend.release(sequence)
+
+    def _fail(self, sequence: Runner, error: Exception) -> None:
+        self._remove(sequence)
+        sequence.fail(as_structgen_error(error))
+
+
+def as_structgen_error(error: BaseException) -> StructgenError:
+    if isinstance(error, StructgenError):
+        return error
+    if isinstance(error, MemoryError):
+        failure = ModelError(
+            "The model ran out of memory on a single token. Free some memory, or use a smaller "
+            "model or dtype."
+        )
+    else:
+        reason = str(error).strip().partition("\n")[0]
+        failure = ModelError(f"Generation failed with {type(error).__name__}: {reason}")
+    failure.__cause__ = error
+    return failure

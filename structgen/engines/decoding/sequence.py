@@ -1,0 +1,220 @@
+"""One request in flight: its tokens, what to feed next, and what to make of the answers."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+
+from structgen.engines.decoding.backend import Decision, Feed, Pick
+from structgen.engines.decoding.drafts import Drafter, Guess
+from structgen.engines.decoding.forks import Weigher, spellings
+from structgen.engines.decoding.guidance import Row, Shadow
+from structgen.engines.decoding.host_sampler import choose
+from structgen.engines.decoding.transcript import Transcript
+from structgen.engines.request import Completion, Ending, Request
+from structgen.engines.sampling import uniform
+
+HEADROOM = 128  # slots beyond the prompt, so that most outputs need no second page
+LONGEST_DRAFT = 64
+
+
+class Sequence:
+    def __init__(
+        self,
+        request: Request,
+        prompt: list[int],
+        transcript: Transcript,
+        drafter: Drafter | None = None,
+        seam: int = 0,
+        negative: list[int] | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.request = request
+        self.future: Future[Completion] = Future()
+        self.tokens = list(prompt)
+        self.prompt_length = len(prompt)
+        self.seam = seam  # where a declared shared prefix ends, and so does its page; or 0
+        self._transcript = transcript
+        self._drafter = drafter
+        self._weigher = None if request.prior is None else Weigher(transcript, request)
+        self._guesses: dict[int, list[Guess]] = {}  # by the index of the decision in this step
+        self._unscored: list[int] = []  # indices of forced tokens whose probability is wanted
+        self._ending: Ending | None = None
+        self._seed = seed
+        self._outlet = request.on_text and Outlet(request.on_text)
+        self.partner = None if negative is None else Shadow(self, negative, self._take_guided)
+        self._take_forced()
+        self._report()
+
+    @property
+    def length(self) -> int:
+        """How many tokens must be computed before the sequence can go on, or end."""
+        return len(self.tokens) if self._ending is None else max(self._unscored, default=0)
+
+    def reusable(self) -> list[int]:
+        """The tokens that may come from the cache: no logits are needed after any of them."""
+        return self.tokens[: self.seam or min(self._unscored, default=self.length) - 1]
+
+    def page_size(self, cached: int) -> int:
+        """Slots for a page that begins at `cached`. No batch-mate has a say in where pages end."""
+        if cached < self.seam:
+            return self.seam - cached
+        return self.output_room(cached - self.prompt_length)
+
+    def output_room(self, written: int) -> int:
+        """Slots for the rest of a prompt, if `written` is negative, and for a stretch of output."""
+        left = self._transcript.budget - max(written, 0)
+        return max(-written, 0) + max(1, min(max(HEADROOM, written), left))
+
+    def plan(self, end: int, cached: int, saving: float) -> tuple[list[int], list[Decision]]:
+        """The tokens up to `end` at most, and the decisions among the uncached ones.
+
+        `saving` is what one pass fewer is worth to this sequence, in tokens.
+        """
+        tokens = self.tokens[: min(end, self.length)]
+        decisions = [
+            self._scoring(index - 1, self.tokens[index])
+            for index in self._unscored
+            if cached < index <= len(tokens)
+        ]
+        if self._ending is None and len(tokens) == len(self.tokens):
+            whole = self.partner is not None
+            decisions.append(
+                Decision(len(tokens) - 1, whole=True) if whole else self._decision(tokens)
+            )
+            if self._drafter is not None:
+                self._draft(tokens, decisions, min(end, len(tokens) + LONGEST_DRAFT), saving)
+        return tokens, decisions
+
+    def accept(self, feed: Feed, choices: list[Pick]) -> int:
+        """Take the answers as far as the draft held. Returns how many fed tokens are right."""
+        if self.partner is not None:
+            self.partner.offer(feed, choices, positive=True)
+            return len(feed.tokens)
+        for decision, choice in zip(feed.decisions, choices, strict=True):
+            index = decision.index + 1
+            if decision.forced:
+                self._unscored.remove(index)
+                self._transcript.score(index - self.prompt_length, choice.allowed)
+                continue
+            changed = self._take(choice)
+            if changed < index or feed.tokens[index : index + 1] != self.tokens[index : index + 1]:
+                self._report()
+                return changed
+        self._report()
+        return len(feed.tokens)
+
+    def fail(self, error: BaseException) -> None:
+        with suppress(InvalidStateError):
+            self.future.set_exception(error)
+
+    def _decision(self, tokens: list[int]) -> Decision:
+        sampling = self.request.sampling
+        chance = 0.0 if sampling.greedy else uniform(self._seed, len(self._transcript))
+        seen = () if sampling.repetition_penalty == 1 else list(set(tokens))
+        return Decision(len(tokens) - 1, self._transcript.mask(), sampling, chance, seen=seen)
+
+    def _take_guided(self, scores: Row) -> None:
+        self._take(choose(scores, self._decision(self.tokens)))
+        self._report()
+
+    def _scoring(self, index: int, token: int) -> Decision:
+        json = self._transcript.json_before(index + 1 - self.prompt_length)
+        return Decision(index, spellings(token, json, self._transcript.vocabulary), forced=True)
+
+    def _draft(self, tokens: list[int], decisions: list[Decision], end: int, saving: float) -> None:
+        """Add guessed tokens, and the runs that they force, while the odds make them pay."""
+        assert self._drafter is not None
+        transcript = self._transcript
+        committed = len(transcript)
+        self._guesses.clear()
+        chance = 1.0
+        while True:
+            guesses = self._drafter.guesses(transcript.json, transcript.recent(), tokens[-1])
+            guesses = [guess for guess in guesses if transcript.allows(guess.token)]
+            self._guesses[len(tokens) - 1] = guesses
+            if not guesses:
+                break
+            chance *= guesses[0].chance
+            if chance * (saving + 1) <= 1 - chance:
+                break
+            run = [guesses[0].token]
+            transcript.advance(run[0])
+            forced = transcript.advance_forced()
+            run += [token for token, _ in forced]
+            wanted = [len(tokens) + at for at, (_, scored) in enumerate(forced) if scored]
+            ends = transcript.ending() is not None
+            if ends:  # no decision follows, so only a value's tokens are worth feeding
+                del run[wanted[-1] + 1 - len(tokens) if wanted else 0 :]
+            if len(tokens) + len(run) > end or chance * (saving + 1) <= (1 - chance) * len(run):
+                break
+            decisions += [self._scoring(at, forced[at - len(tokens)][0]) for at in wanted]
+            tokens += run
+            if ends:
+                break
+            decisions.append(self._decision(tokens))
+        transcript.rollback(len(transcript) - committed)
+
+    def _take(self, choice: Pick) -> int:
+        """Add a token, or go back on an earlier one. Returns the first index that changed."""
+        transcript, index = self._transcript, len(self.tokens)
+        token = choice.token if self._weigher is None else self._weigher.pick(choice)
+        if self._drafter is not None:
+            guesses = self._guesses.pop(index - 1, [])
+            self._drafter.learn(guesses, transcript.json, self.tokens[-1], token)
+        self._add(token, choice)
+        if self._weigher is not None and (fork := self._weigher.regret()):
+            index = self.prompt_length + fork.index
+            transcript.rollback(len(self.tokens) - index)
+            del self.tokens[index:]
+            self._unscored = [each for each in self._unscored if each < index]
+            self._add(fork.token, fork.choice)
+        return index
+
+    def _add(self, token: int, choice: Pick) -> None:
+        if token in self._transcript.vocabulary.eos:
+            self._ending = "complete"
+        elif token in self.request.stop_tokens:
+            self._ending = "stop"
+        else:
+            if self._weigher is not None:
+                self._weigher.score(token, choice)
+            self._transcript.advance(token)
+            self.tokens.append(token)
+            self._take_forced()
+
+    def _take_forced(self) -> None:
+        for token, scored in self._transcript.advance_forced():
+            if scored:
+                self._unscored.append(len(self.tokens))
+            self.tokens.append(token)
+        self._ending = self._transcript.ending()
+
+    def _report(self) -> None:
+        if self._ending is None or self._unscored:
+            if self._outlet:
+                sure = len(self._transcript) if self._weigher is None else self._weigher.settled
+                self._outlet.give(self._transcript.settled(sure), final=False)
+            return
+        data, completion = self._transcript.close(self._ending, self.prompt_length)
+        if self._outlet:
+            self._outlet.give(data, final=True)
+        with suppress(InvalidStateError):
+            self.future.set_result(completion)
+
+
+class Outlet:
+    """Hands on what is new of a growing text, in whole characters."""
+
+    def __init__(self, on_text: Callable[[str], object]) -> None:
+        self._on_text = on_text
+        self._given = 0
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
+
+    def give(self, data: bytes, *, final: bool) -> None:
+        piece = self._decoder.decode(data[self._given :], final)
+        self._given = max(self._given, len(data))
+        if piece:
+            self._on_text(piece)

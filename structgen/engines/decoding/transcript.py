@@ -1,0 +1,175 @@
+"""The output of one sequence so far: what its filters allow next, and how it ends."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from structgen.engines.request import Completion, Ending, Request, Score
+from structgen.filters import SchemaFilter
+from structgen.filters.constraints.constraint import Constraint
+from structgen.filters.masks import pack
+from structgen.filters.vocabulary import Vocabulary
+from structgen.schemas.partial import Partial, Position
+
+_RECENT_BYTES = 16
+_IN_VALUE = (Position.IN_STRING, Position.IN_NUMBER, Position.IN_LITERAL)
+
+
+@dataclass(frozen=True, slots=True)
+class _State:
+    json: Partial | None  # kept only under a schema
+    size: int
+    recent: bytes
+
+
+class Transcript:
+    def __init__(self, request: Request, vocabulary: Vocabulary, budget: int) -> None:
+        self.vocabulary = vocabulary
+        self.budget = budget
+        self._request = request
+        self._constraint = Constraint(
+            request.filters, vocabulary, budget, prefer_eos=request.prefer_eos, source=request.text
+        )
+        self._stops = [stop.encode() for stop in request.stop_strings]
+        self._kept = max([_RECENT_BYTES, *map(len, self._stops)])
+        is_json = any(isinstance(each, SchemaFilter) for each in request.filters)
+        self._states = [_State(Partial() if is_json else None, 0, b"")]
+        self._scores: dict[int, float] = {}
+
+    def __len__(self) -> int:
+        return len(self._states) - 1
+
+    @property
+    def json(self) -> Partial | None:
+        return self._states[-1].json
+
+    def json_before(self, index: int) -> Partial:
+        json = self._states[index].json
+        assert json is not None
+        return json
+
+    def recent(self) -> bytes:
+        return self._states[-1].recent
+
+    def mask(self) -> NDArray[np.int32] | None:
+        mask = self._constraint.mask() if self._request.filters else None
+        if not self._request.sampling.ban_eos:
+            return mask
+        allowed = _all_of(self.vocabulary.size) if mask is None else mask
+        others = allowed & ~self.vocabulary.eos_mask
+        return others if others.any() else mask  # where the filters leave nothing else, it ends
+
+    def allows(self, token: int) -> bool:
+        return token not in self.vocabulary.eos and self._constraint.allows(token)
+
+    def advance(self, token: int) -> None:
+        self._constraint.advance(token)
+        piece, before = self.vocabulary.token_bytes[token], self._states[-1]
+        json = None if before.json is None else before.json.feed(piece)
+        state = _State(json, before.size + len(piece), before.recent[-self._kept :] + piece)
+        if json is not None and self._constraint.pieces[-1] != piece:  # a repeat was dropped
+            text = b"".join(self._constraint.pieces)
+            state = _State(Partial().feed(text), len(text), text[-self._kept :])
+        self._states.append(state)
+
+    def advance_forced(self) -> list[tuple[int, bool]]:
+        """Take the tokens that the filters force. With each: whether it is to be scored."""
+        taken: list[tuple[int, bool]] = []
+        while self.ending() is None and (forced := self._constraint.forced()):
+            for token in forced:
+                if token in self._request.stop_tokens:
+                    return taken
+                self.advance(token)
+                taken.append((token, self._request.prior is not None and self._wrote_value()))
+                if len(self) == self.budget or self._stop_offset() is not None:
+                    return taken
+        return taken
+
+    def rollback(self, count: int) -> None:
+        if count:
+            self._constraint.rollback(count)
+            del self._states[-count:]
+            for index in range(len(self), len(self) + count):
+                self._scores.pop(index, None)
+
+    def score(self, index: int, probability: float) -> None:
+        self._scores[index] = probability
+
+    def ending(self) -> Ending | None:
+        """Why the sequence must end here, if it must."""
+        if self._stop_offset() is not None:
+            return "stop"
+        if self._constraint.finished:
+            return "complete"
+        if self._request.filters and self._constraint.looping:
+            return "loop"
+        if len(self) >= self.budget:
+            return "budget" if self.budget == self._request.max_tokens else "context"
+        return None
+
+    def settled(self, count: int) -> bytes:
+        """What neither a closing nor a stop string can take back of the first `count` tokens."""
+        text = b"".join(self._constraint.pieces)
+        begun = (n for stop in self._stops for n in range(len(stop) + 1) if text.endswith(stop[:n]))
+        end = len(text) - max(begun, default=0)
+        return text[: min(end, self._states[count].size, self._constraint.settled())]
+
+    def close(self, ending: Ending, input_tokens: int) -> tuple[bytes, Completion]:
+        stop = self._stop_offset()
+        if stop is not None and self._request.filters:
+            self._rewind(stop)
+        output = self._constraint.close(eos=ending == "complete")
+        data = b"".join(output.pieces) + output.ending
+        if not self._request.filters:
+            data = data[:stop]
+
+        scores, start = [], 0
+        for index, piece in enumerate(output.pieces if self._scores else ()):
+            if piece and index in self._scores:
+                scores.append(Score(start, start + len(piece), self._scores[index]))
+            start += len(piece)
+        return data, Completion(
+            text=data.decode(errors="replace"),
+            ending=ending,
+            truncated=output.truncated,
+            cut=output.cut,
+            input_tokens=input_tokens,
+            output_tokens=output.tokens,
+            scores=tuple(scores),
+        )
+
+    def _wrote_value(self) -> bool:
+        """Whether the last token holds part of a string, number or literal, or ends one."""
+        before, after = self._states[-2].json, self._states[-1].json
+        if before is None or after is None:
+            return False
+        if after.position in _IN_VALUE and after.pending != b'"':
+            return True
+        return any(value.raw for value in after.ended)
+
+    def _stop_offset(self) -> int | None:
+        state = self._states[-1]
+        found = [at for stop in self._stops if (at := state.recent.find(stop)) >= 0]
+        return state.size - len(state.recent) + min(found) if found else None
+
+    def _rewind(self, offset: int) -> None:
+        """Go back to the first `offset` bytes, which may end inside a token."""
+        while self._states[-2].size > offset:
+            self.rollback(1)
+        last, before = self._states[-1], self._states[-2]
+        kept = last.recent[before.size - last.size :][: offset - before.size]
+        self.rollback(1)
+        for token in self.vocabulary.encode(kept)[: self.budget - len(self)]:
+            if not self.allows(token):
+                break
+            self.advance(token)
+
+
+@cache
+def _all_of(size: int) -> NDArray[np.int32]:
+    """The last word of a mask may have bits to spare, which are no tokens."""
+    return pack(range(size), size)

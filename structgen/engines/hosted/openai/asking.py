@@ -1,0 +1,121 @@
+"""One request from start to end: wait for a place, ask, back off, give way, ask again."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from structgen.engines.hosted.errors import Rejected
+from structgen.engines.hosted.openai.bodies import Bodies, is_about_budget
+from structgen.engines.hosted.openai.complaints import complaint
+from structgen.engines.hosted.openai.connection import Connection
+from structgen.engines.hosted.openai.discovery import Server
+from structgen.engines.hosted.openai.events import Events
+from structgen.engines.hosted.openai.faults import LONGEST_WAIT, Fault
+from structgen.engines.hosted.replies.reply import Reply
+from structgen.engines.models.control_tokens import JOINER
+from structgen.engines.request import Completion, Ending
+
+_CUT_OFF = ("length", "max_tokens", "model_length")
+_GIVEN_UP = ("abort", "error")
+
+_log = logging.getLogger("structgen")
+
+
+class Asker:
+    """Its coroutines run on one event loop, so they share its state without locks."""
+
+    def __init__(self, connection: Connection, server: Server, retries: int) -> None:
+        self.bodies = Bodies(server)
+        self._connection = connection
+        self._server = server
+        self._retries = retries
+        self._places: WeakKeyDictionary[object, asyncio.Semaphore] = WeakKeyDictionary()
+        self._not_before = 0.0
+        self._has_worked = False
+
+    async def complete(self, reply: Reply) -> Completion:
+        loop = asyncio.get_running_loop()  # another one after a fork
+        places = self._places.setdefault(loop, asyncio.Semaphore(self._server.batch_size))
+        # A request keeps its place while it backs off, so a busy server gets no new ones instead.
+        async with places:
+            while (completion := await self._attempt(reply)) is None:
+                pass
+        return completion
+
+    async def _attempt(self, reply: Reply) -> Completion | None:
+        bodies, schema = self.bodies, reply.schema
+        dialect = bodies.dialect(schema)
+        limited, is_lasting, failures = True, False, 0
+        while True:
+            while (pause := self._not_before - time.monotonic()) > 0:
+                await asyncio.sleep(pause)
+            reply.restart(dialect)
+            path, body = bodies.write(reply.request, reply.wire, limited=limited)
+            outcome = await self._ask(reply, path, body)
+            if isinstance(outcome, Events):
+                self._has_worked = True
+                if schema and is_lasting:
+                    bodies.remember(schema, dialect)
+                return self._finish(reply, outcome, limited)
+            if bodies.give_way(outcome, path, body):
+                continue
+            if outcome.is_about_schema and (simpler := bodies.simpler(reply, dialect)):
+                # A 500 may have had another cause, so later requests start from the top again.
+                dialect, is_lasting = simpler, outcome.is_bad_request
+            elif limited and is_about_budget(outcome, reply.request.max_tokens):
+                limited = False  # the server's own limit is the smaller one
+            else:
+                await self._back_off(outcome, failures)
+                failures += 1
+
+    async def _ask(self, reply: Reply, path: str, body: dict[str, Any]) -> Events | Fault:
+        prompt = reply.request.prompt
+        is_marked = isinstance(prompt, str) or any(JOINER in each["content"] for each in prompt)
+        shielded = not is_marked and any(JOINER in each["content"] for each in body["messages"])
+        events = Events(reply, scored="logprobs" in body, shielded=shielded)
+        try:
+            has_ended = await self._connection.post(path, body, events.take)
+        except Fault as fault:
+            return fault
+        if not events.has_choice:
+            return Fault("broken", "its reply holds no completion")
+        if events.finish_reason in _GIVEN_UP or not (has_ended or events.finish_reason):
+            return Fault("broken", "it stopped in the middle of a reply")
+        return events
+
+    async def _back_off(self, fault: Fault, failures: int) -> None:
+        """Wait, or raise if waiting will not help."""
+        # A request that timed out may just be too slow, and each try costs a whole time-out.
+        allowed = min(self._retries, 1) if fault.cause == "silent" else self._retries
+        wait = fault.wait(failures)
+        if not fault.may_pass or failures >= allowed or wait > LONGEST_WAIT:
+            server = self._server
+            raise complaint(
+                fault, self._connection, server.model, server.models, has_worked=self._has_worked
+            )
+        _log.debug("Asking again in %.1f s after %s", wait, fault.status or fault.cause)
+        if fault.retry_after is None:
+            await asyncio.sleep(wait)
+        else:  # it is meant for all of our requests
+            self._not_before = max(self._not_before, time.monotonic() + wait)
+
+    def _finish(self, reply: Reply, events: Events, limited: bool) -> Completion | None:
+        ending: Ending = "complete"
+        if events.finish_reason in _CUT_OFF:
+            context = self._server.context_length
+            is_full = context and events.input_tokens + events.output_tokens >= context - 1
+            ending = "budget" if limited and not is_full else "context"
+        refusal = None
+        if events.refusal or events.finish_reason == "content_filter":
+            refusal = self._connection.brief(events.refusal) or "the server's content filter"
+        try:
+            return reply.finish(ending, events.input_tokens, events.output_tokens, refusal=refusal)
+        except Rejected as error:
+            hidden = self._connection.key.hidden
+            error.args, error.reason = (hidden(str(error)),), hidden(error.reason)
+            error.text, error.__context__ = hidden(error.text), None
+            raise

@@ -1,0 +1,69 @@
+"""The engine for a server."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections.abc import Sequence
+from concurrent.futures import Future
+from functools import partial
+
+from structgen.engines.engine import Engine
+from structgen.engines.hosted.openai.asking import Asker
+from structgen.engines.hosted.openai.background import Background
+from structgen.engines.hosted.openai.discovery import Server
+from structgen.engines.hosted.replies.reply import Reply
+from structgen.engines.request import Completion, Prompt, Request
+from structgen.errors import ContextError
+from structgen.filters import Filter
+
+_ASSUMED_CONTEXT = 8192  # only decides how many examples are sent
+_BYTES_PER_TOKEN = 3.5
+_TOKENS_PER_MESSAGE = 5
+
+
+class ServerEngine(Engine):
+    kind = "openai"
+
+    def __init__(self, server: Server, asker: Asker, background: Background, root: str) -> None:
+        self.name = server.model or root
+        self.server = server.kind.name
+        self.features = server.kind.features
+        self.context_length = server.context_length or _ASSUMED_CONTEXT
+        self.batch_size = server.batch_size
+        self._kind = server.kind
+        self._asker = asker
+        self._background = background
+        weakref.finalize(self, background.close)
+
+    def _start(self, requests: Sequence[Request]) -> list[Future[Completion]]:
+        if self._kind.cuts_prompts:
+            for request in requests:
+                self._check_length(request.prompt)
+        replies = [Reply(request, self._kind.dialect) for request in requests]
+        return [self._background.start(partial(self._complete, reply)) for reply in replies]
+
+    async def _complete(self, reply: Reply) -> Completion:
+        """A method, so that the engine is not collected while a request is in flight."""
+        return await self._asker.complete(reply)
+
+    def count_tokens(self, prompt: Prompt) -> int:
+        """An estimate: the protocol has no tokenizer."""
+        texts = [prompt] if isinstance(prompt, str) else [each["content"] for each in prompt]
+        size = sum(len(text.encode(errors="replace")) for text in texts)
+        return math.ceil(size / _BYTES_PER_TOKEN) + _TOKENS_PER_MESSAGE * len(texts)
+
+    def minimum_tokens(self, filters: Sequence[Filter]) -> int:
+        """Any budget will do, because a cut-off reply is closed here, at no cost in tokens."""
+        return 1
+
+    def close(self) -> None:
+        self._background.close()
+
+    def _check_length(self, prompt: Prompt) -> None:
+        if (length := self.count_tokens(prompt)) >= self.context_length:
+            raise ContextError(
+                f"The prompt has about {length:,} tokens, and Ollama would cut it to its context "
+                f"of {self.context_length:,}. Shorten or split the text, or raise "
+                "OLLAMA_CONTEXT_LENGTH on the server and give it as context_length."
+            )

@@ -1,0 +1,1 @@
+"""From what such an engine replies to a valid value."""

@@ -1,0 +1,1 @@
+"""Finding a model, and its tokenizer and chat template."""

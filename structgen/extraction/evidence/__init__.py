@@ -1,0 +1,1 @@
+"""Where each value stands in its document, and how far it can be trusted."""

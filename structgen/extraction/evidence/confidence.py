@@ -1,0 +1,73 @@
+"""How far a field can be trusted: the model's probability before any mask, weighed by the text.
+
+The figures are round numbers, chosen by measurement (docs/accuracy.md). They act on odds, so a
+certain value stays certain, and one that the grammar forced stays near 0.
+"""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from structgen.engines.request import Score
+from structgen.extraction.evidence.fields import Leaf
+from structgen.extraction.generative.priors import is_most_of
+from structgen.schemas.partial import Path
+
+NAMED = 10.0  # a choice that the document spells out
+INFERRED = 0.4  # a choice or a boolean that it does not
+UNSTATED = 0.04  # any other value that it has no place for
+SPRAWLING = 0.1  # its place holds another field's, or most of the document
+FIRST_ITEM_WEIGHT = 0.75  # a model that has begun a list goes on in that vein, right or wrong
+_FORCED = 0.01  # an item this unlikely neither borrows from the first nor drags the rest to 0
+
+
+def probability(scores: Sequence[Score], start: int, end: int) -> float:
+    """That of the value in bytes `start` to `end`: of all its tokens together."""
+    found = 1.0
+    for index in range(bisect_right(scores, start, key=lambda score: score.end), len(scores)):
+        if scores[index].start >= end:
+            break
+        found *= scores[index].probability
+    return found
+
+
+def confidences(
+    leaves: Sequence[Leaf],
+    probabilities: Sequence[float],
+    spans: Mapping[str, tuple[int, int]],
+    document: str,
+) -> list[float]:
+    enclosing = _enclosing(spans)
+    firsts: dict[Path, float] = {}
+    found = []
+    for leaf, own in zip(leaves, probabilities, strict=True):
+        if leaf.is_empty:
+            found.append(own)
+            continue
+        first = max(firsts.setdefault(leaf.field, own), _FORCED)
+        chance = own if own <= _FORCED else min(own * (first / own) ** FIRST_ITEM_WEIGHT, 1.0)
+        span = spans.get(leaf.pointer)
+        if leaf.is_choice:
+            factor = NAMED if span else INFERRED
+        elif span is None:
+            factor = UNSTATED
+        else:
+            sprawls = leaf.pointer in enclosing or is_most_of(document, span[1] - span[0])
+            factor = SPRAWLING if sprawls else 1.0
+        found.append(chance * factor / (chance * factor + (1 - chance)))
+    return found
+
+
+def _enclosing(spans: Mapping[str, tuple[int, int]]) -> set[str]:
+    """The fields whose place holds, or equals, that of another."""
+    counts = Counter(spans.values())
+    holders = {span for span, count in counts.items() if count > 1}
+    nearest_end = math.inf
+    for start, end in sorted(counts, key=lambda span: (-span[0], span[1])):
+        if nearest_end <= end:
+            holders.add((start, end))
+        nearest_end = min(nearest_end, end)
+    return {pointer for pointer, span in spans.items() if span in holders}

@@ -1,0 +1,203 @@
+"""The dates and times of day that a document states."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from structgen.extraction.evidence.spans.place import Place
+
+# English, German, French, Spanish, Italian, Portuguese and Dutch.
+_MONTH_NAMES = (
+    "january jan januar jänner janvier janv enero gennaio janeiro januari",
+    "february feb februar février fevrier févr febrero febbraio fevereiro februari",
+    "march mar märz mär mrz mars marzo março maart",
+    "april apr avril avr abril aprile",
+    "may mai mayo maggio maio mei",
+    "june jun juni juin junio giugno junho",
+    "july jul juli juillet juil julio luglio julho",
+    "august aug août aout agosto augustus",
+    "september sep sept septembre septiembre settembre setembro",
+    "october oct oktober okt octobre octubre ottobre outubro",
+    "november nov novembre noviembre novembro",
+    "december dec dezember dez décembre decembre déc diciembre dicembre dezembro",
+)
+_MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_NTH = r"(?:\s?(?:st|nd|rd|th|er|º)\b)?"
+_UNTIL = r"(?:\s?[-–]\s?|\s(?:to|and|until)\s(?:the\s)?)"
+_YEAR = r"(?P<year>\d{4})(?![.,:]?\d)"
+_DAY_BEFORE = re.compile(
+    rf"(?<![\w:/])(?<!\d[.,])(?:(?P<other>\d\d?){_NTH}\.?{_UNTIL})?(?P<day>\d\d?){_NTH}\.?"
+    r"(?:\s+(?:day\s+)?of\s+|\s+de\s+|[-/]|\s*)\Z",
+    re.I,
+)
+_DAY_AFTER = re.compile(
+    rf"\.?(?:\s+the\s+|\s*|-)(?P<day>\d\d?){_NTH}(?:{_UNTIL}(?P<other>\d\d?){_NTH})?"
+    rf"(?!\w|[.:]\d|,\d{{3}}\b|\s?[ap]\.?m\b)(?:(?:\s*,\s*|\s+|-){_YEAR})?",
+    re.I,
+)
+_YEAR_AFTER = re.compile(rf"\.?(?:\s+(?:of|del?)\s+|\s*,?\s*|[-/]){_YEAR}|[-/](?P<short>\d\d)\b")
+_YEAR_FIRST = re.compile(
+    r"(?<!\d)(?P<year>\d{4})(?:[-/.]|\s?[年년]\s?)(?P<month>\d\d?)(?:[-/.]|\s?[月월]\s?)"
+    r"(?P<day>\d\d?)(?!\.?\d)[日일]?"
+)
+_YEAR_LAST = re.compile(
+    r"(?<![\dA-Za-z])(?<!\d[-/.])(\d\d?)(?P<mark>[-/.]) ?(\d\d?)(?P=mark)"
+    r"(?P<year> ?\d{4}|\d\d)(?!\d|(?P=mark)\d)"
+)
+_TIME = re.compile(
+    r"(?<!\d)(?<!\d[:.,])(?<![A-SU-Za-z])(?P<hour>\d\d?)"
+    r"(?:(?P<mark>[:.h時时]| (?=(?:1[3-9]|[02-5]\d) ?[ap]\.?m\b))"  # 5 30 pm; not room 5 10 pm
+    r"(?P<minute>\d\d)分?(?::(?P<second>\d\d)(?:\.\d+)?)?)?(?!:?\d)"
+    r"(?P<clock>\s?(?i:o['’]?clock|uhr|uur)\b|[時时](?![間间]))?"
+    r"(?:\s?(?P<half>(?i:[ap](?:\.\s?m\b\.?|m\b)|in the (?:morning|afternoon|evening))))?"
+    r"(?:Z\b|\+\d\d:?\d\d|(?<=:\d\d:\d\d)-\d\d:\d\d(?!:))?"
+)
+_NAMED_TIME = re.compile(r"\b(?:noon|midday|midnight)\b", re.I)
+_BETWEEN_DATE_AND_TIME = re.compile(r"[^\d.;!?]{0,20}")
+
+
+class _Date(NamedTuple):
+    year: int | None  # below 100 if the text leaves out the century
+    place: Place
+
+
+def _years(year: int | None) -> list[str]:
+    if year is None:
+        return ["20??"]
+    return [f"{year:04}"] if year > 99 else [f"19{year:02}", f"20{year:02}"]
+
+
+class Calendar:
+    """`parts` has each number that a date or time is made of, by where its digits start."""
+
+    def __init__(self, document: str) -> None:
+        self._document = document
+        self._dates: dict[tuple[int, int | None], list[_Date]] = defaultdict(list)
+        self._times: dict[tuple[int, int, int], list[Place]] = defaultdict(list)
+        self.parts: dict[int, tuple[int, Place]] = {}
+        self._read_month_names()
+        self._read_numeric_dates()
+        self._read_times()
+        self._all_times = sorted({place[:2] for each in self._times.values() for place in each})
+
+    def dates(self, year: int, month: int, day: int | None) -> list[Place]:
+        stated = self._dates.get((month, day), [])
+        return sorted(date.place for date in stated if date.year in (year, year % 100, None))
+
+    def times(self, hour: int, minute: int, second: int) -> list[Place]:
+        return sorted(self._times.get((hour, minute, second), []))
+
+    def iso_dates(self) -> dict[bytes, int]:
+        """How often each is stated. `?` stands for a digit that the text leaves out."""
+        return Counter(
+            f"{year}-{month:02}-{f'{day:02}' if day else '??'}".encode()
+            for (month, day), dates in self._dates.items()
+            for date in dates
+            for year in _years(date.year)
+        )
+
+    def iso_times(self) -> dict[bytes, int]:
+        return {
+            (b"%02d:%02d:%02d" % time).removesuffix(b":00"): len(places)
+            for time, places in self._times.items()
+        }
+
+    def moments(self, dates: list[Place], times: list[Place], *, midnight: bool) -> Iterator[Place]:
+        """Each date with its time beside it; or alone, if it has no other time beside it."""
+        wanted = {time[:2]: time for time in times}
+        for date in dates:
+            beside = list(self._times_beside(date))
+            if time := next((wanted[span] for span in beside if span in wanted), None):
+                start, end = min(date.start, time.start), max(date.end, time.end)
+                yield Place(start, end, date.doubt + time.doubt)
+            elif not beside and (midnight or times):
+                yield date._replace(doubt=date.doubt + 2)
+
+    def _times_beside(self, date: Place) -> Iterator[tuple[int, int]]:
+        index = bisect_left(self._all_times, (date.end, 0))
+        for start, end in reversed(self._all_times[max(0, index - 1) : index + 1]):
+            gap = min(end, date.end), max(start, date.start)
+            if gap[0] <= gap[1] and _BETWEEN_DATE_AND_TIME.fullmatch(self._document, *gap):
+                yield start, end
+
+    def _read_month_names(self) -> None:
+        document = self._document
+        for word in _WORD.finditer(document):
+            if (month := _MONTHS.get(word[0].lower())) is None:
+                continue
+            start, end = word.span()
+            before = _DAY_BEFORE.search(document, max(0, start - 40), start)
+            after = _DAY_AFTER.match(document, end)
+            year = _YEAR_AFTER.match(document, end)
+            if before and (before.start("day") in self.parts or (after and after["year"])):
+                before = None  # the end of an earlier date, or a number that is none of this one
+            if before and (year or word[0] != "may"):
+                stated = int(year["year"] or year["short"]) if year else None
+                self._add_days(before, stated, month, before.start(), year.end() if year else end)
+            elif after and (after["year"] or word[0] != "may"):
+                stated = int(after["year"]) if after["year"] else None
+                self._add_days(after, stated, month, start, after.end())
+            elif year and year["year"]:
+                self._dates[month, None].append(_Date(int(year["year"]), Place(start, year.end())))
+
+    def _add_days(
+        self, days: re.Match[str], year: int | None, month: int, start: int, end: int
+    ) -> None:
+        for group in ("day", "other"):
+            if days[group] and 1 <= int(days[group]) <= 31:
+                doubt = (year is None) + (group == "other")
+                self._dates[month, int(days[group])].append(_Date(year, Place(start, end, doubt)))
+                self._add_part(days, group, "day")
+
+    def _read_numeric_dates(self) -> None:
+        for match in _YEAR_FIRST.finditer(self._document):
+            self._add_numeric(match, "month", "day")
+        matches = list(_YEAR_LAST.finditer(self._document))
+        # 03/04/2024 is read as the document's other dates are, and both ways if they do not tell.
+        day_first = any(int(match[1]) > 12 >= int(match[3]) for match in matches)
+        month_first = any(int(match[3]) > 12 >= int(match[1]) for match in matches)
+        for match in matches:
+            dotted = match["mark"] == "."
+            if dotted and len(match["year"]) == 2 and len(match[1] + match[3]) < 4:
+                continue  # a version
+            if (month_first or not day_first) and (not dotted or int(match[3]) > 12):
+                self._add_numeric(match, 1, 3)
+            if day_first or not month_first or dotted:
+                self._add_numeric(match, 3, 1)
+
+    def _add_numeric(self, match: re.Match[str], month: int | str, day: int | str) -> None:
+        if 1 <= int(match[month]) <= 12 and 1 <= int(match[day]) <= 31:
+            date = _Date(int(match["year"]), Place(*match.span()))
+            self._dates[int(match[month]), int(match[day])].append(date)
+            self._add_part(match, month, "month")
+            self._add_part(match, day, "day")
+            self._add_part(match, "year", None if date.year and date.year > 99 else "year")
+
+    def _read_times(self) -> None:
+        for match in _TIME.finditer(self._document):
+            half = (match["half"] or "").lower()
+            marked = half or match["clock"] or match["mark"] not in (None, ".")
+            hour, minute, second = (int(match[part] or 0) for part in ("hour", "minute", "second"))
+            if not marked or hour > 24 or minute > 59 or match.start() in self.parts:
+                continue
+            if half and hour <= 12:
+                hour = hour % 12 + (0 if half.startswith("a") or "morning" in half else 12)
+            elif 1 <= hour < 12 and int(match["hour"][0]):  # 8:15 may be in the evening; not 08:15
+                self._times[hour + 12, minute, second].append(Place(*match.span(), doubt=1.5))
+            self._times[hour % 24, minute, second].append(Place(*match.span()))
+            self.parts[match.start()] = hour, Place(*match.span("hour"), role="hour")
+            for part in ("minute", "second"):
+                if match[part]:
+                    self._add_part(match, part, part)
+        for match in _NAMED_TIME.finditer(self._document):
+            hour = 0 if match[0].lower() == "midnight" else 12
+            self._times[hour, 0, 0].append(Place(*match.span()))
+
+    def _add_part(self, match: re.Match[str], group: int | str, role: str | None) -> None:
+        start = match.end(group) - len(match[group].strip())
+        self.parts[start] = int(match[group]), Place(start, match.end(group), role=role)

@@ -1,0 +1,187 @@
+"""The numbers that a document states in digits, under the conventions of many languages."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Container, Iterator, Mapping
+from decimal import Decimal
+from typing import TypeAlias
+
+from structgen.extraction.evidence.spans.number_words import SCALES
+from structgen.extraction.evidence.spans.place import Place
+
+Reading: TypeAlias = tuple[Decimal, Place]
+
+_VULGAR = "¼½¾⅓⅔⅕⅖⅗⅘⅙⅚⅛⅜⅝⅞"
+_TOKEN = re.compile(
+    rf"(?:(?P<whole>\d{{1,3}}) ?)?(?P<vulgar>[{_VULGAR}])"
+    r"|(?:(?P<units>\d{1,3})[ -])?(?P<above>\d{1,3})[/⁄](?P<below>\d{1,3})(?![/.,]?\d)"
+    r"|(?P<digits>(?:\d{1,3}(?:[ \u00a0\u2009\u202f]\d{3}(?!\d))++|\d++|(?<![\w.)])\.\d++)"
+    r"(?:[.,'’٫٬]\d++)*+)(?P<exponent>[eE][-+]?\d{1,3}\b)?"
+)
+_MARKS = str.maketrans("٫٬’\u00a0\u2009\u202f", ".,''''")
+_GROUPED = {
+    point: re.compile(
+        rf"(\d*|(?!0)\d{{1,3}}(?:[ '{group}]\d{{3}})+|\d\d?(?:{group}\d\d)+{group}\d{{3}})"
+        rf"(?:[{point}](\d+))?"
+    )
+    for point, group in ((".", ","), (",", r"\."))
+}
+_LONGEST = 400  # digits; a longer run is data, not a number
+
+_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|INR|Rs)"
+_MINUS = re.compile(
+    rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–]{_CURRENCY}?|−|\b(?i:minus|negative)\s)\Z"
+)
+_RANGE = re.compile(r"\d ?[-–]\Z")
+_HARMLESS_PREFIX = re.compile(rf"(?:\b(?:{_CURRENCY}|x)|\dx)\Z")
+_CODE_PREFIX = re.compile(r"[A-Za-z][-_/]\Z|\d[/:]\Z")
+_CHAIN = re.compile(r"(?<=\d-)\d+-\d|\d+-\d+-\d")
+_CHAIN_END = re.compile(r"(?:\d-\d+-|\d\.|\d:\d\d[-+]|\d[-+]\d\d:)\Z")  # or of a time
+_LIST_MARKER = re.compile(r"^\d\d?[.)] +[^\W\d]", re.M)
+_SUFFIX = re.compile(r"[A-Za-z]+\d*")
+_ONE_LETTER_UNITS = "ghlmpsxCFLVW"
+_SCALE = re.compile(
+    rf"(?P<short>[kKmMB]|bn|mn)\b|\s?(?P<long>{'|'.join(SCALES)}|bn|[万億亿]|%|per\s?cent)(?![a-z])"
+)
+_FACTORS = SCALES | {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
+_FACTORS |= {"万": 10**4, "億": 10**8, "亿": 10**8}
+
+
+def numbers(
+    document: str, parts: Mapping[int, tuple[int, Place]], wanted: Container[Decimal]
+) -> Iterator[Reading]:
+    """`parts` are those of dates and times. `wanted` settles whether "2 150" is one number."""
+    rest = list(document)
+    for number, place in parts.values():
+        rest[place.start : place.end] = "_" * (place.end - place.start)
+        yield Decimal(number), place
+    tokens = [token for token in _TOKEN.finditer("".join(rest)) if len(token[0]) <= _LONGEST]
+    point = _decimal_mark(tokens)
+    for token in tokens:
+        readings = list(_read_digits(token, point) if token["digits"] else _read_fraction(token))
+        if token["digits"] and not any(value in wanted for value, _ in readings):
+            readings += _read_apart(document, token, wanted, is_number=bool(readings))
+        for value, place in readings:
+            yield from _in_context(document, value, place)
+
+
+def _parse(digits: str, point: str) -> Decimal | None:
+    if digits.isdecimal():
+        return Decimal(digits)
+    if (match := _GROUPED[point].fullmatch(digits.translate(_MARKS))) is None:
+        return None
+    return Decimal(f"0{''.join(filter(str.isdecimal, match[1]))}.{match[2] or 0}")
+
+
+def _decimal_mark(tokens: list[re.Match[str]]) -> str | None:
+    """The one that the document uses, if its numbers tell."""
+    seen = set()
+    for token in tokens:
+        if (digits := token["digits"]) and not digits.isdecimal():
+            possible = [point for point in ".," if _parse(digits, point) is not None]
+            if len(possible) == 1:
+                seen.update(possible)
+    return seen.pop() if len(seen) == 1 else None
+
+
+def _read_digits(token: re.Match[str], point: str | None) -> Iterator[Reading]:
+    digits = token["digits"]
+    by_point, by_comma = _parse(digits, "."), _parse(digits, ",")
+    values = {value: 0.0 for value in (by_point, by_comma) if value is not None}
+    if by_point is not None and by_comma is not None and by_point != by_comma:
+        # 1,249 or 1.249. Where nothing tells, the first is a thousand and the second either.
+        if point is not None or "," in digits:
+            values = {by_comma if point == "," else by_point: 0.0}
+        else:
+            values = {by_comma: 0.0} if digits.endswith("000") else {by_point: 0.0, by_comma: 1.0}
+    padded = digits.isdecimal() and digits.startswith("0") and len(digits) > 1
+    for value, doubt in values.items():
+        scaled = Decimal(f"{value:f}{token['exponent']}") if token["exponent"] else value
+        yield scaled, Place(*token.span(), doubt + padded)
+
+
+def _read_fraction(token: re.Match[str]) -> Iterator[Reading]:
+    if token["vulgar"]:
+        value = int(token["whole"] or 0) + unicodedata.numeric(token["vulgar"])
+    else:
+        above, below = int(token["above"]), int(token["below"])
+        is_score = below in (5, 10, 20, 100)
+        yield Decimal(above), Place(*token.span("above"), 1.0, needs_cue=not is_score)
+        if token["units"]:
+            yield Decimal(token["units"]), Place(*token.span("units"), 1.0, needs_cue=not is_score)
+        if not above < below:
+            return
+        value = int(token["units"] or 0) + above / below
+    for rounded in {value, round(value, 2), round(value, 3)}:
+        yield Decimal(repr(rounded)), Place(*token.span())
+
+
+def _read_apart(
+    document: str, token: re.Match[str], wanted: Container[Decimal], *, is_number: bool
+) -> list[Reading]:
+    """Cells of a table or a list, as in "2 150.00" or "3,5,8", if each of them is asked for."""
+    digits, (start, end) = token["digits"], token.span("digits")
+    if " " in digits:
+        mark = " "
+    elif "," in digits and (
+        not is_number or re.search(r"\w,\Z", document[max(0, start - 2) : start])
+    ):
+        mark = ","
+    else:
+        return []
+    readings = []
+    for cell in digits.split(mark):
+        end = start + len(cell)
+        value = next((v for point in ".," if (v := _parse(cell, point)) in wanted), None)
+        if value is not None and not re.match(r"0\d", cell):
+            readings.append((value, Place(start, end, 1.0)))
+        elif is_number:
+            return []
+        start = end + 1
+    return readings
+
+
+def _in_context(document: str, value: Decimal, place: Place) -> Iterator[Reading]:
+    """What stands around the digits can change their value, or make them part of a code."""
+    start, end = place.start, place.end
+    before = max(0, start - 10), start
+    previous = document[start - 1 : start]
+    if _is_cased(previous) and not _HARMLESS_PREFIX.search(document, *before):
+        return
+    if _CHAIN.match(document, start) or _CHAIN_END.search(document, *before):
+        return
+    if _CODE_PREFIX.search(document, *before) or _LIST_MARKER.match(document, start):
+        place = place._replace(needs_cue=True, doubt=place.doubt + 1)
+    if (minus := _MINUS.search(document, *before)) and not _RANGE.search(document, *before):
+        value, place = value.copy_negate(), place._replace(start=minus.start())
+    elif previous in ("(", "$") and document[end : end + 1] == ")" and value != int(value):
+        yield value.copy_negate(), place._replace(doubt=2.0)  # as accountants write it
+
+    if scale := _SCALE.match(document, end):
+        name = (scale["short"] or scale["long"]).lower()
+        factor = _FACTORS.get(name, Decimal("0.01"))
+        yield value * factor, place._replace(end=scale.end(), doubt=place.doubt + 0.5)
+        if name in _FACTORS and scale["short"] != "m":
+            yield value, place._replace(role=name)  # for a field such as `revenue_millions`
+            return
+    if _ends_well(document, end, value):
+        yield value, place
+
+
+def _ends_well(document: str, end: int, value: Decimal) -> bool:
+    """A unit may follow: 5kg, 3rd, 2x4. Not so in 3D, 7c1e or the 1990s."""
+    if (suffix := _SUFFIX.match(document, end)) is None:
+        return True
+    letters = suffix[0].rstrip("0123456789")
+    if letters != suffix[0]:
+        return letters == "x" or suffix[0] in ("m2", "m3")
+    if letters == "s" and value >= 1000:
+        return False
+    return len(letters) > 1 or letters in _ONE_LETTER_UNITS
+
+
+def _is_cased(char: str) -> bool:
+    """Scripts without case, such as Chinese, set their numbers close against words."""
+    return char.lower() != char.upper()

@@ -1,0 +1,56 @@
+"""What the document says about a value's chances, beyond the model's own opinion.
+
+Each figure multiplies the odds of a value against null, or against the end of its list. They are
+round numbers, chosen by measurement (docs/accuracy.md); a model that is sure overrules them all.
+"""
+
+from __future__ import annotations
+
+from structgen.extraction.evidence.fields import Leaf, shapes_along
+from structgen.extraction.evidence.spans.mentions import Mentions
+from structgen.schemas.partial import Frame
+from structgen.schemas.scanned import Value
+from structgen.schemas.shape import Shape
+
+STATED = 10.0
+STATED_LATER = 3.0  # after a list's first item: the model tends to run on as it is
+INFERRED = 2.0  # a choice or a boolean, which a text may imply in other words
+UNSTATED = 0.1
+USED_UP = 0.01  # a quote whose every place has been taken, by its list or a field beside it
+
+
+class Grounding:
+    def __init__(self, shape: Shape, mentions: Mentions) -> None:
+        self._shape = shape
+        self._mentions = mentions
+
+    def __call__(self, value: Value) -> float:
+        leaf = Leaf(value.path, value.data, shapes_along(self._shape, value.path, value.data))
+        if leaf.value is None:
+            return 1.0
+        places = len(self._mentions.of(leaf))
+        if places > sum(other.raw == value.raw for other in said_before(value.frame)):
+            if is_most_of(self._mentions.document, len(str(leaf.value))):
+                return 1.0
+            is_later = value.frame and not value.frame.is_object and value.frame.length
+            return STATED_LATER if is_later else STATED
+        if leaf.is_choice:
+            return INFERRED
+        return USED_UP if places and leaf.is_quote else UNSTATED
+
+
+def is_most_of(document: str, length: int) -> bool:
+    """Any document states itself, so that is no sign of a good value, unless it is very short."""
+    return 2 * length > len(document) > 20
+
+
+def said_before(frame: Frame | None) -> list[Value]:
+    """What the object being written holds so far. Other items of a list may well agree with it."""
+    earlier: list[Value] = []
+    while frame is not None:
+        earlier += frame.children
+        frame = None if frame.is_object else frame.parent
+    for other in earlier:
+        if isinstance(other.data, list):
+            earlier += other.children
+    return earlier

@@ -1,0 +1,23 @@
+"""A conversation of the caller's own, whose answer must fit a schema."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from structgen.engines.request import Message
+from structgen.extraction.generative.describe import describe
+from structgen.schemas.schema import Schema
+
+
+def form_request(schema: Schema) -> str:
+    """What tells a model of the schema, and of what it is for."""
+    request = f"Answer with JSON of this form:\n{describe(schema.shape)}"
+    return f"{schema.description}\n{request}" if schema.description else request
+
+
+def with_form(messages: Sequence[Message], schema: Schema) -> list[Message]:
+    """The form joins the system message, so calls with one schema share their beginning."""
+    first, *rest = messages
+    if first["role"] != "system":
+        return [Message(role="system", content=form_request(schema)), *messages]
+    return [Message(role="system", content=f"{first['content']}\n{form_request(schema)}"), *rest]

@@ -1,0 +1,71 @@
+"""The dates and times that a document states, in the spelling that a schema demands.
+
+A small model begins `14 January 2027` as the text does, and the grammar makes `1401-01-27` of it.
+"""
+
+from __future__ import annotations
+
+import re
+from functools import cached_property
+
+from structgen.engines.decoding.forks import agree
+from structgen.extraction.evidence.fields import options_along
+from structgen.extraction.evidence.spans.mentions import Mentions
+from structgen.extraction.generative.priors import STATED, said_before
+from structgen.schemas.partial import Partial, Path
+from structgen.schemas.shape import Shape, String
+
+CENTURY = 1e6  # the prior of a date's first two digits, where a model is sure and still wrong
+_YEAR = re.compile(r"(?<!\d)(1\d|20)\d\d(?!\d)")
+_KIND = re.compile(r"(?:naive-|aware-)?(date-time|date|time)(?![\w-])")
+_DATE_BYTES = len("2027-01-14T")
+
+
+def kind_of(shape: Shape) -> str | None:
+    found = isinstance(shape, String) and not shape.quote and _KIND.match(shape.hint or "")
+    return found[1] if found else None
+
+
+class StatedMoments:
+    def __init__(self, shape: Shape, mentions: Mentions) -> None:
+        self._shape = shape
+        self._mentions = mentions
+        self._kinds: dict[Path, str | None] = {}
+
+    def __call__(self, json: Partial) -> tuple[list[bytes], float]:
+        """How each that its object has not used up would go on from the string being written."""
+        if (path := json.path) not in self._kinds:
+            strings = [each for each in options_along(self._shape, path) if type(each) is String]
+            kinds = set(map(kind_of, strings))
+            self._kinds[path] = kinds.pop() if len(kinds) == 1 else None
+        if (kind := self._kinds[path]) is None:
+            return [], 1.0
+        written = json.pending[1:]
+        at_time = kind == "date-time" and len(written) >= _DATE_BYTES
+        written = written[_DATE_BYTES:] if at_time else written
+        stated = self._times if at_time or kind == "time" else self._dates
+        is_century = stated is self._dates and len(written) < 2
+        stated = self._centuries if is_century else stated
+        earlier = [] if at_time or is_century else [v.raw[1:] for v in said_before(json.frame)]
+        rests = [
+            text[len(written) :]
+            for text, places in stated.items()
+            if len(text) > len(written)
+            and agree(text, written)
+            and places > sum(len(raw) > len(text) and agree(text, raw) for raw in earlier)
+        ]
+        return rests, CENTURY if is_century else STATED
+
+    @cached_property
+    def _dates(self) -> dict[bytes, int]:
+        return self._mentions.calendar.iso_dates()
+
+    @cached_property
+    def _centuries(self) -> dict[bytes, int]:
+        """A year that stands alone counts too."""
+        alone = (century.encode() for century in _YEAR.findall(self._mentions.document))
+        return dict.fromkeys([*alone, *(date[:2] for date in self._dates)], 1)
+
+    @cached_property
+    def _times(self) -> dict[bytes, int]:
+        return self._mentions.calendar.iso_times()

@@ -1,0 +1,1 @@
+"""A result beside its document, for people to look at."""

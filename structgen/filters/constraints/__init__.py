@@ -1,0 +1,1 @@
+"""One sequence under all of its filters: what may come next, and how it is closed."""

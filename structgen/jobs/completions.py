@@ -1,0 +1,119 @@
+"""Prompts become `generate`'s records: read lazily, in flight together, in input order."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
+
+from structgen.documents import Document
+from structgen.documents.writers.json import Record
+from structgen.engines import Engine
+from structgen.engines.chat import GAP, Framing, shortfall
+from structgen.engines.hosted.errors import Unavailable
+from structgen.engines.request import Completion
+from structgen.engines.streaming import Stream
+from structgen.errors import BudgetError, ContextError, InputError, ModelError, StructgenError
+from structgen.schemas.schema import InvalidValue, Schema
+
+# In batches. More than one is in flight, so that a freed place is filled at once; more are held,
+# so that one long text does not idle the engine while the records behind it wait their turn.
+_IN_FLIGHT = 2
+_HELD = 8
+
+
+class Completer:
+    def __init__(self, engine: Engine, framing: Framing, schema: Schema | None, echo: bool) -> None:
+        self._engine = engine
+        self._framing = framing
+        self._schema = schema
+        self._echo = echo
+        # These cost one record. Any other error is in the options, and would meet every prompt.
+        self._faults: tuple[type[StructgenError], ...] = (InputError, ModelError)
+        if schema is not None and schema.has_quotes:  # its shortest value depends on the prompt
+            self._faults += (BudgetError,)
+
+    def records(self, prompts: Iterable[Document]) -> Generator[Record, None, None]:
+        held: deque[tuple[Document, Future[Completion]]] = deque()
+
+        def finished(most_running: int, most_held: int) -> Generator[Record, None, None]:
+            """The records that are ready, and as many more as get it below both limits."""
+            while True:
+                running = [future for _, future in held if not future.done()]
+                while held and held[0][1].done():
+                    prompt, future = held.popleft()
+                    yield self._settle(prompt, future.result)
+                if len(running) < most_running and len(held) < most_held:
+                    return
+                wait(running, return_when=FIRST_COMPLETED)
+
+        size = self._engine.batch_size
+        try:
+            for prompt in prompts:
+                held.append((prompt, self._start(prompt)))
+                yield from finished(_IN_FLIGHT * size, _HELD * size)
+            yield from finished(1, 1)
+        finally:
+            for _, future in held:
+                future.cancel()
+
+    def stream(self, prompt: Document, show: Callable[[str], object]) -> Record:
+        """`show` gets the record's text in pieces."""
+
+        def complete() -> Completion:
+            before, after = self._echoed(prompt)
+            with Stream(self._engine, self._framing.request(prompt.text)) as pieces:
+                show(before)
+                for piece in pieces:
+                    show(piece)
+                show(after)
+                return pieces.completion
+
+        return self._settle(prompt, complete)
+
+    def _start(self, prompt: Document) -> Future[Completion]:
+        future: Future[Completion] = Future()
+        try:
+            if prompt.error is not None:
+                raise InputError(prompt.error)
+            (future,) = self._engine.submit([self._framing.request(prompt.text)])
+        except self._faults as error:
+            future.set_exception(error)
+        return future
+
+    def _settle(self, prompt: Document, complete: Callable[[], Completion]) -> Record:
+        record: dict[str, Any] = {"id": prompt.id, "source": prompt.source, "status": "failed"}
+        record |= {"text": None} if self._schema is None else {"text": None, "value": None}
+        record |= {"ending": None, "error": None, "usage": {"input_tokens": 0, "output_tokens": 0}}
+        try:
+            completion = complete()
+        except Unavailable:
+            raise
+        except ContextError as error:
+            return record | {"error": f"{error} --truncate-prompt drops its start."}
+        except self._faults as error:
+            return record | {"error": str(error)}
+        record["ending"] = completion.ending
+        record["usage"] = {key: getattr(completion, key) for key in record["usage"]}
+        if self._schema is not None:
+            try:
+                self._schema.validate(completion.text)
+            except InvalidValue as error:
+                return record | {"error": f"The text is no valid {self._schema.name}: {error}"}
+            record["value"] = json.loads(completion.text)
+        before, after = self._echoed(prompt)
+        record |= {"status": "ok", "text": before + completion.text + after}
+        if completion.truncated or completion.ending == "context":
+            record |= {"status": "truncated", "error": f"The text {shortfall(completion)}"}
+        return record
+
+    def _echoed(self, prompt: Document) -> tuple[str, str]:
+        """What stands before and after the completion."""
+        if not self._echo:
+            return "", ""
+        if self._framing.capability != "infilling":
+            return prompt.text, ""
+        before, _, after = prompt.text.partition(GAP)
+        return before, after

@@ -1,0 +1,130 @@
+"""What makes two runs one job: the settings that can change a record, and the input files."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any
+
+from structgen.cli.options.inputs import InputOptions
+from structgen.cli.options.model import ModelOptions
+from structgen.cli.options.task import TaskOptions
+from structgen.documents.io.files import STDIN, display_name
+from structgen.engines.loading import DEFAULT_MODEL, model_name
+from structgen.jobs import digests
+
+# These change how fast an answer comes and in how much memory, which is what people adjust after
+# a crash. An option that is not listed counts.
+_TUNING = {
+    "batch_size",
+    "cache_capacity",
+    "cache_max_entry_count",
+    "cache_size",
+    "n_batch",
+    "n_threads",
+    "retries",
+    "timeout",
+    "use_mlock",
+    "use_mmap",
+}
+_SECRET = re.compile(
+    r"(?i)(^|_)(api_?key|key|token|secret|password|auth|authorization|headers?)(_|$)"
+)
+# Only these texts are stored as they are, for messages. Any other could hold a secret.
+_READABLE = {
+    "delimiter",
+    "device",
+    "dtype",
+    "encoding",
+    "engine",
+    "id_field",
+    "input_format",
+    "parser",
+    "sheet",
+    "text_field",
+}
+_DIGEST = re.compile("[0-9a-f]{32}")
+
+
+@dataclass(frozen=True)
+class Identity:
+    settings: dict[str, Any]  # without defaults, so that a new option leaves old jobs as they are
+    inputs: dict[str, str | None]  # each file's digest, in order; None for a pipe
+
+    @classmethod
+    def of(
+        cls,
+        task: TaskOptions,
+        source: InputOptions,
+        model: ModelOptions,
+        files: Iterable[str],
+        **others: Any,
+    ) -> Identity:
+        stated = _stated(task) | _stated(source) | _of_engine(_stated(model))
+        for name in ("schema_name", "examples", "model_name", "paths"):
+            stated.pop(name, None)
+        settings = {"schema": digests.of_schema(task.schema)}
+        settings["model"] = digests.of_model(name := model_name(model.model_name))
+        if task.example_rows:
+            settings["examples"] = digests.of_data(
+                [[r.text, r.expected] for r in task.example_rows]
+            )
+        if "device" in stated:
+            stated["device"] = stated["device"].partition(":")[0]
+        if url := stated.pop("base_url", None):
+            # A server may come back elsewhere. Its address matters only if it chooses the model.
+            chooses = model.model_name is None and name == DEFAULT_MODEL
+            stated["base_url"] = re.sub(r"(?<=//)[^/]*@|/*([?#].*)?$", "", url) if chooses else True
+        settings |= {name: _stored(name, value) for name, value in stated.items()}
+        settings |= {name: value for name, value in others.items() if value is not None}
+        return cls(settings, {path: digests.of_file(path) for path in files})
+
+    def difference(self, begun: Identity) -> str | None:
+        """How the job that was `begun` differs, as words that follow "it was begun with"."""
+        for name in self.settings | begun.settings:
+            now, then = self.settings.get(name), begun.settings.get(name)
+            if now != then:
+                option = "--" + name.replace("_", "-")
+                if then is None:
+                    return f"no {option}"
+                is_opaque = then is True or _DIGEST.fullmatch(str(then))
+                return f"another {option}" if is_opaque else f"another {option}, {then}"
+        if gone := [path for path in begun.inputs if path not in self.inputs]:
+            return f"another input, {display_name(gone[0])}"
+        if new := [path for path in self.inputs if path not in begun.inputs]:
+            return f"another input, without {display_name(new[0])}"
+        if list(self.inputs) != list(begun.inputs):
+            return "its inputs in another order"
+        for path, digest in self.inputs.items():
+            earlier = begun.inputs[path]
+            if digest != earlier and None not in (digest, earlier):
+                changed = "differs" if path == STDIN else "has changed since"
+                return f"another input: {display_name(path)} {changed}"
+        return None
+
+    @property
+    def knows_inputs(self) -> bool:
+        """Otherwise only the documents themselves can tell whether the input is the same."""
+        return STDIN not in self.inputs and None not in self.inputs.values()
+
+
+def _stated(group: Any) -> dict[str, Any]:
+    values = ((field, getattr(group, field.name)) for field in fields(group))
+    return {field.name: value for field, value in values if value != field.default}
+
+
+def _of_engine(stated: dict[str, Any]) -> dict[str, Any]:
+    pairs = (pair.partition("=") for pair in stated.pop("engine_option", ()))
+    named = [(name.strip().replace("-", "_"), text) for name, _, text in pairs]
+    if counted := sorted(pair for pair in named if _counts(pair[0])):
+        stated["engine_option"] = counted
+    return {name: value for name, value in stated.items() if _counts(name)}
+
+
+def _counts(name: str) -> bool:
+    return name not in _TUNING and not _SECRET.search(name)
+
+
+def _stored(name: str, value: Any) -> Any:
+    return value if name in _READABLE or isinstance(value, int | float) else digests.of_data(value)

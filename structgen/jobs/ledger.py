@@ -1,0 +1,151 @@
+"""The resume state: a file of JSON lines that only grows, and the lock on its job.
+
+The first line is the job's identity. Each record then has a line, written before the record
+itself, by which it can be told whole from torn. A last line says that the job is finished.
+"""
+
+from __future__ import annotations
+
+import errno
+import io
+import json
+import logging
+import os
+import sys
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from structgen.documents.records import check_version
+from structgen.errors import InputError, OptionError
+from structgen.extraction.result import Status
+from structgen.jobs.identity import Identity
+
+# Raise it with any change to these lines, the digests or the bytes of an output format.
+STATE_VERSION = 1
+
+_TAIL_BYTES = 128
+
+_log = logging.getLogger("structgen")
+
+
+class Entry(NamedTuple):
+    size: int  # of the record's bytes in the output
+    crc: int
+    place: str  # the two digests of its document
+    content: str
+    status: Status
+    needs_review: bool
+    error: str | None
+
+
+class Ledger:
+    """Everything goes through one descriptor, because closing any other would drop the lock."""
+
+    def __init__(self, path: str, output_name: str) -> None:
+        self.path = path
+        self._file = _locked(path, output_name)
+        self._kept = 0
+
+    def close(self) -> None:
+        with self._file, suppress(OSError):
+            if not self.size:
+                os.unlink(self.path)
+
+    @property
+    def size(self) -> int:
+        return os.fstat(self._file.fileno()).st_size
+
+    def identity(self) -> Identity | None:
+        """None if no job got as far as stating one."""
+        with self._reading(0) as lines:
+            header = _parsed(lines.readline())
+            self._kept = lines.tell()
+        if not isinstance(header, dict):
+            return None
+        check_version(header, STATE_VERSION, f"The resume state {self.path}")
+        settings, inputs = header.get("settings"), header.get("inputs")
+        if not (isinstance(settings, dict) and isinstance(inputs, dict)):
+            raise InputError(f"The resume state {self.path} is damaged. Start again: --overwrite.")
+        return Identity(settings, inputs)
+
+    def ending(self) -> dict[str, Any] | None:
+        """The last line, if it says that the job is finished."""
+        with self._reading(max(0, self.size - _TAIL_BYTES)) as lines:
+            last = _parsed(b"".join(lines.readlines()[-1:]))
+        return last if isinstance(last, dict) and last.get("finished") is True else None
+
+    def entries(self) -> Generator[Entry, None, None]:
+        """Those after the `identity`. One is kept once the next has been asked for."""
+        with self._reading(self._kept) as lines:
+            for line in lines:
+                parts = _parsed(line)
+                if not (isinstance(parts, list) and len(parts) == len(Entry._fields)):
+                    return
+                yield Entry(*parts)
+                self._kept += len(line)
+
+    def begin(self, identity: Identity) -> None:
+        self._file.truncate(0)
+        self._append({"format_version": STATE_VERSION, **vars(identity)})
+        os.fsync(self._file.fileno())
+
+    def drop_unkept(self) -> None:
+        self._file.truncate(self._kept)
+
+    def add(self, entry: Entry) -> None:
+        self._append(entry)
+
+    def finish(self, digest: str | None = None) -> None:
+        """`digest` is that of an output which the entries do not describe."""
+        self._append({"finished": True, "digest": digest})
+        os.fsync(self._file.fileno())
+
+    def _append(self, data: object) -> None:
+        write_all(self._file, json.dumps(data, separators=(",", ":")).encode() + b"\n")
+
+    def _reading(self, start: int) -> io.BufferedReader:
+        self._file.seek(start)
+        return open(self._file.fileno(), "rb", closefd=False)
+
+
+def write_all(file: io.FileIO, data: bytes) -> None:
+    while data:  # the last bytes of a disk take only a part
+        data = data[file.write(data) :]
+
+
+def _parsed(line: bytes) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(line) if line.endswith(b"\n") else None
+    return None
+
+
+def _locked(path: str, output_name: str) -> io.FileIO:
+    while True:
+        file = io.FileIO(path, "a+")
+        try:
+            _lock(file)
+        except OSError as error:
+            if error.errno in (errno.EACCES, errno.EAGAIN):
+                file.close()
+                raise OptionError(
+                    f"Another run is writing {output_name}. Wait for it, or name another file."
+                ) from None
+            _log.warning("%s cannot be locked. Do not run two jobs on it at once.", output_name)
+        with suppress(FileNotFoundError):  # the run that held the lock may have removed the file
+            if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+                return file
+        file.close()
+
+
+def _lock(file: io.FileIO) -> None:
+    """The lock ends with this process, however that ends, and no forked child inherits it."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        file.seek(0)
+        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+    else:
+        import fcntl
+
+        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,0 +1,88 @@
+"""The files that a record's `source` can mean. It is data, and may name anything at all."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from pathlib import PurePath
+from typing import NamedTuple
+
+from structgen.documents.formats.table import format_by_name
+from structgen.documents.io.files import STDIN, display_name
+
+PIPED = display_name(STDIN)
+
+_ROWS = (re.compile(r"(?s)(.+)(:[0-9]+)"), re.compile(r"(?s)(.+)(:[^:]+:[0-9]+)"))
+_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+# These name other things in each process, and some of them pass for files.
+_OF_A_PROCESS = re.compile(r"/+(dev/(std|fd/)|proc/|sys/)")
+
+
+class Origin(NamedTuple):
+    path: str
+    place: str  # what follows the path in the source: "", ":ROW" or ":SHEET:ROW"
+
+
+class Trust(IntEnum):
+    """What it takes for a file's text to go into the page, which may be passed on."""
+
+    PRIVATE = 0  # the digest
+    ORDINARY = 1  # or the record's values or id
+    EXPECTED = 2  # or a record that has nothing to check
+    NAMED = 3  # or just its place: the user has named this very file
+
+
+def origins(source: str | None) -> list[Origin]:
+    """Each way to read `source`, since a path may have colons too. The likeliest is first."""
+    if not source:
+        return []
+    rows = [Origin(*match.groups()) for row in _ROWS if (match := row.fullmatch(source))]
+    ways = [*rows, Origin(source, "")]
+    return sorted(ways, key=lambda way: not (way.path == PIPED or format_by_name(way.path)))
+
+
+def is_url(path: str) -> bool:
+    return bool(_URL.match(path))
+
+
+def tails(path: str) -> list[tuple[str, ...]]:
+    """What stays of a path when its folders are moved, from the most to the least."""
+    parts = tuple(re.split(r"[/\\]", path))
+    return [parts[start:] for start in range(len(parts))]
+
+
+class Folders:
+    """Those in which a relative path is looked for, in turn, and then the one above the last."""
+
+    def __init__(self, folders: Sequence[str]) -> None:
+        self._folders = list(dict.fromkeys(map(os.path.realpath, folders)))
+
+    def files(self, path: str) -> list[str]:
+        """Regular files only: opening anything else may wait for ever, or have effects."""
+        if path == PIPED or is_url(path):
+            return []
+        above = [os.path.dirname(self._folders[-1])]  # results often have a folder of their own
+        return list(self._files(path, self._folders)) or list(self._files(path, above))
+
+    def _files(self, path: str, folders: Sequence[str]) -> Iterator[str]:
+        for spelling in dict.fromkeys([path, path.replace("\\", "/")]):  # as written on Windows
+            for file in dict.fromkeys(os.path.join(each, spelling) for each in folders):
+                try:
+                    is_file = stat.S_ISREG(os.stat(file).st_mode)
+                    names = (os.path.normpath(file), os.path.realpath(file))
+                except (OSError, ValueError):
+                    continue
+                if is_file and not any(map(_OF_A_PROCESS.match, names)):
+                    yield file
+
+    def trust(self, file: str) -> Trust:
+        real = PurePath(os.path.realpath(file))
+        inside = [real.relative_to(each) for each in self._folders if real.is_relative_to(each)]
+        if all(any(part.startswith(".") for part in way.parts) for way in inside or [real]):
+            return Trust.PRIVATE
+        if inside or format_by_name(real.name):
+            return Trust.EXPECTED
+        return Trust.ORDINARY if real.suffix else Trust.PRIVATE  # as keys and system files are

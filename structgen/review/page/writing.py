@@ -1,0 +1,91 @@
+"""The review page: records beside their documents, to be corrected and exported."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from structgen.documents.records import text_digest
+from structgen.pages.assembly import assemble
+from structgen.review.page.rules import rules
+from structgen.schemas.schema import Schema
+from structgen.schemas.shape import Object, nodes
+
+
+@dataclass(frozen=True)
+class Entry:
+    record: dict[str, Any]
+    text: str | None  # the document as it reads now; None if it was not found
+    source: Literal["same", "changed", "missing"]  # only "same" is highlighted
+    note: str | None = None  # for the reader: what is wrong with the source, and the fix
+
+
+def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
+    """One HTML file that works offline."""
+    objects = (node for node in nodes(schema.shape) if isinstance(node, Object))
+    outline = _digest(sorted({member.name for each in objects for member in each.properties}))
+    seen: Counter[str] = Counter()
+    records = []
+    for entry in entries:
+        # The browser keeps corrections under these keys, so changing them would lose those.
+        keys = [_digest([outline, entry.record["id"], each]) for each in _identities(entry)]
+        seen.update(keys)
+        key, *earlier = (f"{key}-{seen[key]}" for key in keys)
+        records.append({"key": key, "earlierKeys": earlier, **_shown(entry)})
+    data = {
+        "title": title,
+        "schema": {"name": schema.name, "mayRefuse": schema.may_refuse, "rules": rules(schema)},
+        "records": records,
+    }
+    return assemble("structgen.review.page", f"{title} · structgen review", data)
+
+
+def _identities(entry: Entry) -> list[object]:
+    """A label is about a text, whatever the model said. Only an unknown text goes by the answer."""
+    record = entry.record
+    if digest := record.get("text_digest"):
+        return [digest]
+    by_answer = [record["source"], record["value"]]
+    is_known = entry.source == "same" and entry.text
+    return [text_digest(entry.text or ""), by_answer] if is_known else [by_answer]
+
+
+def _shown(entry: Entry) -> dict[str, Any]:
+    record = entry.record
+    return {
+        # As JSON text, because a browser's own parser rounds large numbers and reorders keys.
+        "id": json.dumps(record["id"], ensure_ascii=False),
+        "value": json.dumps(record["value"], ensure_ascii=False),
+        "answerDigest": _digest(record["value"]),
+        "source": record["source"],
+        "status": record["status"],
+        "error": record["error"],
+        "notRead": record.get("not_read") or [],
+        "fields": [
+            [pointer, _evidence(evidence, is_placed=entry.source == "same")]
+            for pointer, evidence in record["fields"].items()
+        ],
+        "text": entry.text,
+        "textDigest": _digest(entry.text) if entry.text else None,
+        "sourceState": entry.source,
+        "note": entry.note,
+    }
+
+
+def _evidence(evidence: dict[str, Any], *, is_placed: bool) -> dict[str, Any]:
+    confidence = evidence.get("confidence")
+    return {
+        "span": evidence.get("span") if is_placed else None,
+        "page": evidence.get("page"),
+        "confidence": confidence if confidence is None or math.isfinite(confidence) else None,
+        "cut": bool(evidence.get("cut")),
+    }
+
+
+def _digest(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()[:24]

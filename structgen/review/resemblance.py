@@ -1,0 +1,71 @@
+"""Whether records were made with a schema.
+
+Validity cannot tell: a validator may have changed a value, a schema may have gained a field since,
+and an invalid value is one to correct.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+from structgen.documents.formats.rows.fields import listed, shown
+from structgen.errors import SchemaError
+from structgen.schemas.schema import Schema
+from structgen.schemas.shape import Array, Concrete, Enum, Json, Object, Shape, alternatives
+from structgen.schemas.spelling import shapes_at
+
+_log = logging.getLogger("structgen")
+
+
+def check_schema(records: Sequence[dict[str, Any]], schema: Schema, name: str) -> None:
+    """Refuses `schema` if most records are plainly another's, and warns if some are."""
+    answered = [(n, record) for n, record in enumerate(records, 1) if record["status"] != "failed"]
+    strangers = [(n, record) for n, record in answered if not _belongs(record, schema)]
+    if not strangers:
+        return
+    number, value = strangers[0][0], strangers[0][1]["value"]
+    has = f"has the fields {listed(value)}" if isinstance(value, dict) else f"is {shown(value)}"
+    if 2 * len(strangers) > len(answered):
+        raise SchemaError(
+            f"The records in {name} do not fit the schema {schema.name}: the value of record "
+            f"{number} {has}. Give --schema the one that they were extracted with."
+        )
+    _log.warning(
+        "Another schema than %s seems to have made %d of the records in %s: the value of record "
+        "%d %s.",
+        *(schema.name, len(strangers), name, number, has),
+    )
+
+
+def _belongs(record: dict[str, Any], schema: Schema) -> bool:
+    if _resembles(schema.shape, record["value"]):
+        return True
+    # Python code can make any value of the model's answer, but the pointers are into that answer.
+    if isinstance(schema.source, dict | bool) or not record["fields"]:
+        return False
+    steps = [pointer.split("/")[1:2] for pointer in record["fields"]]
+    keys = {key.replace("~1", "/").replace("~0", "~"): None for step in steps for key in step}
+    if not keys:
+        return _resembles(schema.shape, "")
+    is_list = "0" in keys and not isinstance(record["value"], list)
+    return _resembles(schema.shape, [] if is_list else dict(keys))
+
+
+def _resembles(shape: Shape, value: Json) -> bool:
+    return any(_is_like(option, value) for option in alternatives(shape))
+
+
+def _is_like(shape: Concrete, value: Json) -> bool:
+    if isinstance(shape, Object):
+        if not isinstance(value, dict):
+            return False
+        required = {member.name for member in shape.properties if member.required}
+        known = sum(bool(shapes_at(shape, key)) for key in value)
+        return 2 * known >= len(required | value.keys())
+    if isinstance(shape, Array):
+        if not isinstance(value, list):
+            return False
+        return not value or any(_resembles(item, value[0]) for item in shapes_at(shape, 0))
+    return not isinstance(value, dict | list) or (isinstance(shape, Enum) and value in shape.values)

@@ -1,1 +1,0 @@
-"""The review page and the playground: each one HTML file, put together from `assets/`."""

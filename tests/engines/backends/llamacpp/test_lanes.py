@@ -1,0 +1,75 @@
+"""The book-keeping for llama.cpp's cache, against a memory that behaves as llama.cpp's does."""
+
+import random
+from dataclasses import replace
+
+import pytest
+
+import structgen
+from structgen.engines.backends.llamacpp.lanes import Lanes
+from structgen.engines.decoding.backend import Extent, Feed
+from structgen.engines.decoding.engine import TokenEngine
+from structgen.schemas import Event
+from structgen.testing.pretend import LIMITS, FunctionBackend, noise_logits, small_tokenizer
+
+
+class LaneBackend(FunctionBackend):
+    def __init__(self, limits, count):
+        super().__init__(noise_logits(0, small_tokenizer().vocabulary.size), limits)
+        self.lanes = Lanes(self, count)
+        self.cells = {lane: [] for lane in range(count)}
+        self.recomputed = self.most_cells = 0
+        self.release, self.evict = self.lanes.release, self.lanes.evict
+
+    def share(self, source, target, length):
+        assert not self.cells[target]
+        self.cells[target] = self.cells[source][:length]
+
+    def cut(self, lane, length):
+        if 0 < length < len(self.cells[lane]) and not self.limits.packed:
+            return False
+        del self.cells[lane][length:]
+        return True
+
+    def run(self, feeds):
+        for feed, (lane, held) in [(feed, self.lanes.prepare(feed)) for feed in feeds]:
+            self.recomputed += feed.cached - held
+            self.cells[lane] += [[token] for token in feed.tokens[held:]]
+            assert [token for (token,) in self.cells[lane]] == feed.tokens
+            self.lanes.written(feed)
+        used = {id(cell) for cells in self.cells.values() for cell in cells}
+        self.most_cells = max(self.most_cells, len(used))
+        return super().run(feeds)
+
+
+def work(limits, count):
+    backend = LaneBackend(replace(LIMITS, batch_size=4, step_tokens=300, **limits), count)
+    engine, chance = TokenEngine("lanes", backend, small_tokenizer()), random.Random(0)
+    texts = [" ".join(chance.choices(["Ada", "met", "Linus", "12"], k=20)) for _ in range(12)]
+    for turn in range(3):
+        extractor = structgen.Extractor(Event, model=engine, instructions=f"{turn}", max_tokens=150)
+        assert all(result.status != "failed" for result in extractor.map(texts))
+        session = engine.chat(max_new_tokens=10)
+        for text in texts:
+            session.send(text[:30])
+    return backend
+
+
+@pytest.mark.parametrize("slots", [20_000, 1_200])
+def test_what_the_scheduler_keeps_is_there_and_nothing_else(slots):
+    backend = work({"cache_slots": slots}, count=41)
+    assert backend.recomputed == 0
+    assert backend.most_cells <= slots
+
+
+@pytest.mark.parametrize(("limits", "count"), [({}, 5), ({"packed": False}, 5)])
+def test_too_few_lanes_or_a_recurrent_state_cost_only_recomputation(limits, count):
+    assert work(limits, count).most_cells > 0
+
+
+def test_a_lane_that_is_given_up_in_the_middle_of_its_first_pass_is_emptied():
+    backend = LaneBackend(LIMITS, 2)
+    lane, _ = backend.lanes.prepare(Feed(None, 2, [5, 6], 0, [], (Extent(0, 2),), owner="a"))
+    backend.cells[lane] += [[5], [6]]
+    backend.release("a")
+    assert not backend.cells[lane]

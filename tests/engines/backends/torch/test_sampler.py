@@ -1,0 +1,109 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+import torch
+import transformers
+
+from structgen import Sampling
+from structgen.engines.backends.torch.sampler import choose_all
+from structgen.engines.decoding.backend import Decision
+from structgen.engines.decoding.host_sampler import choose
+from structgen.engines.sampling import uniform
+from structgen.filters.masks import pack
+
+SHARES = np.array([0.1, 0.4, 0.05, 0.3, 0.15])
+
+
+def on_host(logits, decisions):
+    return [choose(row, decision) for row, decision in zip(logits, decisions, strict=True)]
+
+
+def on_device(logits, decisions):
+    return choose_all(torch.tensor(logits, dtype=torch.float32), decisions)
+
+
+@pytest.mark.parametrize("sampler", [on_host, on_device])
+@pytest.mark.parametrize(
+    ("sampling", "allowed", "weights"),
+    [
+        (Sampling(), None, SHARES),
+        (Sampling(temperature=0), None, [0, 1, 0, 0, 0]),
+        (Sampling(temperature=1e-30), None, [0, 1, 0, 0, 0]),
+        (Sampling(top_p=1e-300), None, [0, 1, 0, 0, 0]),
+        (Sampling(temperature=0.5), None, SHARES**2),
+        (Sampling(top_k=2), None, [0, 4, 0, 3, 0]),
+        (Sampling(top_p=0.8), None, [0, 40, 0, 30, 15]),
+        (Sampling(top_k=3, top_p=0.8), None, [0, 4, 0, 3, 0]),
+        (Sampling(min_p=0.3), None, [0, 40, 0, 30, 15]),
+        (Sampling(top_a=0.5), None, [10, 40, 0, 30, 15]),
+        (Sampling(top_a=1), None, [0, 4, 0, 3, 0]),
+        (Sampling(min_p=0.6, temperature=0.5), None, [0, 1, 0, 0, 0]),
+        (Sampling(top_k=2), [0, 2, 4], [10, 0, 0, 0, 15]),
+    ],
+)
+def test_tokens_are_drawn_in_the_right_shares(sampler, sampling, allowed, weights):
+    mask = allowed and pack(allowed, 5)
+    decisions = [Decision(0, mask, sampling, (n + 0.5) / 500) for n in range(500)]
+    drawn = Counter(choice.token for choice in sampler(np.log([SHARES] * 500), decisions))
+    expected = np.array(weights) / np.sum(weights)
+    assert [drawn[token] / 500 for token in range(5)] == pytest.approx(expected, abs=0.003)
+    assert set(drawn) == set(np.flatnonzero(expected))
+
+
+@pytest.mark.parametrize("sampler", [on_host, on_device])
+@pytest.mark.parametrize("seed", range(5))
+def test_all_samplers_together_agree_with_transformers(sampler, seed):
+    logits, seen = 2 * np.random.default_rng(seed).standard_normal((1, 40)), [1, 5, 9, 20, 33]
+    sampling = Sampling(temperature=0.8, top_k=20, top_p=0.9, min_p=0.05, repetition_penalty=1.7)
+    scores = torch.tensor(logits)
+    for step in (
+        transformers.RepetitionPenaltyLogitsProcessor(1.7),
+        transformers.TemperatureLogitsWarper(0.8),
+        transformers.TopKLogitsWarper(20),
+        transformers.TopPLogitsWarper(0.9),
+        transformers.MinPLogitsWarper(0.05),
+    ):
+        scores = step(torch.tensor([seen]), scores)
+    decisions = [Decision(0, None, sampling, (n + 0.5) / 500, seen=seen) for n in range(500)]
+    drawn = [choice.token for choice in sampler(logits.repeat(500, 0), decisions)]
+    shares = np.bincount(drawn, minlength=40) / 500
+    assert shares == pytest.approx(scores.softmax(-1)[0].numpy(), abs=0.003)
+
+
+@pytest.mark.parametrize("sampler", [on_host, on_device])
+def test_probabilities_are_those_before_the_mask(sampler):
+    masked, free = sampler(np.log([SHARES] * 2), [Decision(0, pack([0, 2], 5)), Decision(0)])
+    assert (masked.token, masked.probability, masked.allowed) == pytest.approx((0, 0.1, 0.15))
+    assert [token for token, _ in masked.candidates] == [0, 2]
+    assert (free.token, free.probability, free.allowed) == pytest.approx((1, 0.4, 1))
+
+
+def test_the_device_agrees_with_the_host_on_narrow_and_wide_masks_together():
+    chance = np.random.default_rng(0)
+    logits = 3 * chance.standard_normal((60, 1000))
+    samplings = [Sampling(temperature=0), Sampling(), Sampling(temperature=2, top_k=30, top_p=0.9)]
+    decisions = [
+        Decision(0, count and pack(chance.choice(1000, count), 1000), sampling, chance.random())
+        for count in (3, None, 900, 200, 1) * 4
+        for sampling in samplings
+    ]
+    for found, right in zip(on_device(logits, decisions), on_host(logits, decisions), strict=True):
+        assert found.token == right.token
+        assert found.allowed == pytest.approx(right.allowed, rel=1e-4)
+        assert dict(found.candidates) == pytest.approx(dict(right.candidates), rel=1e-4)
+
+
+@pytest.mark.parametrize("sampler", [on_host, on_device])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_broken_logits_still_give_an_allowed_token(sampler, value):
+    logits = np.array([[value] * 5, [0, value, 0, value, 0]] * 2)
+    samplings = [Sampling(temperature=0)] * 2 + [Sampling(temperature=0.1, top_p=0.5)] * 2
+    decisions = [Decision(0, pack([1, 3], 5), sampling, 0.7) for sampling in samplings]
+    assert {choice.token for choice in sampler(logits, decisions)} <= {1, 3}
+
+
+def test_random_numbers_are_even_and_differ_by_seed_and_position():
+    numbers = [uniform(seed, position) for seed in range(40) for position in range(50)]
+    assert len(set(numbers)) > 1990
+    assert np.histogram(numbers, 4, (0, 1))[0] / 2000 == pytest.approx([0.25] * 4, abs=0.03)

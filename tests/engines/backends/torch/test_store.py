@@ -1,0 +1,16 @@
+import sys
+
+import torch
+
+from structgen.engines.backends.torch.attention.store import KeyValueStore
+from structgen.engines.decoding.backend import Extent
+
+
+def test_freeing_slots_leaves_their_neighbours_whole():
+    store, ones = KeyValueStore(300), torch.ones(3, 300, 40)
+    keys, values = store.write("layer", torch.arange(300), ones, ones)
+    store.free(Extent(70, 130))
+    for held in (keys, values):
+        assert held[:, :70].all()
+        assert held[:, 200:300].all()
+        assert sys.platform != "linux" or not held[:, 100:170].any()
