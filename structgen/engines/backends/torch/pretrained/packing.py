@@ -23,7 +23,6 @@ def can_pack(model: PreTrainedModel) -> bool:
     config = model.config.get_text_config()
     if (
         not model.is_backend_compatible()
-        or getattr(model, "_is_stateful", False)
         or "logits_to_keep" not in inspect.signature(model.forward).parameters
         or not set(getattr(config, "layer_types", None) or ()) <= _ATTENTION_LAYERS
         or getattr(config, "attention_chunk_size", None)
@@ -69,7 +68,6 @@ def _probe(model: PreTrainedModel) -> bool:
             for text, tokens in enumerate(texts)
         ]
 
-    own_attention = model.config._attn_implementation
     limits = Limits(context_length=12, cache_slots=24, batch_size=2, step_tokens=24)
     try:
         backend = PackedBackend(model, limits)
@@ -78,6 +76,6 @@ def _probe(model: PreTrainedModel) -> bool:
     except Exception:  # whatever the architecture trips over, the plain loop serves it
         return False
     finally:
-        model.set_attn_implementation(own_attention)
+        model.set_attn_implementation(model.get_correct_attn_implementation(None))  # its default
     tolerance = 1e-3 if model.dtype == torch.float32 else 0.1
     return bool((found - expected).norm() <= tolerance * (expected - expected.mean()).norm())
