@@ -6,9 +6,9 @@ import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from operator import eq
 from typing import TYPE_CHECKING
 
-from structgen.engines.decoding.cache import common_length
 from structgen.engines.models.templates import ChatTemplate, plain_template
 from structgen.engines.request import Message, Prompt
 from structgen.errors import InputError
@@ -88,8 +88,9 @@ class Tokenizer:
     def _measure_shared(self, turns: tuple[tuple[str, str], ...]) -> int:
         shared = [Message(role=role, content=content) for role, content in turns]
         chats = [self.encode([*shared, Message(role="user", content=text)]) for text in "A9"]
-        # The last token in common, often a line break, can merge with how a document begins.
-        return max(0, common_length(*chats) - 1)
+        common = [*map(eq, *chats), False].index(False)
+        # Less one: the last common token, often a line break, can merge with a document's start.
+        return max(0, common - 1)
 
     def _encode(self, text: str) -> list[int]:
         return self._split(_SURROGATE.sub("\ufffd", text))
