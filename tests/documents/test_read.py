@@ -219,6 +219,6 @@ def test_rows_whose_first_bytes_come_alone(monkeypatch, first, rest):
         os.close(writing)
         return "utf-8"
 
-    monkeypatch.setattr("structgen.documents.io.files.detect_encoding", detect_and_send)
+    monkeypatch.setattr("structgen.documents.io.files.encoding_of_head", detect_and_send)
     assert [each.text for each in structgen.read(f"/dev/fd/{reading}")] == ["a", "b"]
     os.close(reading)

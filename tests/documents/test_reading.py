@@ -37,15 +37,28 @@ def test_files_as_people_save_them(read, encoding, end):
     ]
 
 
-@pytest.mark.parametrize("text", ["Привет", "東京は一番 大きい\n", "مرحبا بكم", "Hi", "😀 ok"])
+@pytest.mark.parametrize("text", ["Привет, Анна", "東京は一番 大きい\n", "مرحبا بكم", "😀 ok"])
 @pytest.mark.parametrize("encoding", UNICODE)
 def test_other_scripts(read, text, encoding):
     assert read("a.txt", text.encode(encoding))[0].text == text
 
 
-def test_one_late_accent_and_one_pasted_quote(read):
-    assert read("a.txt", b"plain " * 9000 + b"caf\xe9")[0].text.endswith(" café")
-    assert read("a.txt", "Zoë née ".encode() + b"O\x92Hara")[0].text == "Zoë née O’Hara"
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("before", [8191, 65535, 300_000])  # the first two split a UTF-8 letter
+def test_one_late_accent(read, encoding, before):
+    text = "a" * before + "é."
+    assert read("a.txt", text.encode(encoding))[0].text == text
+
+
+@pytest.mark.parametrize("text", ["é", "£5", "José", "Müller", "O’Hara", "La città è lontana."])
+def test_a_few_letters_of_windows_1252(read, text, caplog):
+    assert read("a.txt", text.encode("cp1252"))[0].text == text
+    assert caplog.messages == ["a.txt is not UTF-8, so it is read as Windows-1252."]
+
+
+def test_a_mix_of_encodings_is_refused_not_garbled(read):
+    with pytest.raises(InputError, match="not valid utf-8"):
+        read("a.txt", "Zoë née ".encode() + b"O\x92Hara")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -180,6 +193,8 @@ def test_a_pipe_is_read_once_and_no_further_than_needed():
     inputs = Inputs([f"/dev/fd/{reading}"], ReadOptions())
     documents = iter(inputs)
     assert (next(documents).text, inputs.count(), inputs.may_stall) == ("a", None, True)
+    os.write(writing, b'{"text": "Zo\xeb"}\n')
+    assert next(documents).text == "Zoë"
     os.write(writing, b'{"text": "b"}\n')
     os.close(writing)
     assert [each.text for each in documents] == ["b"]

@@ -99,7 +99,7 @@ def _lines(file: File) -> Iterator[Document]:
         try:
             if len(line) > MAX_ROW_LENGTH:
                 raise too_long(place)
-            if text := file.decode(line.strip(), place):
+            if text := file.checked(line.strip(), place):
                 yield Document(text, id=number, source=source)
         except InputError as error:
             yield Document("", id=number, source=source, error=str(error))

@@ -13,16 +13,16 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from typing import BinaryIO
+from typing import BinaryIO, cast
 
 from structgen.documents.io import limits
 from structgen.documents.io.decoding import (
     ESCAPE,
     SURROGATES,
+    WIDE,
     detect_encoding,
     is_binary,
-    is_utf_8_by_chance,
-    repair,
+    is_garbled,
 )
 from structgen.errors import InputError
 
@@ -33,6 +33,7 @@ _HEAD_BYTES = 4096
 _BLOCK = 2**16
 _MARK = "\ufeff"
 _DOS_END = "\x1a"
+_CONTROL_BYTES = b"\0\x1a\x1b"  # text can have these, but chardet takes them for binary data
 
 _log = logging.getLogger("structgen")
 
@@ -72,23 +73,31 @@ def open_file(path: str, encoding: str | None = None) -> Iterator[File]:
         raise unreadable(display_name(path), error) from None
 
 
+def in_memory(name: str, data: bytes, encoding: str | None = None) -> File:
+    return File(name, io.BufferedReader(io.BytesIO(data)), encoding, ExitStack())
+
+
 def unreadable(name: str, error: OSError) -> InputError:
     reason = (error.strerror or str(error)).lower()
     return InputError(f"{name} cannot be read: {reason}. Check the path and its permissions.")
 
 
 class File:
-    """Can be read once. Its text has no byte order mark, and every line end is a line feed."""
+    """Can be read once. Its text has no byte order mark, and every line end is a line feed.
+
+    A byte that cannot be decoded is kept as a lone surrogate until `checked` refuses it, so that
+    it fails only the row that has it.
+    """
 
     def __init__(
         self, name: str, stream: io.BufferedReader, encoding: str | None, cleanup: ExitStack
     ) -> None:
         self.name = name
         self.head = stream.peek(_HEAD_BYTES)[:_HEAD_BYTES]
-        self.encoding = encoding or detect_encoding(self.head)  # None: it is not text
-        self._guessed = encoding is None
+        self.encoding = encoding or encoding_of_head(self.head)  # None: it is not text
         self._stream = stream
-        self._repaired = False
+        self._narrow = _NarrowText(stream) if not encoding and self.encoding == "utf-8" else None
+        self._has_warned = False
         self._cleanup = cleanup
         self._whole: BinaryIO | None = stream if stream.seekable() and not stream.tell() else None
         self._ahead = io.StringIO()  # what `first_line` has taken from the stream
@@ -112,7 +121,7 @@ class File:
 
     @cached_property
     def first_line(self) -> str:
-        """The first that is not blank, cut at `LONGEST_FIRST_LINE`. It is still there to read."""
+        """The first line that is not blank, cut at `LONGEST_FIRST_LINE`. Reading still gives it."""
         found = ""
         while not found and self._ahead.tell() < LONGEST_FIRST_LINE:
             if not self._ahead.write(line := self._text.readline(LONGEST_FIRST_LINE)):
@@ -130,17 +139,20 @@ class File:
             length += len(block)
         if max(size, length) > limits.MAX_TEXT_BYTES:
             raise limits.too_large(self.name, limits.MAX_TEXT_BYTES)
-        return self.decode("".join(blocks).lstrip(_MARK).rstrip(_DOS_END), self.name)
+        return self.checked("".join(blocks).lstrip(_MARK).rstrip(_DOS_END), self.name)
 
     def block(self, size: int) -> str:
-        """Up to `size` more characters, marks included. Pass what is used through `decode`."""
+        """Up to `size` more characters, with any byte order mark. Pass them through `checked`."""
         return self._ahead.read(size) or self._text.read(size)
 
     def lines(self, longest: int) -> Iterator[str]:
-        """With their ends; one past `longest` is cut just past it. Pass each through `decode`."""
+        """Lines with their line feeds, each to be passed through `checked`.
+
+        A line of more than `longest` characters is cut to `longest + 1`, so the caller can tell.
+        """
         while line := self._line(longest + 1):
             cut = len(line) > longest
-            # Files that were joined with `cat` have a mark at each seam.
+            # Files that were joined with `cat` have a byte order mark where each one begins.
             yield line if cut else line.lstrip(_MARK + _DOS_END).rstrip(_DOS_END)
             length = len(line)
             while cut and line and not line.endswith("\n"):
@@ -148,22 +160,20 @@ class File:
                 if length > limits.MAX_TEXT_BYTES:
                     raise limits.too_large(f"A line of {self.name}", longest)
 
-    def decode(self, text: str, place: str) -> str:
-        """Settle the bytes that the encoding did not explain, or raise `InputError`."""
+    def checked(self, text: str, place: str) -> str:
+        """`text`, unless it came from bytes that are not text in the file's encoding."""
         if is_binary(text):
             raise InputError(f"{place} holds binary data, not text. Save it again as plain text.")
-        if not SURROGATES.search(text):
-            return (repair(text) or text) if self._repaired and is_utf_8_by_chance(text) else text
-        repaired = repair(text) if self._guessed and self.encoding == "utf-8" else None
-        if repaired is None:
+        is_legacy = self._narrow and self._narrow.encoding == "cp1252" and not text.isascii()
+        if SURROGATES.search(text) or (is_legacy and is_garbled(text)):
             raise InputError(
                 f"{place} is not valid {self.encoding}. Save it as UTF-8, or name its encoding, "
                 "as in --encoding cp1251."
             )
-        if not self._repaired:
-            self._repaired = True
+        if is_legacy and not self._has_warned:
+            self._has_warned = True
             _log.warning("%s is not UTF-8, so it is read as Windows-1252.", self.name)
-        return repaired
+        return text
 
     def _line(self, most: int) -> str:
         line = self._ahead.readline(most)
@@ -173,12 +183,44 @@ class File:
     def _text(self) -> io.TextIOWrapper:
         if self.encoding is None:
             raise InputError(f"{self.name} holds binary data, not text. Convert it to plain text.")
-        return io.TextIOWrapper(self._stream, _with_byte_order(self.encoding, self.head), ESCAPE)
+        stream = cast("BinaryIO", self._narrow or self._stream)
+        return io.TextIOWrapper(stream, _with_byte_order(self.encoding, self.head), ESCAPE)
+
+
+class _NarrowText(io.BufferedIOBase):
+    """Gives a stream of UTF-8 or Windows-1252 as UTF-8.
+
+    The two differ only beyond ASCII, and a file's first accent may come after a million rows. So
+    the encoding is detected when that accent is reached, and holds from there on.
+    """
+
+    def __init__(self, stream: io.BufferedReader) -> None:
+        self.encoding = ""
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def read1(self, size: int = -1, /) -> bytes:
+        data = self._stream.read1(size)
+        if not self.encoding and not data.isascii():
+            if not data.endswith((b"\n", b"\r")):  # half a character would mislead the detector
+                data += self._stream.readline(_BLOCK)
+            self.encoding = detect_encoding(data.translate(None, _CONTROL_BYTES))
+        if self.encoding == "cp1252":
+            return data.decode("cp1252", ESCAPE).encode(errors="surrogateescape")
+        return data
+
+
+def encoding_of_head(head: bytes) -> str | None:
+    """None for binary data. "utf-8" may yet turn out to be Windows-1252: see `_NarrowText`."""
+    if (found := detect_encoding(head[:_HEAD_BYTES])).startswith(WIDE):
+        return found
+    return None if is_binary(head[:_HEAD_BYTES].decode("utf-8", ESCAPE)) else "utf-8"
 
 
 def _with_byte_order(encoding: str, head: bytes) -> str:
-    """Python's own "utf-16" and "utf-32" refuse a stream that has no mark."""
-    name = codecs.lookup(encoding).name
-    if name not in ("utf-16", "utf-32"):
+    """Python's own "utf-16" and "utf-32" refuse a stream that has no byte order mark."""
+    if (name := codecs.lookup(encoding).name) not in WIDE:
         return name
-    return f"{name}-be" if (detect_encoding(head) or "").endswith("be") else f"{name}-le"
+    return found if (found := detect_encoding(head)).startswith(name) else f"{name}-le"

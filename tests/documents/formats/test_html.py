@@ -75,6 +75,8 @@ def test_a_page_saved_again_keeps_its_old_label(label, encoding, end):
         ("<!-- <meta charset=koi8-r> --><META CHARSET=Shift_JIS>", "cp932", "東京①"),
         ('<?xml version="1.0" encoding="ISO-8859-2"?>', "iso8859-2", "Łódź"),
         ("<meta charset=iso-2022-jp>", "iso2022_jp", "東京"),
+        ("<meta charset=latin1>", "cp1252", "“5 €”"),
+        ("<meta charset=x-sjis>", "cp932", "東京"),
         ("<meta charset=utf-16>", "ascii", "plain"),
         ("<meta charset=base64>", "ascii", "plain"),
     ],

@@ -45,7 +45,15 @@ def test_the_headers_that_people_read_come_first():
 @pytest.mark.parametrize("cte", ["8bit", "base64", "quoted-printable"])
 @pytest.mark.parametrize(
     ("charset", "text"),
-    [("utf-8", WESTERN), ("cp1252", WESTERN), ("koi8-r", "Привет"), ("iso-2022-jp", "東京")],
+    [
+        ("utf-8", WESTERN),
+        ("cp1252", WESTERN),
+        ("koi8-r", "Привет"),
+        ("iso-2022-jp", "東京"),
+        ("utf-7", "Zoë"),
+        ("cp850", "Zoë"),
+        ("iso-2022-kr", "서울"),
+    ],
 )
 def test_charsets_and_transfer_encodings(charset, text, cte):
     assert read(mail(text, charset=charset, cte=cte)) == f"Subject: Order\n\n{text}"
@@ -124,7 +132,9 @@ def test_damage_anywhere_gives_text_or_a_message_of_its_own():
             read(whole[:at] + damage + whole[at:]).encode()
         except InputError as error:
             errors.append(str(error))
-    assert len(errors) < 10
+    undecodable = [error for error in errors if "is not valid utf-8" in error]
+    assert len(errors) - len(undecodable) < 10
+    assert len(undecodable) < 20
     assert [error for error in errors if "Error" in error] == []
 
 

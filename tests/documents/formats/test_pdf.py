@@ -255,7 +255,7 @@ def test_a_page_that_unpacks_to_gigabytes_costs_one_document():
 def test_the_reader_stops_at_the_limit_of_time(monkeypatch):
     start = subprocess.Popen
     program = (
-        "from structgen.documents import limits; limits.MAX_PDF_SECONDS_A_PAGE = 0;"
+        "from structgen.documents.io import limits; limits.MAX_PDF_SECONDS_A_PAGE = 0;"
         "from structgen.documents.formats.pdf.worker import main; main()"
     )
     monkeypatch.setattr(process, "_workers", {})

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from structgen.documents.document import Document
 from structgen.documents.formats.html.text import html_text
 from structgen.documents.io import limits
-from structgen.documents.io.charsets import decode_declared, in_memory
-from structgen.documents.io.files import File
+from structgen.documents.io.charsets import decode_declared
+from structgen.documents.io.files import File, in_memory
 from structgen.documents.options import ReadOptions
 from structgen.errors import InputError
 

@@ -8,15 +8,15 @@ from structgen.documents.document import Document
 from structgen.documents.formats.mail.mailbox import messages
 from structgen.documents.formats.mail.text import Transcriber
 from structgen.documents.io import limits
-from structgen.documents.io.charsets import in_memory
-from structgen.documents.io.files import File
+from structgen.documents.io.decoding import WIDE
+from structgen.documents.io.files import File, in_memory
 from structgen.documents.options import ReadOptions
 from structgen.errors import InputError
 
 
 def read_mail(file: File, options: ReadOptions) -> Iterator[Document]:
     data = limits.read_whole(file.binary(), file.name, limits.MAX_TEXT_BYTES)
-    if (file.encoding or "").startswith(("utf-16", "utf-32")):  # saved again by an editor
+    if (file.encoding or "").startswith(WIDE):  # saved again by an editor
         data = in_memory(file.name, data, file.encoding).read().encode()
     transcriber = Transcriber(file.name, options.encoding)
     yield transcriber.document(transcriber.parse(data), file.name, file.name)

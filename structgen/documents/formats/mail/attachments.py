@@ -10,8 +10,7 @@ from structgen.documents.formats.rows.columns import BadCell
 from structgen.documents.formats.rows.excel import open_workbook
 from structgen.documents.formats.table import FORMATS, detect_format
 from structgen.documents.io import limits
-from structgen.documents.io.charsets import in_memory
-from structgen.documents.io.files import File
+from structgen.documents.io.files import File, in_memory
 from structgen.documents.options import ReadOptions
 from structgen.errors import InputError
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from structgen.documents.formats.mail.parsing import not_mail
 from structgen.documents.io import limits
-from structgen.documents.io.decoding import ESCAPE
+from structgen.documents.io.decoding import ESCAPE, WIDE
 from structgen.documents.io.files import File
 
 # Not just any such line, because not every program quotes a sentence that begins with "From".
@@ -38,7 +38,7 @@ def messages(file: File) -> Iterator[bytes]:
 
 def _lines(file: File) -> Iterator[bytes]:
     stream, encoding = file.binary(), file.encoding or ""
-    is_wide = encoding.startswith(("utf-16", "utf-32"))
+    is_wide = encoding.startswith(WIDE)
     decode = codecs.getincrementaldecoder(encoding if is_wide else "utf-8")(ESCAPE).decode
     rest = b""
     while block := stream.read(limits.MIB):

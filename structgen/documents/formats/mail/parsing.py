@@ -15,7 +15,7 @@ from typing import Any
 from structgen.documents.formats.lines import visible
 from structgen.documents.io import limits
 from structgen.documents.io.charsets import decode_declared
-from structgen.documents.io.decoding import detect_encoding
+from structgen.documents.io.files import encoding_of_head
 from structgen.errors import InputError
 
 ENCODED_MESSAGE = "application/x-message"
@@ -136,7 +136,7 @@ def parse(data: bytes, reading: Reading, depth: int = 0) -> Part:
 def not_mail(data: bytes, place: str, kind: str) -> InputError:
     if not data.strip():
         return InputError(f"{place} is empty. Check that it was saved or sent in full.")
-    if detect_encoding(data[:4096]) is None:
+    if encoding_of_head(data) is None:
         return InputError(f"{place} holds binary data, not e-mail. Export it as .eml or .mbox.")
     return InputError(
         f"{place} is corrupt, or not {kind}. Export it again, or pass --input-format text."

@@ -129,7 +129,7 @@ def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Ite
         try:
             if len(cells) > _MOST_CELLS:
                 raise too_many("", _MOST_CELLS, "cells in a row")
-            cells = file.decode("\r".join(cells), "").split("\r")  # no line has one left
+            file.checked("\n".join(cells), "")
         except InputError as fault:
             cells, error = [], str(fault).lstrip()
         yield Line(number, cells, error)

@@ -72,8 +72,8 @@ class JsonStream:
         """The value, unless it has a fault that need not stop the reading of others."""
         value, text = taken
         check_nesting(value, text, place)
-        decoded = self._file.decode(text, place)
-        return value if decoded is text else DECODER.decode(decoded)
+        self._file.checked(text, place)
+        return value
 
     def _scan(self, length: int) -> tuple[Any, int] | None:
         self.peek()

@@ -23,7 +23,7 @@ def line_rows(file: File) -> Iterator[Row]:
             if len(line) > MAX_ROW_LENGTH:
                 raise too_long(place)
             if line := line.strip():
-                yield Row(number, place, _parse(file.decode(line, place), place))
+                yield Row(number, place, _parse(file.checked(line, place), place))
         except InputError as error:
             yield Row(number, place, {}, str(error))
 

@@ -154,7 +154,7 @@ def test_a_column_goes_by_its_name_or_its_number(pairs):
         (b"2, ", "empty text"),
         (b'2,"never closed', "quote that is not closed"),
         (b"2,\xcf\xf0\xe8\xe2\xe5\xf2", 'as in `encoding="cp1251"`'),
-        (b"2,\0\1" + b"x" * 24, "binary data"),
+        (b"2,\0\1" + b"\1" * 2 + b"x" * 60, "binary data"),
     ],
 )
 @pytest.mark.parametrize("last", [b"4,d", b'4,"d"'])
@@ -219,17 +219,24 @@ def test_a_file_without_rows_says_why(read, content, words):
 
 
 @pytest.mark.parametrize(
-    "text", ["“Café…”", "NESCAFÉ® café", "Maß“ für", "«\xa0arrêté\xa0»\xa0!", "à\xa0«\xa0a"]
+    "text",
+    ["Spaß…", "“Café…”", "NESCAFÉ® café", "Maß“ für", "«\xa0arrêté\xa0»\xa0!", "à\xa0«\xa0a"],
 )
 def test_windows_1252_that_is_partly_valid_utf_8(pairs, text):
     content = f"text\nGröße\n{text}\n".encode("cp1252")
     assert pairs("a.csv", content) == [(1, "Größe"), (2, text)]
 
 
-def test_utf_8_rows_after_a_windows_1252_row(pairs):
-    texts = ["Größe", "был", "酔い", "a — b"]
-    content = b"text\nGr\xf6\xdfe\n" + "\n".join(texts[1:]).encode()
-    assert pairs("a.csv", content) == list(enumerate(texts, 1))
+def test_utf_8_rows_in_a_windows_1252_file_fail_and_are_not_garbled(read):
+    rows = read("a.csv", b"text\nGr\xf6\xdfe\n" + "был\nZoë\na — b\nplain".encode())
+    assert [each.text for each in rows] == ["Größe", "", "", "", "plain"]
+    assert all("Save it as UTF-8" in each.error for each in rows[1:4])
+
+
+def test_a_late_bad_byte_in_utf_8_spoils_only_its_row(read):
+    *_, bad, last = read("a.csv", "text\nZoë\n".encode() + b"Ada\n" * 5000 + b"Zo\xc3\nZo\xc3\xab")
+    assert "line 5003 is not valid utf-8" in bad.error
+    assert last.text == "Zoë"
 
 
 @pytest.mark.parametrize(
