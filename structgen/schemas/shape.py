@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 from structgen.schemas.regex.tree import Regex
@@ -163,3 +164,27 @@ def nodes(shape: Shape) -> list[Shape]:
                 seen.add(child)
                 found.append(child)
     return found
+
+
+def unfold(shape: Shape) -> list[Concrete]:
+    """The alternatives of `shape`, with lists and dicts among constants turned into shapes."""
+    found: list[Concrete] = []
+    for node in alternatives(shape):
+        if isinstance(node, Enum) and any(isinstance(v, list | dict) for v in node.values):
+            found += _unfold_constants(node)
+        else:
+            found.append(node)
+    return found
+
+
+@lru_cache(maxsize=256)
+def _unfold_constants(shape: Enum) -> tuple[Concrete, ...]:
+    return tuple(map(_constant, shape.values))
+
+
+def _constant(value: Json) -> Concrete:
+    if isinstance(value, list):
+        return Array(None, tuple(map(_constant, value)), len(value), len(value))
+    if isinstance(value, dict):
+        return Object(tuple(Property(key, _constant(member)) for key, member in value.items()))
+    return Enum((value,))

@@ -6,41 +6,8 @@ import functools
 from collections.abc import Sequence
 
 from structgen.schemas.partial import Frame
-from structgen.schemas.shape import (
-    Array,
-    Concrete,
-    Enum,
-    Json,
-    Object,
-    Property,
-    Shape,
-    alternatives,
-)
+from structgen.schemas.shape import Array, Concrete, Enum, Object, Shape, unfold
 from structgen.schemas.spelling import admits, shapes_at
-
-
-def unfold(shape: Shape) -> list[Concrete]:
-    """The alternatives of `shape`, with lists and dicts among constants turned into shapes."""
-    found: list[Concrete] = []
-    for node in alternatives(shape):
-        if isinstance(node, Enum) and any(isinstance(v, list | dict) for v in node.values):
-            found += _unfold_constants(node)
-        else:
-            found.append(node)
-    return found
-
-
-@functools.lru_cache(maxsize=256)
-def _unfold_constants(shape: Enum) -> Sequence[Concrete]:
-    return tuple(map(_constant, shape.values))
-
-
-def _constant(value: Json) -> Concrete:
-    if isinstance(value, list):
-        return Array(None, tuple(map(_constant, value)), len(value), len(value))
-    if isinstance(value, dict):
-        return Object(tuple(Property(key, _constant(member)) for key, member in value.items()))
-    return Enum((value,))
 
 
 class Places:

@@ -12,14 +12,13 @@ import itertools
 import json
 from collections.abc import Collection
 
-from structgen.filters.constraints.places import unfold
 from structgen.filters.llguidance.members import Rules, some_members
 from structgen.filters.llguidance.terminals import NO_TEXT, Terminals, escape, literal
 from structgen.schemas import quoting
 from structgen.schemas.numbers import number_pattern
 from structgen.schemas.regex.ranges import complement, normalize
 from structgen.schemas.regex.tree import Both, Not, Regex, chars
-from structgen.schemas.shape import Array, Enum, Number, Object, Shape, String
+from structgen.schemas.shape import Array, Enum, Number, Object, Shape, String, unfold
 from structgen.schemas.spelling import spell_constant, spell_string
 
 _QUOTE_MARK = literal('"')

@@ -7,12 +7,11 @@ from functools import cached_property
 from math import inf
 from typing import NamedTuple, TypeAlias
 
-from structgen.filters.constraints.places import unfold
 from structgen.filters.lmfe.strings import as_bytes, branches, can_finish, escape, moves
 from structgen.schemas.numbers import number_pattern
 from structgen.schemas.quoting import quotes_of
 from structgen.schemas.regex.tree import ANYTHING, EMPTY, Regex
-from structgen.schemas.shape import Array, Enum, Number, Object, Shape, String
+from structgen.schemas.shape import Array, Enum, Number, Object, Shape, String, unfold
 from structgen.schemas.spelling import spell_constant
 
 

@@ -5,16 +5,20 @@ from __future__ import annotations
 import itertools
 import json
 from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING
 
 from structgen.schemas.closing.equality import Seen, fingerprint
 from structgen.schemas.closing.layout import compared, item_shape
 from structgen.schemas.closing.progress import Progress
-from structgen.schemas.closing.streams import HERE, MAX_FILL, Fill, Stream, combinations, product
+from structgen.schemas.closing.streams import (
+    HERE,
+    MAX_FILL,
+    Fill,
+    FillSource,
+    Stream,
+    combinations,
+    product,
+)
 from structgen.schemas.shape import Array
-
-if TYPE_CHECKING:
-    from structgen.schemas.closing.fills import Source
 
 # Distinct values for the positions of a tuple are found by search, which must stop somewhere.
 _MAX_DEAD_ENDS = 2000
@@ -22,7 +26,7 @@ _MAX_DEAD_ENDS = 2000
 
 def array_endings(
     shape: Array,
-    source: Source,
+    source: FillSource,
     progress: Progress,
     head: Stream[Fill] | None = None,
     written: bytes = b"",

@@ -6,22 +6,26 @@ import heapq
 import itertools
 import json
 from collections.abc import Hashable, Iterator
-from typing import TYPE_CHECKING
 
 from structgen.schemas.closing.equality import fingerprint
 from structgen.schemas.closing.layout import Member, compared, layout
 from structgen.schemas.closing.progress import Progress, after_key
-from structgen.schemas.closing.streams import HERE, MAX_FILL, Fill, Stream, combinations, product
+from structgen.schemas.closing.streams import (
+    HERE,
+    MAX_FILL,
+    Fill,
+    FillSource,
+    Stream,
+    combinations,
+    product,
+)
 from structgen.schemas.partial import to_pointer
 from structgen.schemas.shape import Entries, Object
-
-if TYPE_CHECKING:
-    from structgen.schemas.closing.fills import Source
 
 
 def object_endings(
     shape: Object,
-    source: Source,
+    source: FillSource,
     progress: Progress,
     head: Stream[Fill] | None = None,
     pointer: str = "",
@@ -57,7 +61,7 @@ def object_endings(
 
 
 def key_endings(
-    shape: Object, source: Source, progress: Progress, written: bytes
+    shape: Object, source: FillSource, progress: Progress, written: bytes
 ) -> Iterator[Fill]:
     """What may follow when one more member must come, and `written` of its key is there."""
     fields = layout(shape)
@@ -78,7 +82,7 @@ def key_endings(
 
 
 def _from_key(
-    shape: Object, source: Source, progress: Progress, written: bytes, member: Member
+    shape: Object, source: FillSource, progress: Progress, written: bytes, member: Member
 ) -> Iterator[Fill]:
     lead = member.key[len(written) :] + b": "
     progress = after_key(shape, progress, json.loads(member.key))
@@ -86,7 +90,7 @@ def _from_key(
         yield Fill(lead + fill.text, fill.cut)
 
 
-def _spare(shape: Object, source: Source, progress: Progress) -> Iterator[Member]:
+def _spare(shape: Object, source: FillSource, progress: Progress) -> Iterator[Member]:
     """The members that may be added but need not be, cheapest first."""
 
     def cost(member: Member) -> float:
@@ -101,7 +105,7 @@ def _spare(shape: Object, source: Source, progress: Progress) -> Iterator[Member
 
 
 def _free(
-    shape: Object, source: Source, progress: Progress, written: bytes = b""
+    shape: Object, source: FillSource, progress: Progress, written: bytes = b""
 ) -> Iterator[Member]:
     """Members with new free keys that begin with `written`, cheapest first."""
 
@@ -121,5 +125,5 @@ def _free(
             yield member
 
 
-def _cost(source: Source, member: Member) -> float:
+def _cost(source: FillSource, member: Member) -> float:
     return len(member.key) + source.size(member.shape)

@@ -9,7 +9,9 @@ from __future__ import annotations
 import heapq
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from structgen.schemas.shape import Shape
 
 T = TypeVar("T")
 
@@ -63,6 +65,16 @@ class Stream(Generic[T]):
         while (item := self.get(index)) is not None:
             yield item
             index += 1
+
+
+class FillSource(Protocol):
+    """Where the endings of arrays and objects get their items, keys and values from."""
+
+    def size(self, shape: Shape) -> float: ...
+
+    def fills(self, shape: Shape) -> Stream[Fill]: ...
+
+    def key_endings(self, shape: Shape, written: bytes) -> Iterable[Fill]: ...
 
 
 def merge(options: Iterable[tuple[float, Iterable[Fill]]]) -> Iterator[Fill]:
