@@ -134,18 +134,16 @@ class Encoder:
 
 
 def _plain_tokenizer(tokenizer_json: str) -> Tokenizer:
-    from tokenizers import Tokenizer
+    from tokenizers import Tokenizer, models
 
     tokenizer = Tokenizer.from_str(tokenizer_json)
     tokenizer.no_padding()
     tokenizer.no_truncation()
     tokenizer.encode_special_tokens = True
     # The small parts are edited as JSON on a tokenizer without a vocabulary, which is quick.
-    parts = {"model": {"type": "BPE", "vocab": {}, "merges": []}}
-    for name in ("normalizer", "pre_tokenizer"):
-        if (part := getattr(tokenizer, name)) is not None:
-            parts[name] = json.loads(part.__getstate__(), object_hook=_without_prefix)
-    edited = Tokenizer.from_str(json.dumps(parts))
+    small = Tokenizer(models.BPE())
+    small.normalizer, small.pre_tokenizer = tokenizer.normalizer, tokenizer.pre_tokenizer
+    edited = Tokenizer.from_str(json.dumps(json.loads(small.to_str(), object_hook=_without_prefix)))
     tokenizer.normalizer, tokenizer.pre_tokenizer = edited.normalizer, edited.pre_tokenizer
     return tokenizer
 

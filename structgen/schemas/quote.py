@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
+from structgen.schemas.pydantic_internals import with_json_keyword
+
 QUOTE_KEYWORD = "x-quote"
 
 
@@ -14,10 +16,7 @@ class Verbatim:
     """Marks the schema and leaves it a plain string's, so `Field` constraints apply directly."""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Callable[[Any], Any]) -> Any:
-        schema = handler(source)
-        metadata = schema.get("metadata", {})
-        keywords = {**metadata.get("pydantic_js_updates", {}), QUOTE_KEYWORD: True}
-        return {**schema, "metadata": {**metadata, "pydantic_js_updates": keywords}}
+        return with_json_keyword(handler(source), QUOTE_KEYWORD, True)
 
 
 Quote: TypeAlias = Annotated[str, Verbatim()]

@@ -12,7 +12,8 @@ import numpy as np
 from structgen.schemas.schema import Schema
 from structgen.serving.http.app import create_app
 from structgen.serving.http.limits import Limits
-from structgen.serving.http.server import Server, bind, url_of
+from structgen.serving.http.listener import bind, url_of
+from structgen.serving.http.server import Server
 from structgen.serving.http.service import Service
 from structgen.testing.pretend import LIMITS, pretend, small_tokenizer
 

@@ -86,7 +86,8 @@ def serve(
         import_extra(module, "serve", "structgen serve", OptionError)
     from structgen.serving.http.access import is_loopback
     from structgen.serving.http.app import create_app
-    from structgen.serving.http.server import Server, allow_many_connections, bind, url_of
+    from structgen.serving.http.listener import allow_many_connections, bind, url_of
+    from structgen.serving.http.server import Server
     from structgen.serving.http.service import Service
 
     key = _key()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from bisect import bisect_left
 from typing import Any
 
 import numpy as np
@@ -50,6 +51,7 @@ class Enforcer:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self.texts = [piece.decode("latin-1") for piece in vocabulary.token_bytes]
+        self._sorted_texts = sorted(self.texts)
         lengths = {
             token: len(text)
             for token, piece in enumerate(vocabulary.token_bytes)
@@ -96,22 +98,15 @@ class Enforcer:
             return ()
         for kept in range(max(len(tokens) - _MERGING_TOKENS, 0), len(tokens)):
             tail = "".join(self.texts[token] for token in tokens[kept:])
-            if any(_grows(tree, tail, state) for tree in (self._other, self._plain)):
+            if self._has_longer_token(tail, state):
                 return tuple(tokens[:kept])
         return tuple(tokens)
 
-
-def _grows(tree: Any, tail: str, state: State) -> bool:
-    """Whether some token spells `tail` and then more that `state` allows."""
-    node = tree.tokenizer_tree.root
-    for byte in tail:
-        if (node := node.children.get(byte)) is None:
-            return False
-    pending = [(node, state)]
-    while pending:
-        node, state = pending.pop()
-        for byte in state.allowed.intersection(node.children):
-            if node.children[byte].tokens:
+    def _has_longer_token(self, tail: str, state: State) -> bool:
+        """Whether some token spells `tail` and then more that `state` allows."""
+        texts = self._sorted_texts
+        for byte in state.allowed:
+            start, end = (bisect_left(texts, tail + byte + last) for last in ("", "\u0100"))
+            if any(state.read(text[len(tail) :]) for text in texts[start:end]):
                 return True
-            pending.append((node.children[byte], state.after(byte)))
-    return False
+        return False

@@ -10,6 +10,7 @@ from typing import Any
 
 from structgen.schemas import limits
 from structgen.schemas.json_schema.document import Document, Draft
+from structgen.schemas.json_schema.jsonschema_internals import subschema_accepts
 from structgen.schemas.json_schema.node import (
     ALWAYS,
     KINDS,
@@ -166,7 +167,7 @@ class _Loader:
     def _accepts(self, draft: Draft, resolver: Any, value: Json, schema: dict[str, Any]) -> bool:
         formats = self._document.draft.FORMAT_CHECKER
         checker = draft({}, registry=self._document.registry, format_checker=formats)
-        return next(checker.descend(value, schema, resolver=resolver), None) is None
+        return subschema_accepts(checker, resolver, value, schema)
 
 
 def _specification(draft: Draft) -> Any:

@@ -7,8 +7,7 @@ from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema
 
-from structgen.schemas.python_types.place import Core
-from structgen.schemas.quote import QUOTE_KEYWORD
+from structgen.schemas.pydantic_internals import Core, has_json_schema_hook
 
 SEQUENCES = ("list", "deque", "set", "frozenset")
 MAPPINGS = ("dict", "frozendict", "ordered-dict", "counter")
@@ -50,21 +49,8 @@ def function_input(schema: Core) -> Core:
 
 def declared_json_schema(schema: Core) -> dict[str, Any] | None:
     """What a type says of itself through `WithJsonSchema` or its hook, if that stands alone."""
-    metadata = schema.get("metadata") or {}
-    if metadata.get("pydantic_js_functions") or metadata.get("pydantic_js_annotation_functions"):
+    if has_json_schema_hook(schema):
         whole: Any = schema
         with suppress(Exception):  # it needs definitions from elsewhere, or has no JSON Schema
             return GenerateJsonSchema().generate(whole)
     return None
-
-
-def is_quote(schema: Core) -> bool:
-    metadata = schema.get("metadata") or {}
-    keywords = dict(metadata.get("pydantic_js_updates", {}))
-    extra = metadata.get("pydantic_js_extra")
-    if isinstance(extra, dict):
-        keywords |= extra
-    elif extra is not None:
-        with suppress(Exception):  # it may expect keywords that only the finished schema has
-            extra(keywords)
-    return keywords.get(QUOTE_KEYWORD) is True

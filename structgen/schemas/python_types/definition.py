@@ -12,9 +12,10 @@ from pydantic_core import ErrorDetails
 from structgen.errors import SchemaError
 from structgen.schemas.limits import check_shape, too_deep
 from structgen.schemas.pruning import prune
+from structgen.schemas.pydantic_internals import Core
 from structgen.schemas.python_types import records
 from structgen.schemas.python_types.dumping import Dumper
-from structgen.schemas.python_types.place import Core, Findings, Place
+from structgen.schemas.python_types.place import Findings, Place
 from structgen.schemas.python_types.reader import Reader
 from structgen.schemas.python_types.typed_dicts import backported
 from structgen.schemas.quote import QUOTE_KEYWORD, Quote
@@ -72,10 +73,11 @@ def _adapter(source: Any, name: str) -> TypeAdapter[Any]:
         raise SchemaError(f"Pydantic cannot use {name} as a schema: {_summary(error)}") from error
 
 
-def _finished(source: Any) -> TypeAdapter[Any]:
-    if hasattr(source, "model_rebuild"):
-        source.model_rebuild(_parent_namespace_depth=0)
-    adapter: TypeAdapter[Any] = TypeAdapter(source)
+def _finished(given_type: Any) -> TypeAdapter[Any]:
+    """Resolves forward references, or raises the error that names the one that is undefined."""
+    if hasattr(given_type, "model_rebuild"):
+        given_type.model_rebuild()
+    adapter: TypeAdapter[Any] = TypeAdapter(given_type)
     adapter.rebuild(raise_errors=True)
     return adapter
 

@@ -10,12 +10,14 @@ import datetime as dt
 import enum
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from dataclasses import is_dataclass
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import SchemaSerializer, to_jsonable_python
 
-from structgen.schemas.python_types import core, functions, records
-from structgen.schemas.python_types.place import Core
+from structgen.schemas.pydantic_internals import Core, format_of
+from structgen.schemas.python_types import core, records
 from structgen.schemas.python_types.scalars import as_key
 from structgen.schemas.shape import Json
 from structgen.schemas.spelling import spell_constant
@@ -109,15 +111,11 @@ class Dumper:
     def _function(self, schema: Core, value: Any, config: Core) -> Json:
         if hasattr(value, "get_secret_value"):
             value = value.get_secret_value()
-        if functions.format_of(schema) in (
-            "base64",
-            "base64url",
-            "base64-ascii",
-            "base64url-ascii",
-        ):
+        form = format_of(schema)
+        if form and form.startswith("base64"):
             _expect(isinstance(value, str | bytes))
             return self._serialized(schema, value)
-        if functions.format_of(schema):
+        if form:
             _expect(value is not None and not _is_structure(value))
             return _plain(value, config)
         try:
@@ -141,7 +139,7 @@ class Dumper:
     def _record(self, schema: Core, value: Any, config: Core) -> Json:
         routes = records.written_routes(schema, config)
         is_dict = schema["type"] == "typed-dict"
-        extras = getattr(value, "__pydantic_extra__", None) or {}
+        extras = (value.model_extra or {}) if isinstance(value, BaseModel) else {}
         if is_dict:
             _expect(isinstance(value, Mapping))
             extras = {key: member for key, member in value.items() if key not in routes}
@@ -190,10 +188,8 @@ def _attribute(value: Any, name: str) -> Any:
 
 
 def _is_structure(value: Any) -> bool:
-    kinds = ("__pydantic_fields__", "__dataclass_fields__")
-    if isinstance(value, list | tuple | set | frozenset | Mapping):
-        return True
-    return any(hasattr(value, kind) for kind in kinds)
+    is_collection = isinstance(value, list | tuple | set | frozenset | Mapping)
+    return is_collection or isinstance(value, BaseModel) or is_dataclass(value)
 
 
 def _is_scalar_of(schema: Core, value: Any) -> bool:

@@ -4,12 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 from structgen.errors import SchemaError
-
-# Read as plain mappings, because the kinds and their keys differ between Pydantic's releases.
-Core: TypeAlias = Mapping[str, Any]
+from structgen.schemas.pydantic_internals import Core
 
 
 class NotJson(SchemaError):

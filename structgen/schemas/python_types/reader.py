@@ -7,7 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from structgen.errors import SchemaError
-from structgen.schemas.python_types import functions, records, scalars, strings, times
+from structgen.schemas import pydantic_internals as internals
+from structgen.schemas.pydantic_internals import Core
+from structgen.schemas.python_types import records, scalars, strings, times
 from structgen.schemas.python_types.core import (
     ANYTHING,
     MAPPINGS,
@@ -17,12 +19,12 @@ from structgen.schemas.python_types.core import (
     choices,
     declared_json_schema,
     function_input,
-    is_quote,
     json_branch,
     positions,
 )
 from structgen.schemas.python_types.embedded import embedded_json
-from structgen.schemas.python_types.place import Core, NotJson, Place
+from structgen.schemas.python_types.place import NotJson, Place
+from structgen.schemas.quote import QUOTE_KEYWORD
 from structgen.schemas.shape import (
     ANY,
     BOOLEAN,
@@ -74,7 +76,7 @@ class Reader:
         self._references: dict[Hashable, Reference] = {}
 
     def read(self, schema: Core, place: Place) -> Shape:
-        if place.quote or not is_quote(schema):
+        if place.quote or internals.json_keywords_with_extra(schema).get(QUOTE_KEYWORD) is not True:
             return self._read(schema, place)
         shape = self._read(schema, replace(place, quote=True))
         self.quotes.append((place, shape))
@@ -195,18 +197,17 @@ class Reader:
         return _titled(self.read(schema["schema"], inner), schema)
 
     def _function(self, schema: Core, place: Place) -> Shape:
-        name = functions.own_name(schema)
-        if name == "import_string":
+        if internals.imports_a_name(schema):
             raise place.error("a model must not choose what is imported", "Use a Literal")
-        if name == "validate_str_is_valid_iana_tz":
+        if internals.is_time_zone(schema):
             from zoneinfo import available_timezones
 
             return Enum(tuple(sorted(available_timezones())))
-        place = place.limited(functions.limits_of(schema))
-        if not functions.is_understood(schema):
+        place = place.limited(internals.limits_of(schema))
+        if not internals.is_understood(schema):
             place.findings.may_refuse = True
             place = replace(place, converted=True)
-        if form := functions.format_of(schema):
+        if form := internals.format_of(schema):
             # Limits on an encoded string, or a size, are limits on what it is decoded to.
             if place.limits and (form.endswith("-ascii") or form == "byte-size"):
                 raise place.error(f"limits on a {form} cannot be enforced", "Use a validator")
@@ -217,7 +218,7 @@ class Reader:
     def _chain(self, steps: list[Core], place: Place) -> Shape:
         """The first step reads the JSON, and the others check or convert what it gives."""
         for step in steps[1:]:
-            if "function" in step and functions.is_understood(step):
+            if "function" in step and internals.is_understood(step):
                 step = step.get("schema", step)
             if step["type"] == "str":
                 names = (*strings.CONSTRAINTS, *_LENGTHS)

@@ -7,7 +7,8 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
-from structgen.schemas.python_types.place import Core, NotJson, Place
+from structgen.schemas.pydantic_internals import Core, json_keywords
+from structgen.schemas.python_types.place import NotJson, Place
 from structgen.schemas.regex.tree import ANYTHING, both, either, literal, negate
 from structgen.schemas.shape import NULL, Array, Entries, Object, Property, Shape, String
 
@@ -61,7 +62,7 @@ def docstring(cls: Any) -> str | None:
 
 
 def description(schema: Core) -> str | None:
-    text: str | None = schema.get("metadata", {}).get("pydantic_js_updates", {}).get("description")
+    text: str | None = json_keywords(schema).get("description")
     if text is None and schema["type"] in ("nullable", "default"):
         return description(schema["schema"])
     return text

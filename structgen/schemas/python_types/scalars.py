@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 from pydantic_core import SchemaValidator, to_jsonable_python
 
-from structgen.schemas.python_types.place import Core, NotJson, Place
+from structgen.schemas.pydantic_internals import Core
+from structgen.schemas.python_types.place import NotJson, Place
 from structgen.schemas.shape import BOOLEAN, NULL, Enum, Json, Number, Shape
 from structgen.schemas.spelling import spell_constant
 

@@ -8,7 +8,8 @@ from dataclasses import replace
 from structgen.errors import SchemaError
 from structgen.schemas.formats import format_pattern, url_pattern
 from structgen.schemas.formats.compose import row
-from structgen.schemas.python_types.place import Core, Place
+from structgen.schemas.pydantic_internals import Core
+from structgen.schemas.python_types.place import Place
 from structgen.schemas.regex.parse import parse_pattern
 from structgen.schemas.regex.tree import (
     ANY_CHAR,

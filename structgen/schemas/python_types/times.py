@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 
 from structgen.schemas.formats.compose import row
 from structgen.schemas.numbers.digits import decimal_between, whole_between
-from structgen.schemas.python_types.place import Core, Place
+from structgen.schemas.pydantic_internals import Core
+from structgen.schemas.python_types.place import Place
 from structgen.schemas.python_types.strings import named
 from structgen.schemas.regex.tree import (
     ANYTHING,

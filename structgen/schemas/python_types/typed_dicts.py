@@ -16,14 +16,13 @@ def backported(kind: Any, copies: dict[Any, Any] | None = None) -> Any:
     copies = {} if copies is None else copies
     if typing.is_typeddict(kind):
         return copies.get(kind) or _copy(kind, copies)
-    if typing.get_origin(kind) in (None, typing.Literal) or not hasattr(kind, "__args__"):
+    origin, given = typing.get_origin(kind), typing.get_args(kind)
+    arguments = tuple(backported(argument, copies) for argument in given)
+    if all(map(operator.is_, arguments, given)):
         return kind
-    arguments = tuple(backported(argument, copies) for argument in kind.__args__)
-    if isinstance(kind, types.UnionType):
+    if origin is types.UnionType:
         return reduce(operator.or_, arguments)
-    if isinstance(kind, types.GenericAlias):
-        return types.GenericAlias(typing.cast(type, kind.__origin__), arguments)
-    return kind.copy_with(arguments)
+    return origin[arguments if len(arguments) > 1 else arguments[0]]
 
 
 def _copy(kind: Any, copies: dict[Any, Any]) -> Any:

@@ -34,8 +34,11 @@ class EventStream(StreamingResponse):
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with aclosing(self._events):
-            self.body_iterator = self._after(await anext(self._events), scope)
-            await self.stream_response(send)
+            first = await anext(self._events)
+            await send({"type": "http.response.start", "status": 200, "headers": self.headers.raw})
+            async for body in self._after(first, scope):
+                await send({"type": "http.response.body", "body": body, "more_body": True})
+            await send({"type": "http.response.body"})
 
     async def _after(self, first: bytes, scope: Scope) -> AsyncGenerator[bytes, None]:
         yield first

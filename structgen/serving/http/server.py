@@ -1,57 +1,27 @@
-"""The socket, and uvicorn on it."""
+"""Running the app on uvicorn. No other module touches uvicorn.
+
+It has no setting that drops a stalled client or keeps the exit code after a signal, so its server
+and its HTTP protocol are subclassed. Their methods are not a public interface: pyproject.toml
+admits only the releases that this module was tested with.
+"""
 
 from __future__ import annotations
 
-import errno
+import asyncio
 import logging
 import os
-import resource
 import signal
 import socket
 from collections.abc import Callable
-from contextlib import suppress
 from types import FrameType
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from structgen.errors import OptionError
 from structgen.serving.http import limits
-from structgen.serving.http.connection import Connection
 from structgen.serving.http.errors import log
-
-_OPEN_FILES = 10_240  # the most that macOS gives
-
-
-def bind(host: str, port: int) -> socket.socket:
-    """Takes the port, but refuses connections until the server runs on it."""
-    try:
-        options = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        family, kind, protocol, _, address = min(options, key=lambda o: o[0] != socket.AF_INET)
-        listener = socket.socket(family, kind, protocol)
-    except (OSError, UnicodeError):
-        raise OptionError(f"--host {host!r} is no address. Use one such as 127.0.0.1.") from None
-    try:
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind(address)
-    except OSError as error:
-        listener.close()
-        raise _cannot_listen(host, port, error) from None
-    return listener
-
-
-def allow_many_connections() -> None:
-    """The usual 256 or 1,024 open files would run out in a flood, before it could get its 429s."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < _OPEN_FILES:
-        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(_OPEN_FILES, hard)
-        with suppress(OSError, ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
-
-
-def url_of(listener: socket.socket) -> str:
-    host, port = listener.getsockname()[:2]
-    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+from structgen.serving.http.listener import cannot_listen
 
 
 class Server(uvicorn.Server):
@@ -63,7 +33,7 @@ class Server(uvicorn.Server):
                 app,
                 interface="asgi3",
                 lifespan="off",
-                http=Connection,
+                http=_Connection,
                 ws="none",
                 log_config=None,
                 proxy_headers=False,
@@ -79,7 +49,7 @@ class Server(uvicorn.Server):
             self._listener.listen(self.config.backlog)
         except OSError as error:  # another server took the port while the model was loading
             host, port = self._listener.getsockname()[:2]
-            raise _cannot_listen(host, port, error) from None
+            raise cannot_listen(host, port, error) from None
         self._on_ready = on_ready
         self.run([self._listener])
 
@@ -99,8 +69,41 @@ class Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def _cannot_listen(host: str, port: int, error: OSError) -> OptionError:
-    option = "--host" if error.errno == errno.EADDRNOTAVAIL else "--port"
-    return OptionError(
-        f"Cannot listen on {host}:{port}: {error.strerror}. Choose another {option}."
-    )
+class _Connection(H11Protocol):
+    """uvicorn would keep a stalled client's connection for ever, and wait for it at shutdown."""
+
+    _dropping: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        transport.set_write_buffer_limits(0)  # even a few unsent bytes keep it from closing
+        self._close_when_idle()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        self._close_when_idle()
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        self._dropping = self.loop.call_later(limits.PATIENCE, self.transport.abort)
+
+    def resume_writing(self) -> None:
+        super().resume_writing()
+        if self._dropping is not None:
+            self._dropping.cancel()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        super().connection_lost(exc)
+        for timer in filter(None, (self._dropping, self.timeout_keep_alive_task)):
+            timer.cancel()
+
+    def _should_upgrade(self) -> bool:
+        """Java's client and curl offer HTTP/2, and uvicorn would advise installing WebSockets."""
+        return False
+
+    def _close_when_idle(self) -> None:
+        """uvicorn's own timer runs only from an answer to the next byte."""
+        is_idle = self.cycle is None or self.cycle.response_complete
+        if is_idle and self.timeout_keep_alive_task is None:
+            close = self.timeout_keep_alive_handler
+            self.timeout_keep_alive_task = self.loop.call_later(self.timeout_keep_alive, close)
