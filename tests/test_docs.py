@@ -1,45 +1,202 @@
-"""The Python in the README, the docs and examples/ runs, on a small real model."""
+"""What the README, the docs and examples/ show is what the code does.
 
+The outputs in the README and the tutorial come from the default model, which is too large for
+these tests, and smaller ones answer differently. There a fake model gives the default one's
+answers. That checks all that structgen makes of them (spans, dates, scores, tables, messages), but
+not that the default model still gives them. Confidences and times are never compared.
+"""
+
+import ast
+import doctest
+import functools
+import json
 import re
 import runpy
+import shlex
+import shutil
+import sys
+from collections import defaultdict
 from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
-from structgen.engines.loading import shared_engine
+from structgen import engines
+from structgen.cli import app
+from structgen.engines import loading
+from structgen.testing import noise, scripted
 from tests.support.models import REAL_MODEL
 from tests.support.serving import serving
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+README, TUTORIAL = ROOT / "README.md", ROOT / "docs/tutorial.md"
+PAGES = [README, *sorted(ROOT.glob("docs/*.md"))]
 SERVER = "http://localhost:8000"
-EXAMPLES = {
-    "quickstart.py": ["Order(customer=", "/quantity"],
-    "heroes.py": ["Aquaman", '"year"'],
-    "dataframe.py": ["Maria Okafor", "2027-03-05", "failed", "Int64", "datetime64", "category"],
-    "guidance.py": [f" {step / 5:.1f} " for step in range(11)],
+
+ORDER = '{"customer": "Maria Okafor", "product": "desk lamps", "quantity": 12}'
+HERO = {
+    "name": "Superman",
+    "secret_identity": "Clark Kent",
+    "superpowers": ["flight", "super strength", "heat vision", "x-ray vision"],
+    "first_appearance": {"title": "Action Comics", "issue_number": 1, "year": 1938},
+    "gender": "male",
 }
+# Other pages and examples run on a small real model. It is too slow for those that write at length.
+FAKE_MODELS = {
+    "README.md": lambda: scripted([ORDER]),
+    "quickstart.py": lambda: scripted([ORDER]),
+    "heroes.py": lambda: scripted(["A hero."] * 3 + [json.dumps(HERO)] * 3),
+    "guidance.py": noise,
+    "generation.md": noise,
+}
+EXAMPLES = {
+    "quickstart.py": """
+        Order(customer='Maria Okafor', product='desk lamps', quantity=12)
+        /customer (12, 24) ... /product (44, 54) ... /quantity (41, 43) ...""",
+    "heroes.py": '... Aquaman │ A hero. │ { ... "secret_identity": "Clark Kent", ...',
+    "guidance.py": "".join(f"... │ {step / 5:.1f} │ " for step in range(11)) + "...",
+    "dataframe.py": """
+        customer quantity deliver_by payment status confidence
+        ticket
+        0071 Maria Okafor 12 2027-03-05 ... ok ...
+        0072 <NA> <NA> NaT NaN failed 0.0000
+        0073 ... ok ...
+        customer string
+        quantity Int64
+        deliver_by datetime64[s]
+        payment category ...""",
+}
+VARYING = [r"(?<=confidence=)[\d.]+"]
 
 
-@pytest.fixture(autouse=True)
-def small_model(monkeypatch, tmp_path):
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(), re.M | re.S)
+    return [text for language, text in found if language in languages]
+
+
+def commands(block):
+    """Each command of a console block, with the output that is shown below it."""
+    return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
+
+
+def assert_shows(shown, printed):
+    """Spacing is ignored, and `...` stands for any text."""
+    for pattern in VARYING:
+        shown, printed = (re.sub(pattern, "?", text, flags=re.M) for text in (shown, printed))
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    assert doctest.OutputChecker().check_output(shown, printed, flags), f"{shown}\n!=\n{printed}"
+
+
+@pytest.fixture
+def use_model(monkeypatch, tmp_path):
+    """Sets the default model for a page or an example, by its name."""
     monkeypatch.setenv("STRUCTGEN_MODEL", REAL_MODEL)
     monkeypatch.setenv("COLUMNS", "160")
     monkeypatch.chdir(tmp_path)
 
+    def use(name):
+        if name in FAKE_MODELS:
+            monkeypatch.setenv("STRUCTGEN_MODEL", f"for-{name}")  # engines are kept by their name
+            for module in (engines, loading):
+                monkeypatch.setattr(module, "load", lambda *_: FAKE_MODELS[name]())
 
-def code(page):
-    return "\n".join(re.findall(r"^```python\n(.*?)^```", page.read_text(), re.M | re.S))
+    return use
 
 
-@pytest.mark.parametrize("page", list(filter(code, PAGES)), ids=lambda page: page.name)
-def test_the_code_of_a_page_runs_from_top_to_bottom(page, tmp_path):
-    script = tmp_path / "page.py"
-    calls_a_server = SERVER in code(page)
-    with serving(shared_engine(None)) if calls_a_server else nullcontext(SERVER) as url:
-        script.write_text(code(page).replace(SERVER, url))
-        assert runpy.run_path(str(script), run_name="__main__")
+def shown_outputs(code):
+    """By the line of each `print`: the comment beside it, or the comments right below it."""
+    lines = code.splitlines(keepends=True)
+    for node in ast.walk(ast.parse(code)):
+        if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "print":
+            after = "".join(lines[node.end_lineno - 1 :]).encode()[node.end_col_offset :].decode()
+            if comments := re.match(r"\n?( *# .*\n)+", after):
+                yield node.lineno, re.sub(r"(?m)^ *# ", "", comments[0])
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "python") and p != TUTORIAL], ids=lambda p: p.name
+)
+def test_the_python_of_a_page_runs_and_prints_what_its_comments_show(page, use_model):
+    use_model(page.name)
+    code, printed = "\n".join(blocks(page, "python")), defaultdict(str)
+
+    def record(*values, end="\n", flush=False):
+        printed[sys._getframe(1).f_lineno] += " ".join(map(str, values)) + end
+
+    with serving(loading.shared_engine(None)) if SERVER in code else nullcontext(SERVER) as url:
+        Path("page.py").write_text(code := code.replace(SERVER, url))
+        runpy.run_path("page.py", {"print": record}, run_name="__main__")
+
+    for line, shown in shown_outputs(code):
+        assert_shows(shown, printed[line])
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
+def test_each_example_prints_what_it_should(path, use_model, capsys):
+    use_model(path.name)
+    runpy.run_path(str(path), run_name="__main__")
+    assert_shows(EXAMPLES[path.name], capsys.readouterr().out)
+
+
+def test_the_demo_prints_what_the_readme_shows(cli):
+    shown = [(c, out) for block in blocks(README, "console") for c, out in commands(block) if out]
+    [(command, output)] = shown
+    assert command.startswith("make demo")
+    recipe = re.search(r"^demo:.*\n\t\S*structgen (.*)", (ROOT / "Makefile").read_text(), re.M)
+    shutil.copytree(ROOT / "examples", "examples")
+
+    ran = cli(*shlex.split(recipe[1]), says=[json.dumps(HERO)])
+
+    assert (ran.code, ran.out) == (0, output)
+
+
+def test_the_records_that_pages_show_are_those_that_commands_write(cli):
+    def shown(name):
+        return json.loads(blocks(ROOT / "docs" / name, "json")[0])
+
+    def steady(record):
+        """As text, so that the order of keys counts. Token counts depend on the model."""
+        return re.sub(r'(confidence|_tokens)": [\d.]+', r'\1": ?', json.dumps(record))
+
+    Path("rows.jsonl").write_text('{"id": "007", "text": "Ada is 36."}\n')
+    [extracted] = cli("extract", "rows.jsonl", "--schema", "person.json").records
+    assert steady(extracted) == steady(shown("jobs.md"))
+
+    Path("reviews.txt").write_text("A fine book.\n")
+    [generated] = cli("generate", "--file", "reviews.txt", "--choice", "yes", says=["yes"]).records
+    assert steady(generated) == steady(shown("cli.md"))
+
+    Path("labelled.jsonl").write_text(blocks(ROOT / "docs/cli.md", "json")[1])
+    assert json.loads(cli("eval", "labelled.jsonl", "-s", "person.json", "--json").out)["f1"] == 1
+
+
+def structgen_arguments(page):
+    lines = [command for block in blocks(page, "console") for command, _ in commands(block)]
+    lines += [line for block in blocks(page, "sh") for line in block.splitlines()]
+    found = (re.search(r"(?:^|[|&] )(?:\S*bin/)?structgen (.*)", line) for line in lines)
+    return [shlex.split(match[1], comments=True) for match in found if match]
+
+
+@pytest.mark.parametrize("page", list(filter(structgen_arguments, PAGES)), ids=lambda p: p.name)
+def test_the_command_line_accepts_the_commands_of_a_page(page, monkeypatch, capsys):
+    """They are only parsed, as their files, models and servers do not exist here."""
+    for name, command in app.COMMANDS.items():
+        monkeypatch.setitem(app.COMMANDS, name, functools.wraps(command)(lambda **_: None))
+
+    for arguments in structgen_arguments(page):
+        assert app.run(arguments) == 0, capsys.readouterr().err
+
+    if page not in (README, TUTORIAL):
+        outputs = [out for block in blocks(page, "console") for _, out in commands(block) if out]
+        assert outputs == [], "No test compares the output of a command on this page."
+
+
+def test_the_options_in_the_tables_exist(cli):
+    flag = r"(?<![\w-])--[a-z][a-z-]*"
+    known = {each for name in app.COMMANDS for each in re.findall(flag, cli(name, "--help").out)}
+    for name in ("cli.md", "inputs.md", "jobs.md", "review.md", "serving.md"):
+        rows = re.findall(r"^\|.*", (ROOT / "docs" / name).read_text(), re.M)
+        assert set(re.findall(flag, "\n".join(rows))) - known == set(), name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -50,10 +207,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text().lower(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
-
-
-@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.name)
-def test_each_example_prints_what_it_should(path, capsys):
-    runpy.run_path(str(path), run_name="__main__")
-    printed = capsys.readouterr().out
-    assert [text for text in EXAMPLES[path.name] if text not in printed] == []
