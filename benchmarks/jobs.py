@@ -73,7 +73,7 @@ def main() -> int:
     options = parser.parse_args()
     few, many = options.rows
     lines, met = [], True
-    for format in sorted(options.formats, key=FORMATS.index):  # pyarrow is imported last
+    for format in sorted(options.formats, key=list(FORMATS).index):  # pyarrow is imported last
         costs = []
         for rows in (few, many):
             progress(f"{rows:,} rows to {format}")

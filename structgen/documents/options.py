@@ -1,24 +1,23 @@
-"""How to read, as the command line and `structgen.read` both say it."""
+"""The options for reading files, which the command line and `structgen.read` share."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
 
-from structgen.documents.formats.table import FORMATS, format_named
 from structgen.documents.io.decoding import check_encoding
 from structgen.errors import OptionError
 
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t"}
 _OPTION = re.compile(
     r"(?<!\S)--(input-format|encoding|text-field|id-field|sheet|delimiter)\b"
-    rf"(?: ({'|'.join(FORMATS)}|[a-z]+-?\d+)\b)?"
+    r"(?: (text|[a-z]+-?\d+)\b)?"  # the values that messages suggest, such as cp1251
 )
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    format: str | None = None
+    format: str | None = None  # a key of `formats.table.FORMATS`, as `format_named` gives it
     encoding: str | None = None
     text_field: str | None = None
     id_field: str | None = None
@@ -27,15 +26,9 @@ class ReadOptions:
     are_keywords: bool = False  # the caller is Python, not the command line
 
     def __post_init__(self) -> None:
-        for name in ("format", "encoding", "text_field", "id_field", "sheet", "delimiter"):
+        for name in ("encoding", "text_field", "id_field", "sheet", "delimiter"):
             if not isinstance(value := getattr(self, name), str | None):
-                keyword = "input_format" if name == "format" else name
-                raise OptionError(f"`{keyword}` is {value!r:.40}. Make it a string.")
-        if self.format is not None:
-            if (known := format_named(self.format)) is None:
-                message = f"--input-format is {self.format!r}; use one of {', '.join(FORMATS)}."
-                raise OptionError(self.worded(message))
-            object.__setattr__(self, "format", known)
+                raise OptionError(f"`{name}` is {value!r:.40}. Make it a string.")
         if self.delimiter is not None:
             delimiter = _DELIMITER_NAMES.get(self.delimiter.lower(), self.delimiter)
             if len(delimiter) != 1 or delimiter in '"\r\n':
@@ -46,7 +39,7 @@ class ReadOptions:
             check_encoding(self.encoding)
 
     def worded(self, message: str) -> str:
-        """`message`, which names options as the command line does, in the caller's terms."""
+        """For a caller in Python, turns each `--text-field` in `message` into `text_field`."""
         return _OPTION.sub(_keyword, message) if self.are_keywords else message
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from structgen.documents.document import Document
-from structgen.documents.formats.table import FORMATS, format_by_name
+from structgen.documents.formats.table import FORMATS, format_by_name, format_named
 from structgen.documents.io.limits import MIB
 from structgen.documents.io.listing import Listing
 from structgen.documents.options import ReadOptions
@@ -18,12 +18,10 @@ from structgen.errors import InputError, OptionError, StructgenError
 
 __all__ = ["Inputs", "ReadOptions", "read"]
 
-_MOST_FILES_PROBED = 100  # once one is usable
+_MOST_FILES_PROBED = 100  # more are opened only while none of them is usable
 # Past these, knowing the total is not worth a pass of its own.
 _MOST_FILES_COUNTED = 2000
 _MOST_BYTES_COUNTED = 64 * MIB
-
-_WITH_FIELDS = {"csv", "tsv", "excel", "json", "jsonl", "parquet"}
 
 
 def read(
@@ -42,10 +40,9 @@ def read(
     `Extractor.map` turns into a failed result. The call itself raises `InputError` or
     `OptionError` if a path is missing, a named table lacks its column, or nothing can be read.
     """
-    options = ReadOptions(
-        input_format, encoding, text_field, id_field, sheet, delimiter, are_keywords=True
-    )
+    options = ReadOptions(None, encoding, text_field, id_field, sheet, delimiter, are_keywords=True)
     try:
+        options = replace(options, format=format_named(input_format))
         inputs = Inputs(map(_path, [*_one_or_many(paths), *more_paths]), options)
     except StructgenError as error:
         raise type(error)(options.worded(str(error))) from None
@@ -67,10 +64,10 @@ def _path(given: object) -> str:
 
 
 class Inputs:
-    """The documents of several files, in order. Building it refuses what cannot work at all.
+    """The documents of several files, in order.
 
-    That is a path that is missing, a field that a named file's rows lack, an option that applies
-    to no file, or having no usable file. Otherwise a bad file or row is one document with an
+    Building it raises if a path is missing, a named file's rows lack the text field, an option
+    applies to no file, or no file is usable. Any other bad file or row gives one document with an
     `error`. No folder or glob picks up a path in `exclude`.
     """
 
@@ -90,7 +87,7 @@ class Inputs:
 
     @property
     def is_one_document(self) -> bool:
-        """A folder or a glob never is, so that what a command prints does not hang on a count."""
+        """False for a folder or glob of one file too, so that the form of the output is stable."""
         listing = self._listing
         return len(listing.paths) == len(listing.named) == 1 and not self._probed[0].has_rows
 
@@ -130,17 +127,18 @@ class Inputs:
             raise type(fault)(f"{fault}{others}")
 
     def _check_options(self) -> None:
-        options = self._options
         formats = set(map(self._format, range(len(self._listing.paths))))
-        for option, value, users, purpose in (
-            ("--text-field", options.text_field, _WITH_FIELDS, "rows"),
-            ("--id-field", options.id_field, _WITH_FIELDS, "rows"),
-            ("--sheet", options.sheet, {"excel"}, "Excel workbooks"),
-            ("--delimiter", options.delimiter, {"csv", "tsv"}, "CSV and TSV files"),
+        for option, purpose in (
+            ("text_field", "rows"),
+            ("id_field", "rows"),
+            ("sheet", "Excel workbooks"),
+            ("delimiter", "CSV and TSV files"),
         ):
-            if value is not None and formats.isdisjoint({None, *users}):
+            applies = any(name is None or option in FORMATS[name].options for name in formats)
+            if getattr(self._options, option) is not None and not applies:
+                flag = f"--{option.replace('_', '-')}"
                 raise OptionError(
-                    f"{option} is for {purpose}, and the input has none. Drop it, or name the "
+                    f"{flag} is for {purpose}, and the input has none. Drop it, or name the "
                     "format with --input-format."
                 )
 

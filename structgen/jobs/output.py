@@ -12,7 +12,8 @@ from pathlib import PurePath
 from typing import IO, TextIO
 
 from structgen.documents.io.files import check_readable, display_name
-from structgen.documents.writers.json import EXTENSIONS, WRITERS, Send
+from structgen.documents.writers import EXTENSIONS, WRITERS
+from structgen.documents.writers.json import Send
 from structgen.errors import InputError, OptionError
 
 STDOUT = "-"

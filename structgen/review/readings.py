@@ -24,7 +24,7 @@ def other_readings(
     """With another format, sheet or text column, wherever `options` leaves that open."""
     for format in _formats(options, detected, places):
         sheets = [options.sheet]
-        if format == "excel" and options.sheet is None:
+        if "sheet" in FORMATS[format].options and options.sheet is None:
             sheets = [*dict.fromkeys(filter(None, map(_sheet, places)))] or sheets
         for sheet in sheets:
             varied = replace(options, format=format, sheet=sheet)
@@ -52,7 +52,7 @@ def _other_columns(path: str, options: ReadOptions) -> Iterator[Source]:
     if options.format in ("json", "jsonl"):
         for name in _json_fields(path, options):
             yield Source(path, replace(options, text_field=name))
-    elif options.format in ("csv", "tsv", "excel", "parquet"):
+    elif options.format and "text_field" in FORMATS[options.format].options:
         for number in range(1, _MOST_COLUMNS + 1):
             source = Source(path, replace(options, text_field=str(number)))
             source.probe(keep=True)

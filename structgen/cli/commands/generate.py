@@ -19,9 +19,11 @@ from structgen.cli.options.model import ModelOptions
 from structgen.cli.options.prompts import PromptFile, one_prompt
 from structgen.cli.options.sections import section
 from structgen.documents import Document
+from structgen.documents.formats.table import format_named
 from structgen.documents.io.files import STDIN
 from structgen.documents.options import ReadOptions
-from structgen.documents.writers.json import WRITERS, Record, Writer
+from structgen.documents.writers import WRITERS
+from structgen.documents.writers.json import Record, Writer
 from structgen.engines.chat import GAP, Capability, Framing, check_capability, check_text
 from structgen.errors import OptionError
 from structgen.jobs import output
@@ -85,7 +87,8 @@ class PromptOptions:
 
     def open(self) -> Document | PromptFile:
         if self.file is not None:
-            options = ReadOptions(self.input_format, self.encoding, self.text_field, self.id_field)
+            format = format_named(self.input_format)
+            options = ReadOptions(format, self.encoding, self.text_field, self.id_field)
             return PromptFile(self.file, options)
         prompt = one_prompt(self.prompt, self.encoding)
         check_text(self.mode, prompt.text)

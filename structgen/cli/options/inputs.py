@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from structgen.documents.formats.table import FORMATS
+from structgen.documents.formats.table import FORMATS, format_named
 from structgen.documents.io.files import STDIN
 from structgen.documents.options import ReadOptions
 from structgen.documents.reading import Inputs
@@ -48,7 +48,7 @@ class InputOptions:
 
     def read_options(self) -> ReadOptions:
         return ReadOptions(
-            format=self.input_format,
+            format=format_named(self.input_format),
             encoding=self.encoding,
             text_field=self.text_field,
             id_field=self.id_field,

@@ -1,4 +1,8 @@
-"""Which format a file has. Those that have no reader are named too, so as not to be misread."""
+"""The table of input formats, and how to tell which one a file has.
+
+A new format is a module with a reader and an entry in `FORMATS`. Some formats that have no reader
+are listed too, so that their files are refused and not misread.
+"""
 
 from __future__ import annotations
 
@@ -7,77 +11,80 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from dataclasses import KW_ONLY, dataclass
+from pkgutil import resolve_name
 
 from structgen.documents.document import Document
 from structgen.documents.formats.rows.jsonl import json_object
 from structgen.documents.io.archives import COMPOUND_FILE, ZIP_FAULTS
 from structgen.documents.io.files import LONGEST_FIRST_LINE, File
-from structgen.errors import InputError
-
-if TYPE_CHECKING:
-    from structgen.documents.options import ReadOptions
+from structgen.documents.options import ReadOptions
+from structgen.errors import InputError, OptionError
 
 
 @dataclass(frozen=True)
 class Format:
-    kind: str  # for messages
-    extensions: str
+    kind: str  # its name in messages
+    extensions: str  # with spaces between them
     reader: str  # "module:function" in this package, imported on first use
+    _: KW_ONLY
     is_text: bool = True
-    has_rows: bool = False  # any number of documents, not one
-    slowness: int = 1  # of counting its rows, for each byte
-    counter: str | None = None  # a quicker way than reading them
+    has_rows: bool = False  # it gives any number of documents, not just one
+    options: tuple[str, ...] = ()  # which of text_field, id_field, sheet and delimiter it takes
+    # How to know a file of this format by its content:
+    signatures: tuple[bytes, ...] = ()  # the first bytes of a binary file
+    zip_member: str | None = None  # a name inside a zip archive
+    opening: str | None = None  # a pattern for the start of a text
+    # How to count its rows for the progress bar:
+    counter: str | None = None  # "module:function", if there is a quicker way than reading them
+    slowness: int = 1  # the cost of counting a byte of it, where CSV's is 1
 
     def read(self, file: File, options: ReadOptions) -> Iterator[Document]:
-        documents: Iterator[Document] = _load(self.reader)(file, options)
+        documents: Iterator[Document] = resolve_name(f"{__package__}.{self.reader}")(file, options)
         return documents
 
     def quick_count(self, file: File) -> int | None:
         if self.counter is not None:
-            return int(_load(self.counter)(file))
+            return int(resolve_name(f"{__package__}.{self.counter}")(file))
         return None if self.has_rows else 1
 
 
+_FIELDS = ("text_field", "id_field")
+_DELIMITED = (*_FIELDS, "delimiter")
+_HTML = r"(?is)(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*<(!doctype\s+html|html[\s>])"
+_HEADERS = r"(?:(?:[\w-]+:|[ \t]).*\n)"
+# A note that merely begins with "From:" and "Subject:" is read as plain text.
+_MAIL = rf"(?i)(?={_HEADERS}*?from:){_HEADERS}*?(mime-version|message-id|content-type):"
+_MAILBOX = r"From \S+ +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .*\d:\d\d.*\n[\w-]+:"
+_JSON = r'\[\s*\{\s*"'
+
+# fmt: off
 FORMATS = {
     "text": Format("text", ".txt .text .md .markdown .rst", "plain:read_text"),
-    "html": Format("HTML", ".html .htm .xhtml", "html:read_html"),
-    "pdf": Format("a PDF", ".pdf", "pdf:read_pdf", is_text=False),
-    "word": Format("a Word file", ".docx .docm .dotx", "word:read_word", is_text=False),
-    "mail": Format("an e-mail", ".eml", "mail:read_mail"),
-    "mailbox": Format(
-        "a mailbox", ".mbox .mbx", "mail:read_mailbox", has_rows=True, counter="mail:count_messages"
-    ),
-    "csv": Format("CSV", ".csv", "rows.delimited:read_csv", has_rows=True),
-    "tsv": Format("TSV", ".tsv .tab", "rows.delimited:read_tsv", has_rows=True),
-    "json": Format("JSON", ".json", "rows.json_files:read_json", has_rows=True),
-    "jsonl": Format("JSON Lines", ".jsonl .ndjson", "rows.json_files:read_jsonl", has_rows=True),
-    "excel": Format(
-        "an Excel workbook",
-        ".xlsx .xlsm .xltx",
-        "rows.excel:read_excel",
-        is_text=False,
-        has_rows=True,
-        slowness=32,
-    ),
-    "parquet": Format(
-        "a Parquet file",
-        ".parquet .pq",
-        "rows.parquet:read_parquet",
-        is_text=False,
-        has_rows=True,
-        slowness=0,
-        counter="rows.parquet:count_rows",
-    ),
+    "html": Format("HTML", ".html .htm .xhtml", "html:read_html", opening=_HTML),
+    "pdf": Format("a PDF", ".pdf", "pdf:read_pdf", is_text=False, signatures=(b"%PDF-",)),
+    "word": Format("a Word file", ".docx .docm .dotx", "word:read_word",
+        is_text=False, zip_member="word/document.xml"),
+    "mail": Format("an e-mail", ".eml", "mail:read_mail", opening=_MAIL),
+    "mailbox": Format("a mailbox", ".mbox .mbx", "mail:read_mailbox",
+        has_rows=True, opening=_MAILBOX, counter="mail:count_messages"),
+    "csv": Format("CSV", ".csv", "rows.delimited:read_csv", has_rows=True, options=_DELIMITED),
+    "tsv": Format("TSV", ".tsv .tab", "rows.delimited:read_tsv", has_rows=True, options=_DELIMITED),
+    "json": Format("JSON", ".json", "rows.json_files:read_json",
+        has_rows=True, options=_FIELDS, opening=_JSON),
+    "jsonl": Format("JSON Lines", ".jsonl .ndjson", "rows.json_files:read_jsonl",
+        has_rows=True, options=_FIELDS),
+    "excel": Format("an Excel workbook", ".xlsx .xlsm .xltx", "rows.excel:read_excel",
+        is_text=False, has_rows=True, options=(*_FIELDS, "sheet"), zip_member="xl/workbook.xml",
+        slowness=32),
+    "parquet": Format("a Parquet file", ".parquet .pq", "rows.parquet:read_parquet",
+        is_text=False, has_rows=True, options=_FIELDS, signatures=(b"PAR1", b"PARE"),
+        counter="rows.parquet:count_rows", slowness=0),
 }
-_EXTENSIONS = {each: name for name, form in FORMATS.items() for each in form.extensions.split()}
+# fmt: on
 
 _ZIP = b"PK\x03\x04"
-_ZIP_MEMBERS = {"word/document.xml": "word", "xl/workbook.xml": "excel"}
-_SIGNATURES = {b"%PDF-": "pdf", b"PAR1": "parquet", b"PARE": "parquet"}
-_PASS_FOR_TEXT = (b"%PDF-", b"{\\rtf")
+_PASS_FOR_TEXT = (b"%PDF-", b"{\\rtf")  # files that begin so may have no binary byte at all
 
 _PACKED = "a compressed file. Unpack it"
 _IMAGE = "an image. Get its text with an OCR tool such as tesseract"
@@ -101,16 +108,6 @@ _UNREAD_EXTENSIONS = {
     ".pst": "an Outlook mailbox. Convert it to .mbox with a tool such as readpst",
 }
 
-_HEADERS = r"(?:(?:[\w-]+:|[ \t]).*\n)"
-_OPENINGS = {
-    "html": re.compile(r"(?is)(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*<(!doctype\s+html|html[\s>])"),
-    "mailbox": re.compile(r"From \S+ +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .*\d:\d\d.*\n[\w-]+:"),
-    # A note that merely begins with "From:" and "Subject:" is as good as plain text.
-    "mail": re.compile(
-        rf"(?i)(?={_HEADERS}*?from:){_HEADERS}*?(mime-version|message-id|content-type):"
-    ),
-    "json": re.compile(r'\[\s*\{\s*"'),
-}
 _CELL = r'(.*[,;\t])?[ "]*{}[ "]*[,;\t\n]'
 # Spaces around the names are allowed only if there are two, as "a, text, b" could be prose.
 _CSV_HEADER = re.compile(
@@ -120,18 +117,24 @@ _CSV_HEADER = re.compile(
 _LONGEST_HEADER = 4096
 
 
-def format_named(name: str) -> str | None:
-    """A format goes by its own name, and by each of its extensions."""
-    name = name.lower().removeprefix(".")
-    return name if name in FORMATS else _EXTENSIONS.get(f".{name}")
+def format_named(name: str | None) -> str | None:
+    """The key in `FORMATS` for what a user wrote: that key or an extension, in any case."""
+    if name is None:
+        return None
+    if not isinstance(name, str):
+        raise OptionError(f"`input_format` is {name!r:.40}. Make it a string.")
+    plain = name.lower().removeprefix(".")
+    if known := plain if plain in FORMATS else _by_extension(f".{plain}"):
+        return known
+    raise OptionError(f"--input-format is {name!r}; use one of {', '.join(FORMATS)}.")
 
 
 def format_by_name(path: str) -> str | None:
-    return _EXTENSIONS.get(_extension(path))
+    return _by_extension(_extension(path))
 
 
 def detect_format(file: File, stated: str | None, *, expects_rows: bool = False) -> str:
-    """By the user's word, else by a signature, else by the extension, else by how it begins."""
+    """The `stated` format, else by a signature, else by the extension, else by how it begins."""
     expected = stated or format_by_name(file.name)
     signed = _by_signature(file, expected)
     if signed and stated not in (None, signed):
@@ -150,15 +153,16 @@ def _by_signature(file: File, expected: str | None) -> str | None:
     head = file.head
     if not (file.encoding is None or b"\0" in head or head.startswith(_PASS_FOR_TEXT)):
         return None
-    if head.startswith((_ZIP, COMPOUND_FILE)) and expected in _ZIP_MEMBERS.values():
+    zipped = {form.zip_member: name for name, form in FORMATS.items() if form.zip_member}
+    if head.startswith((_ZIP, COMPOUND_FILE)) and expected in zipped.values():
         return None  # its reader knows best what is wrong with it
     if head.startswith(_ZIP):
         with suppress(*ZIP_FAULTS), zipfile.ZipFile(file.binary()) as archive:
             for member in archive.namelist():
-                if member in _ZIP_MEMBERS:
-                    return _ZIP_MEMBERS[member]
-    for signature, name in _SIGNATURES.items():
-        if head.startswith(signature):
+                if member in zipped:
+                    return zipped[member]
+    for name, form in FORMATS.items():
+        if head.startswith(form.signatures):
             return name
     known = next((why for mark, why in _UNREAD_SIGNATURES.items() if head.startswith(mark)), None)
     if file.encoding is None or head.startswith((_ZIP, COMPOUND_FILE)):
@@ -169,13 +173,13 @@ def _by_signature(file: File, expected: str | None) -> str | None:
 
 
 def _by_opening(file: File, expects_rows: bool) -> str:
-    for name, opening in _OPENINGS.items():
-        if opening.match(file.start):
+    for name, form in FORMATS.items():
+        if form.opening and re.match(form.opening, file.start):
             return name
-    line = file.first_line  # `start` may be less: only what a slow pipe had sent
+    line = file.first_line  # `start` has only the bytes that a slow pipe sent first
     if len(line) < _LONGEST_HEADER and not line.startswith("{") and _CSV_HEADER.match(f"{line}\n"):
         return "csv"
-    if _OPENINGS["json"].match(line) or (line == "[" and file.start.strip() in ("", "[")):
+    if re.match(_JSON, line) or (line == "[" and file.start.strip() in ("", "[")):
         return "json"
     if json_object(line) or (line.startswith('{"') and len(line) > LONGEST_FIRST_LINE // 2):
         return "json"
@@ -192,6 +196,6 @@ def _extension(path: str) -> str:
     return os.path.splitext(path)[1].lower()
 
 
-def _load(reference: str) -> Any:
-    module, _, function = reference.partition(":")
-    return getattr(import_module(f"{__package__}.{module}"), function)
+def _by_extension(extension: str) -> str | None:
+    found = (name for name, form in FORMATS.items() if extension in form.extensions.split())
+    return next(found, None)

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from structgen.documents.writers.columns import Table
 from structgen.documents.writers.csv import CsvWriter
 from structgen.documents.writers.json import (
-    WRITERS,
     JsonArrayWriter,
     JsonLinesWriter,
     Send,
@@ -16,7 +16,23 @@ from structgen.documents.writers.json import (
 )
 from structgen.documents.writers.parquet import ParquetWriter
 
-FORMATS = (*WRITERS, "csv", "parquet")
+
+@dataclass(frozen=True)
+class Format:
+    extensions: str  # with spaces between them
+    writer: Callable[..., Writer]  # takes `send`, a `Table` if it has columns, and `begun`
+    has_columns: bool = False
+
+
+FORMATS = {
+    "json": Format(".json", JsonArrayWriter),
+    "jsonl": Format(".jsonl .ndjson", JsonLinesWriter),
+    "csv": Format(".csv", CsvWriter, has_columns=True),
+    "parquet": Format(".parquet .pq", ParquetWriter, has_columns=True),
+}
+EXTENSIONS = {each: name for name, form in FORMATS.items() for each in form.extensions.split()}
+# The formats that need no schema, for the records of `generate`.
+WRITERS = {name: form.writer for name, form in FORMATS.items() if not form.has_columns}
 
 
 @dataclass(frozen=True)
@@ -26,13 +42,9 @@ class Layout:
 
     def writer(self, send: Send, begun: bool = False) -> Writer:
         """`begun`: the file has records already. A Parquet file cannot be added to."""
-        match self.format:
-            case "value":
-                return ValueWriter(send)
-            case "json":
-                return JsonArrayWriter(send, begun)
-            case "csv":
-                return CsvWriter(send, self.table, begun)
-            case "parquet":
-                return ParquetWriter(send, self.table)
-        return JsonLinesWriter(send)
+        if self.format == "value":
+            return ValueWriter(send)
+        form = FORMATS[self.format]
+        return (
+            form.writer(send, self.table, begun) if form.has_columns else form.writer(send, begun)
+        )

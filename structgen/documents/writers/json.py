@@ -1,4 +1,4 @@
-"""Records become JSON. The formats that need a schema are in `writers`."""
+"""Records become JSON. Also what all writers have in common."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import Any, Protocol, TypeAlias
 Record: TypeAlias = Mapping[str, Any]
 Send: TypeAlias = Callable[[bytes], None]
 
-# Legal as they stand, but a terminal acts on them, some readers end a line at them, or (lone
-# surrogates) UTF-8 cannot hold them.
+# JSON allows these unescaped, but a terminal acts on the controls, some programs end a line at the
+# separators, and UTF-8 cannot hold a lone surrogate.
 _BETTER_ESCAPED = re.compile("[\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -30,7 +30,7 @@ class Writer(Protocol):
 
 
 class JsonLinesWriter:
-    def __init__(self, send: Send) -> None:
+    def __init__(self, send: Send, begun: bool = False) -> None:
         self._send = send
 
     def write(self, record: Record) -> None:
@@ -60,14 +60,3 @@ class ValueWriter(JsonLinesWriter):
     def write(self, record: Record) -> None:
         if record["status"] != "failed":
             self._send(encode_json(record["value"], indent=2) + b"\n")
-
-
-WRITERS: dict[str, Callable[[Send], Writer]] = {"json": JsonArrayWriter, "jsonl": JsonLinesWriter}
-EXTENSIONS = {
-    ".json": "json",
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".csv": "csv",
-    ".parquet": "parquet",
-    ".pq": "parquet",
-}

@@ -89,7 +89,7 @@ def _groups(batches: Iterable[Any]) -> Iterator[list[Any]]:
 class ParquetWriter:
     """For a pipe or a device. Records wait in a temporary file, and all is sent on closing."""
 
-    def __init__(self, send: Send, table: Table) -> None:
+    def __init__(self, send: Send, table: Table, begun: bool = False) -> None:
         self._send = send
         self._table = table
         with _temporary_space():

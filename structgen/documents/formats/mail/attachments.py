@@ -18,7 +18,7 @@ from structgen.errors import InputError
 def read_attachment(name: str, data: bytes, encoding: str | None) -> Document:
     file = in_memory(name, data, encoding)
     found = detect_format(file, None)
-    if found in ("html", "pdf", "word"):
+    if not FORMATS[found].has_rows and found != "mail":  # `Transcriber` follows attached mail
         return next(FORMATS[found].read(file, ReadOptions(encoding=encoding)))
     if found == "excel":
         return Document(joined(_workbook_lines(file)))
