@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-_ROMAN = (
-    *((1000, "m"), (900, "cm"), (500, "d"), (400, "cd"), (100, "c"), (90, "xc"), (50, "l")),
-    *((40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i")),
-)
+from roman_numerals import RomanNumeral
 
 
 def numeral(number: int, style: str, *, doubling: bool = False) -> str:
-    """`style` is how one is written: 1, 01, a, A, i or I. After z, `doubling` gives aa, bb."""
+    """`style` shows how the number 1 is written: "1", "01", "a", "A", "i" or "I".
+
+    After z come aa, ab, ac, as in HTML; with `doubling` they are aa, bb, cc, as in Word.
+    """
     if style.lower() not in ("a", "i") or not 0 < number < 4000:
         return f"{number:02}" if style == "01" else str(number)
     text = ""
     if style.lower() == "i":
-        for worth, letters in _ROMAN:
-            times, number = divmod(number, worth)
-            text += letters * times
+        text = RomanNumeral(number).to_lowercase()
     elif doubling:
         text = chr(ord("a") + (number - 1) % 26) * ((number + 25) // 26)
     else:
@@ -27,7 +25,7 @@ def numeral(number: int, style: str, *, doubling: bool = False) -> str:
 
 
 def whole_number(text: str | None, default: int) -> int:
-    """An attribute's value, which may be anything."""
+    """An attribute's value as a number, or `default` if it is missing or no number."""
     try:
         return int((text or "")[:12])
     except ValueError:

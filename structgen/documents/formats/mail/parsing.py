@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from email.errors import HeaderParseError
 from email.message import Message
 from email.parser import BytesParser
+from email.policy import Compat32
 from email.utils import collapse_rfc2231_value
-from typing import Any
+from typing import Any, cast
 
 from structgen.documents.formats.lines import visible
 from structgen.documents.io import limits
@@ -22,7 +23,7 @@ ENCODED_MESSAGE = "application/x-message"
 
 _MOST_LINES = limits.MAX_TEXT_BYTES // 64
 _LONGEST_HEADER = limits.MIB
-_LONGEST_MIME_HEADER = 2**14  # their parameters take quadratic time
+_LONGEST_MIME_HEADER = 2**14  # parsing their parameters takes quadratic time
 _ENCODED_WORD = r"=\?[\w*.:-]{1,60}\?[bBqQ]\?[ -~]{0,998}?\?="
 _ENCODED_WORDS = re.compile(rf"{_ENCODED_WORD}(?:\s*{_ENCODED_WORD}){{0,200}}")
 _KNOWN_HEADERS = ("from", "to", "subject", "date", "message-id", "received", "content-type")
@@ -35,6 +36,31 @@ class Reading:
     place: str
     encoding: str | None  # for bytes whose charset is not declared
     parts: int = 0
+
+    def decode(self, header: bytes, charset: str | None) -> str:
+        """Bytes that cannot be decoded show as U+FFFD, so a bad header does not fail a message."""
+        label = (charset or "").partition("*")[0]  # a language may follow, as in "utf-8*en"
+        try:
+            return decode_declared(header, label, self.place, self.encoding)
+        except InputError:
+            return header.decode(errors="replace")
+
+
+class _Policy(Compat32):
+    """Checks and decodes each header as the parser reads it."""
+
+    reading = Reading("", None)  # a policy takes as arguments only the attributes of its class
+
+    def header_source_parse(self, sourcelines: list[str]) -> tuple[str, str]:
+        name, value = super().header_source_parse(sourcelines)
+        limit = _LONGEST_MIME_HEADER if name.lower().startswith("content-") else _LONGEST_HEADER
+        if len(value) > limit:
+            raise limits.too_many(f"A header of {self.reading.place}", limit, "characters")
+        if name.lower() == "content-transfer-encoding":
+            value = value.strip()  # the parser would leave "base64 " undecoded
+        if not value.isascii():  # the parser would lose bytes beyond ASCII
+            value = self.reading.decode(value.encode("ascii", "surrogateescape"), None)
+        return name, value
 
 
 class Part(Message):
@@ -52,18 +78,8 @@ class Part(Message):
             raise limits.too_many(self._reading.place, limits.MAX_MAIL_PARTS, "parts")
         super().attach(payload)
 
-    def set_raw(self, name: str, value: str) -> None:
-        limit = _LONGEST_MIME_HEADER if name.lower().startswith("content-") else _LONGEST_HEADER
-        if len(value) > limit:
-            raise limits.too_many(f"A header of {self._reading.place}", limit, "characters")
-        if name.lower() == "content-transfer-encoding":
-            value = value.strip()  # the parser would leave "base64 " undecoded
-        if not value.isascii():  # nor does it keep a header's raw bytes
-            value = self._decode(value.encode("ascii", "surrogateescape"), None)
-        super().set_raw(name, value)
-
     def get_content_type(self) -> str:
-        """The parser takes an attached message as it stands, even if it is in base64."""
+        """An attached message in base64 gets a type of ours, or it would be parsed undecoded."""
         kind = super().get_content_type()
         transfer = self.get("Content-Transfer-Encoding", "").lower()
         is_encoded = transfer in ("base64", "quoted-printable")
@@ -102,16 +118,9 @@ class Part(Message):
         except HeaderParseError:
             return words[0]
         return "".join(
-            piece if isinstance(piece, str) else self._decode(piece, (charset or "").split("*")[0])
+            piece if isinstance(piece, str) else self._reading.decode(piece, charset)
             for piece, charset in pieces
         )
-
-    def _decode(self, data: bytes, charset: str | None) -> str:
-        """A header that cannot be decoded shows that, and does not cost the message."""
-        try:
-            return decode_declared(data, charset, self._reading.place, self._reading.encoding)
-        except InputError:
-            return data.decode(errors="replace")
 
 
 def parse(data: bytes, reading: Reading, depth: int = 0) -> Part:
@@ -122,15 +131,16 @@ def parse(data: bytes, reading: Reading, depth: int = 0) -> Part:
     if depth > limits.MAX_MAIL_NESTING:
         raise limits.too_deep(reading.place, limits.MAX_MAIL_NESTING)
     data = data.removeprefix(codecs.BOM_UTF8).lstrip()
+    policy = _Policy().clone(reading=reading)  # type: ignore[call-arg]
     try:
-        message = BytesParser(lambda: Part(reading, depth)).parsebytes(data)
+        message = BytesParser(lambda: Part(reading, depth), policy=policy).parsebytes(data)
     except (ValueError, TypeError):  # from malformed parameters
         raise InputError(
             f"{reading.place} is corrupt. Save it again from your mail program."
         ) from None
     if not any(name in message for name in _KNOWN_HEADERS):
         raise not_mail(data, reading.place, "an e-mail, which begins with headers such as From")
-    return message
+    return cast("Part", message)
 
 
 def not_mail(data: bytes, place: str, kind: str) -> InputError:

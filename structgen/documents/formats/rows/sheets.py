@@ -1,8 +1,4 @@
-"""The cells of one Excel sheet, as the person who saved it saw them.
-
-This drives openpyxl's row parser itself. Its `iter_rows` trusts the size that a sheet declares,
-keeps something of every row, and cannot tell an empty cell from a formula without a result.
-"""
+"""The cells of one Excel sheet, as the person who saved it saw them."""
 
 from __future__ import annotations
 
@@ -14,45 +10,40 @@ from xml.etree.ElementTree import Element, iterparse
 
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.escape import unescape
-from openpyxl.worksheet._reader import DATA_TAG, FORMULA_TAG, ROW_TAG, WorkSheetParser
 
 from structgen.documents.formats.rows.columns import BadCell
+from structgen.documents.formats.rows.openpyxl_private import row_parser, sheet_xml, workbook_xml
 from structgen.documents.formats.rows.table import Line
 from structgen.documents.io import limits
 from structgen.documents.io.archives import corrupt
 from structgen.errors import InputError
 
+_NAMESPACE = "{http://schemas.openxmlformats.org/spreadsheetml/2006/main}"
+_DATA_TAG, _ROW_TAG, _FORMULA_TAG = (_NAMESPACE + name for name in ("sheetData", "row", "f"))
 _MOST_TAGS_IN_A_ROW = 250_000  # Excel has 16,384 columns
 _NO_RESULT = BadCell(
     "is a formula whose result was never saved. Open the file in a spreadsheet and save it."
 )
-# A locale, the padding at the end, and the sections for negative numbers.
+# The parts of a number format that add no text to a positive number: a locale, the padding at the
+# end, and the sections for negative numbers.
 _NOT_SHOWN = re.compile(r"^\[\$-\w+\]|(_.)?(;.*)?$")
 _FORMAT_PART = re.compile(r'"([^"]*)"|\\(.)|([-/ ()])|(0)|(.)')
 
 
 def sheet_lines(sheet: Any, name: str) -> Iterator[Line]:
-    book = sheet.parent
-    parser = WorkSheetParser(
-        None,
-        sheet._shared_strings,
-        data_only=True,
-        epoch=book.epoch,
-        date_formats=book._date_formats,
-        timedelta_formats=book._timedelta_formats,
-    )
+    parse_row = row_parser(sheet)
     try:
-        is_uncalculated = _is_uncalculated(book)
-        with sheet._get_source() as xml:
+        # Not openpyxl's `calculation.fullCalcOnLoad`, which is true if the file does not say.
+        is_uncalculated = b'fullCalcOnLoad="1"' in workbook_xml(sheet.parent)
+        with sheet_xml(sheet) as xml:
             for row in _row_elements(xml, name):
-                number, cells = parser.parse_row(row)
-                parser.row_dimensions.clear()
+                number, cells = parse_row(row)
                 values: dict[int, object] = {}
                 for cell, element in zip(cells, row, strict=True):
                     # A formula that gives "" is a string; XlsxWriter stores 0 for every result.
                     is_blank = cell["value"] is None and element.get("t") != "str"
                     has_no_result = is_blank or (is_uncalculated and cell["value"] == 0)
-                    if has_no_result and element.find(FORMULA_TAG) is not None:
+                    if has_no_result and element.find(_FORMULA_TAG) is not None:
                         values[cell["column"]] = _NO_RESULT
                     elif cell["value"] is not None:
                         values[cell["column"]] = _value(ReadOnlyCell(sheet, **cell))
@@ -61,12 +52,6 @@ def sheet_lines(sheet: Any, name: str) -> Iterator[Line]:
         raise
     except Exception:  # a parser of XML, numbers and dates fails in many ways
         raise corrupt(name) from None
-
-
-def _is_uncalculated(book: Any) -> bool:
-    """openpyxl's own `calculation` says so of any workbook that does not deny it."""
-    archive, part = book._archive, "xl/workbook.xml"
-    return part in archive.NameToInfo and b'fullCalcOnLoad="1"' in archive.read(part)
 
 
 def _row_elements(xml: IO[bytes], name: str) -> Iterator[Element]:
@@ -82,9 +67,9 @@ def _row_elements(xml: IO[bytes], name: str) -> Iterator[Element]:
                 raise limits.too_many(name, _MOST_TAGS_IN_A_ROW, "tags in a row")
             continue
         parents.pop()
-        if element.tag == DATA_TAG:
+        if element.tag == _DATA_TAG:
             return
-        if element.tag == ROW_TAG:
+        if element.tag == _ROW_TAG:
             yield element
             parents[-1].remove(element)
             tags = 0
@@ -99,7 +84,7 @@ def _value(cell: Any) -> object:
     is_whole = cell.data_type == "n" and value >= 0 and float(value).is_integer()
     if is_whole and (layout := _digit_layout(cell.number_format)):
         digits = f"{int(value):0{len(layout) - 1}}"
-        spare = len(digits) - (len(layout) - 1)  # these go before the first place
+        spare = len(digits) - (len(layout) - 1)  # digits beyond those of the format go first
         places = ["", digits[: spare + 1], *digits[spare + 1 :]]
         return "".join(place + text for place, text in zip(places, layout, strict=True))
     return value

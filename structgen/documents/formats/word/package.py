@@ -1,11 +1,12 @@
 """The parts of a Word file, each parsed only when it is asked for.
 
-python-docx's own `Document` loads every picture, and refuses templates, files with macros, Strict
-files and any file with a dangling link. So only its layer of part names and relations is used.
+python-docx's `Document` loads every picture, and refuses templates, files with macros, Strict
+files and any file with a dangling link. So the archive is read directly.
 """
 
 from __future__ import annotations
 
+import posixpath
 import zipfile
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -14,7 +15,6 @@ from urllib.parse import unquote
 from structgen.documents.io import limits
 from structgen.documents.io.archives import corrupt
 from structgen.errors import InputError
-from structgen.extras import import_extra
 
 Element: TypeAlias = Any  # of lxml
 
@@ -57,7 +57,6 @@ class Relation:
 class Package:
     def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
         self.name = name
-        self._uri = import_extra("docx.opc.packuri", "word", f"Reading {name}", InputError).PackURI
         self._archive = archive
         self._members = {
             f"/{each.filename}".lower().replace("\\", "/"): each for each in archive.infolist()
@@ -75,13 +74,14 @@ class Package:
         )
 
     def relations(self, part: str) -> dict[str, Relation]:
-        """By their ids."""
+        """The links from `part` to other parts and to addresses, by their ids."""
         if part not in self._relations:
-            uri, found = self._uri(part), {}
-            for each in self.parse(uri.rels_uri) if uri.rels_uri.lower() in self._members else ():
+            (folder, name), found = posixpath.split(part), {}
+            listing = posixpath.join(folder, "_rels", f"{name}.rels")
+            for each in self.parse(listing) if listing.lower() in self._members else ():
                 target = each.get("Target", "")
                 if each.get("TargetMode") != "External":
-                    target = self._uri.from_rel_ref(uri.baseURI, unquote(target))
+                    target = posixpath.normpath(posixpath.join(folder, unquote(target)))
                 found[each.get("Id")] = Relation(each.get("Type", "").rpartition("/")[2], target)
             self._relations[part] = found
         return self._relations[part]
