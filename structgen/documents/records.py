@@ -9,13 +9,13 @@ from typing import Any
 
 from structgen.errors import InputError
 
-# Adding a key leaves it alone. Removing one, or changing what one means, raises it, and every
-# earlier version must still open: tests/released has samples.
+# Raise it when a key of a record is removed or changes its meaning, but not when one is added.
+# Every earlier version must still open: tests/released has samples.
 FORMAT_VERSION = 1
 
 
 def text_digest(text: str) -> str:
-    """Tells whether a text is still the one that a record's spans index."""
+    """Tells whether a text is still the one that a record's spans point into."""
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
 

@@ -17,7 +17,7 @@ _log = logging.getLogger("structgen")
 
 
 class Source:
-    """Whatever goes wrong with it is one last document with an `error`."""
+    """The documents of one file. A fault ends them with one more document, which has an `error`."""
 
     def __init__(
         self, path: str, options: ReadOptions, *, is_pipe: bool = False, fault: str | None = None
@@ -77,7 +77,7 @@ class Source:
                 yield from FORMATS[self.format].read(file, self._options)
         except StructgenError:
             raise
-        except Exception as error:  # a file that trips a parser must not end a night's job
+        except Exception as error:  # a file that trips a parser must not end a long job
             reason = " ".join(f"{type(error).__name__}: {error}".split())
             raise InputError(
                 f"{self._name} cannot be read ({reason:.200}). Open it and save it again."

@@ -9,7 +9,7 @@ CELL_BREAK = " | "
 STRUCK = "~~"  # on both sides of text that is crossed out
 MOST_COLUMNS_SPANNED = 64  # a merged cell is followed by at most this many empty ones
 
-# Hints for breaking lines, and controls. Joiners stay, because some scripts are spelt with them.
+# Controls, soft hyphens and zero-width spaces. Zero-width joiners stay, as some scripts need them.
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\xad\u200b\ufeff]")
 _NO_BREAK_SPACES = re.compile("[\xa0\u202f]")
 _BLANK_LINES = re.compile("\n{3,}")
@@ -23,7 +23,7 @@ def row_lines(cells: Sequence[list[str]]) -> list[str]:
     """A row as one line, from the lines of its cells. The rows of a nested table follow it."""
     filled = [cell for cell in cells if any(cell)]
     if len(filled) == 1 and (len(cells) == 1 or any(isinstance(x, TableRow) for x in filled[0])):
-        return filled[0]  # a frame for layout, as e-mails have around everything
+        return filled[0]  # a table used only for layout, as is common in e-mails
     own, below = [], []
     for cell in cells:
         nested = [index for index, line in enumerate(cell) if isinstance(line, TableRow)]
@@ -40,7 +40,7 @@ def tick_box(ticked: bool) -> str:
 
 
 def link_lines(links: Iterable[tuple[str, str]], text: str) -> list[str]:
-    """For the pairs of a label and an address whose address is not in `text` already."""
+    """A line for each (label, address) in `links`, unless `text` shows that address already."""
     shown = {word.strip("<>()[].,;:/") for word in text.split()}
     lines = []
     for label, address in links:
@@ -56,5 +56,5 @@ def visible(text: str) -> str:
 
 
 def joined(lines: Iterable[str]) -> str:
-    """An empty line ends a paragraph; several count as one."""
+    """The lines as one text, with each run of empty lines reduced to one."""
     return _BLANK_LINES.sub("\n\n", "\n".join(line.rstrip() for line in lines)).strip("\n")

@@ -10,7 +10,7 @@ from typing import IO
 from structgen.documents.io import limits
 from structgen.errors import InputError
 
-COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # holds the old Office formats, and encrypted new ones
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"  # how .doc, .xls and encrypted Office files begin
 ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
 
 _ENCRYPTED_PACKAGE = "EncryptedPackage".encode("utf-16-le")
@@ -74,7 +74,10 @@ def _check_declared(members: list[zipfile.ZipInfo], packed: int, name: str) -> N
 
 
 def _check_true_size(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> None:
-    """`ZipFile.read` unpacks all that a member holds before it cuts it to the declared size."""
+    """Refuse a member that unpacks to more than its declared size.
+
+    `ZipFile.read` would unpack all of it into memory first, and only then cut it to that size.
+    """
     unbounded = copy.copy(member)
     unbounded.file_size += 2 * limits.MIB
     size = 0

@@ -45,7 +45,7 @@ def display_name(path: str) -> str:
 def check_readable(path: str) -> os.stat_result:
     """Does not open the file, which for a named pipe would use it up."""
     if path == STDIN:
-        with suppress(AttributeError, OSError, ValueError):  # None, or replaced as in a notebook
+        with suppress(AttributeError, OSError, ValueError):  # stdin is None, or a notebook's
             return os.fstat(sys.stdin.fileno())
         raise InputError("stdin is closed, or is no file. Name a file, or pipe a text in.")
     try:

@@ -12,12 +12,13 @@ MAX_FILE_BYTES = 1024 * MIB  # of a file that is read whole, such as a PDF
 MAX_TEXT_BYTES = 128 * MIB  # of one document's text or markup, and of one e-mail
 MAX_UNPACKED_BYTES = 4096 * MIB  # a full Excel sheet of a million rows takes about half of this
 MAX_PACKING_RATIO = 100  # Office files reach about 30
-RATIO_APPLIES_FROM = 64 * MIB
+RATIO_APPLIES_FROM = 64 * MIB  # unpacked; a smaller file may have any ratio
 MAX_ARCHIVE_MEMBERS = 50_000
-MAX_NESTING = 200  # of JSON or XML; below what exhausts Python's stack
+MAX_NESTING = 200  # of JSON or XML; low enough not to exhaust Python's stack
 MAX_HTML_NESTING = 5000  # a tag that is never closed adds a level, and old pages have many
 MAX_TAGS = 4_000_000  # in one web page
-# A Word file's tags and attributes all stay in memory. A real file has about two to a packed byte.
+# A Word file's tags and attributes all stay in memory. Real files have about two for each byte of
+# their compressed size.
 MAX_WORD_NODES = 8_000_000
 MAX_WORD_NODES_A_BYTE = 10
 WORD_NODES_ALWAYS_ALLOWED = 1_000_000
@@ -26,7 +27,7 @@ MAX_MAIL_PARTS = 5000
 MAX_PDF_PAGES = 50_000
 MAX_PDF_MEMORY = 768 * MIB  # beyond what the file's own bytes take
 MAX_PDF_SECONDS_A_PAGE = 10  # of processor time, so that a busy machine refuses nothing
-MAX_PDF_SECONDS_A_MIB = 60  # for the whole file, counted as half a MiB more than it has
+MAX_PDF_SECONDS_A_MIB = 60  # for the whole file, plus half of this so that small ones have enough
 
 
 def in_units(size: int) -> str:

@@ -77,7 +77,7 @@ class Listing:
         self._found.update(wanted)
 
     def _matches(self, pattern: str) -> Iterator[str]:
-        """Not `glob` alone, whose `**` follows links in circles."""
+        """`**` is expanded here, because `glob` follows links to folders round in circles."""
         if deep := _ANY_DEPTH.search(pattern):
             before, after = pattern[: deep.start()], pattern[deep.end() :]
             for folder in self._walk(glob.glob(before) if before else [""], files=False):
@@ -94,7 +94,10 @@ class Listing:
                 yield match
 
     def _walk(self, roots: Iterable[str], *, files: bool) -> Iterator[str]:
-        """The files under `roots`, or else the folders. A folder that has a fault is in both."""
+        """The files under `roots`, or without `files` the folders.
+
+        A folder that cannot be listed is given either way, so that it gets a failed record.
+        """
         waiting = deque(sorted(roots, key=lambda root: (os.path.islink(root), root)))
         while waiting:
             folder = waiting.popleft()
@@ -118,7 +121,7 @@ class Listing:
                     self._passed_over.add(path)
                 elif not is_folder:
                     yield path
-                elif is_link:  # last, so that a folder is read under its own name
+                elif is_link:  # entered last, so that a folder's real path wins over a link to it
                     waiting.append(path)
                 else:
                     waiting.appendleft(path)

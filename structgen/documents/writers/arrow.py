@@ -77,7 +77,7 @@ class Slot:
 
     @property
     def misfit(self) -> Any:
-        """A value that cost the column the type that its schema suggests, if any did."""
+        """A value that did not fit the type that the schema suggests, if there was one."""
         if self._is_nested:
             found = (slot.misfit for slot in self._inner.values())
             return next((value for value in found if value is not None), None)

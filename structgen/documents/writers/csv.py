@@ -9,8 +9,9 @@ from structgen.documents.writers.columns import Table
 from structgen.documents.writers.json import Record, Send, encode_json
 from structgen.documents.writers.kinds import Exact
 
-# Spreadsheets skip blanks and controls, and some take full-width signs. Apostrophes in front are
-# part of the match, so that a reader can take exactly one off again.
+# Text that a spreadsheet might run as a formula, even after blanks or with a full-width sign. It
+# gets an apostrophe in front. So does such text that has apostrophes in front already, so that a
+# reader can always get the text back by removing one.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|[\s\x00-\x1f\u200b\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20])")
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 # More than the csv module quotes: an import may split at semicolons and tabs too, and `""` tells

@@ -21,7 +21,8 @@ from structgen.schemas.shape import (
     nodes,
 )
 
-# Past these, what is nested stays JSON. Shared parts can multiply out to millions of columns.
+# Past these limits a nested value is one JSON column: definitions that refer to each other could
+# otherwise expand to millions of columns.
 _MOST_PARTS = 2000
 _DEEPEST = 16
 
@@ -85,7 +86,7 @@ class _Reader:
         self._parts = 0
 
     def read(self, shapes: Sequence[Shape], around: tuple[Sequence[Concrete], ...]) -> Kind:
-        """The kind that holds the values of all `shapes`, which stand inside those `around`."""
+        """The kind that holds the values of all `shapes`. `around` has the enclosing shapes."""
         self._parts += 1
         options = [
             option
@@ -124,7 +125,10 @@ class _Reader:
 
 
 def _repeats(option: Concrete, outer: list[Concrete]) -> bool:
-    """A shape may have its first round of a recursion as a copy, which must not add columns."""
+    """Whether `option` is recursive: one of the `outer` shapes around it, or a copy of one.
+
+    A recursive schema may spell out its first level as a copy, which must not add columns.
+    """
     if option in outer:
         return True
     if not isinstance(option, Object) or not option.properties:

@@ -55,7 +55,7 @@ def write_parquet(lines: IO[bytes], name: str, table: Table, sink: IO[bytes]) ->
             writer.write_table(pyarrow.Table.from_batches(group))
         writer.close()
     finally:
-        with suppress(Exception):  # after a fault, or its destructor tries again and complains
+        with suppress(Exception):  # after a fault too, or its destructor would try and complain
             writer.close()
         writer.is_open = False
 

@@ -19,15 +19,16 @@ class Flow:
 
     def write(self, text: str) -> None:
         if self._raised and text[:1].isdigit() and "".join(self._pieces[-1:])[-1:].isdigit():
-            text = f"^{text}"  # ten squared is not 102
+            text = f"^{text}"  # or 10<sup>2</sup> would read as 102
         self._raised = False
         self._pieces.append(text)
 
     def raise_next(self) -> None:
+        """The next text is a superscript."""
         self._raised = True
 
     def keep_spacing(self) -> Callable[[], None]:
-        """Until the returned function is called."""
+        """Keep white space as it is, until the returned function is called."""
 
         def change(step: int) -> None:
             self.end_line()
@@ -37,7 +38,7 @@ class Flow:
         return lambda: change(-1)
 
     def end_line(self) -> bool:
-        """Whether there was one to end."""
+        """Returns whether the line had any text."""
         text = "".join(self._pieces)
         self._pieces.clear()
         if not text.strip():

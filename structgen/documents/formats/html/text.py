@@ -26,7 +26,7 @@ _PARAGRAPHS = _tags(
     "main nav p section title"
 )
 _LINES = _tags("caption center dd details dialog div dt figcaption legend summary text")
-# The parser takes some of these for containers, so hiding one would hide what follows it.
+# lxml leaves some of these open to the end of their parent, so hiding one would hide what follows.
 _NEVER_HIDDEN = _tags("html body embed source track wbr keygen bgsound")
 _DISPLAY_NONE = re.compile(r"(?<![\w-])display\s*:\s*none", re.IGNORECASE)
 _CHARACTERS_FED = 2**16
@@ -54,7 +54,7 @@ class _List:
 
 
 class _Page:
-    """A target for lxml. Opening a tag gives what to do when it closes."""
+    """A parser target for lxml. `_open` handles a start tag, and returns what to do at its end."""
 
     def __init__(self, place: str) -> None:
         self._place = place

@@ -1,4 +1,7 @@
-"""The messages of an mbox file, one at a time. Python's `mailbox` wants a path, and indexes it."""
+"""The messages of an mbox file, one at a time.
+
+Python's `mailbox` needs a path, and starts a new message at any line that begins with "From ".
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,8 @@ from structgen.documents.io import limits
 from structgen.documents.io.decoding import ESCAPE, WIDE
 from structgen.documents.io.files import File
 
-# Not just any such line, because not every program quotes a sentence that begins with "From".
+# "From " with a date or an address after it. "From " alone is not enough, because some programs do
+# not escape a sentence that begins with that word.
 _SEPARATOR = re.compile(
     rb"From (?:-?\s*$|.{0,400}\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? .{0,20}\b\d?\d:\d\d"
     rb"|(?:[^\s@]+@\S+|MAILER-DAEMON)(?:\s*$| .{0,20}\d:\d\d:\d\d))"
@@ -21,7 +25,7 @@ _LONGEST_LINE = 2 * limits.MIB
 
 
 def messages(file: File) -> Iterator[bytes]:
-    """One that passes the limit of size is cut just after it, for the parser to refuse."""
+    """A message over the size limit is cut just past the limit, so that the parser refuses it."""
     lines = _lines(file)
     first = next((line for line in lines if line.strip()), b"")
     if not first.removeprefix(codecs.BOM_UTF8).startswith(b"From "):

@@ -128,7 +128,10 @@ class Transcriber:
 
 
 def _fullest(alternatives: list[list[str]]) -> list[str]:
-    """The plainest, unless a richer one has a table, or it only says "view this in a browser"."""
+    """The first alternative, which is the plain one, unless a later one has more table rows.
+
+    A later one also wins if it is much longer, or if the first only says "view this in a browser".
+    """
 
     def rows(body: list[str]) -> int:
         return sum(CELL_BREAK in line for text in body for line in text.splitlines())

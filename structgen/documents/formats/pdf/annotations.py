@@ -59,7 +59,7 @@ def _add(annotation: Any, page: Any, form: Any, found: Annotations) -> None:
 
 def _value(widget: Any, form: Any) -> str:
     kind = raw.FPDFAnnot_GetFormFieldType(form, widget) if form else -1
-    if kind < 0:  # joining PDFs often leaves the fields and loses the form that listed them
+    if kind < 0:  # merging PDFs often keeps the fields but loses the form that listed them
         state = _entry(widget, b"AS")
         return tick_box(state != "Off") if state else _entry(widget, b"V")
     if kind in _BOXES:

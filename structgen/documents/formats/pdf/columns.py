@@ -62,7 +62,7 @@ def _spans(words: list[Word], gap: float) -> list[list[float]]:
 
 
 def _gutters(lines: list[Line], em: float) -> Iterator[tuple[float, range]]:
-    """Places beside which many lines start or end, each with a run of lines that leave it free."""
+    """Possible gaps between columns: an `x`, and a run of lines that have no word there."""
     spans = [_spans(line.words, _GUTTER * em) for line in lines]
     edges = Counter(
         round(x) for row in spans for left, right in row for x in (left - em / 3, right + em / 3)
@@ -77,7 +77,7 @@ def _gutters(lines: list[Line], em: float) -> Iterator[tuple[float, range]]:
 
 
 def _parts(lines: list[Line], run: range, em: float) -> set[range]:
-    """The run without a header or a footer, and its sections, of which one may be a table."""
+    """The ranges to try as columns: the run without its header and footer, and each section."""
     gaps = {at: (lines[at].base - lines[at - 1].base) / em for at in run[1:]}
     wide = [at for at, gap in gaps.items() if gap > _MARGIN_GAP]
     start = max([run.start, *(at for at in wide if at <= run.start + 2)])
@@ -98,7 +98,9 @@ def _are_columns(left: list[Word], right: list[Word], x: float, rules: Rules, em
     drawn = sorted((word.order, word.left < x) for word in left + right if word.order != ANNOTATION)
     switches = sum(before[1] != after[1] for before, after in pairwise(drawn))
     shortest = min(map(len, columns))
-    if switches > max(2, shortest / 6):  # drawn across: prose only if line by line, and plainly so
+    # Drawing that keeps crossing the gap suggests a table. It is prose only if it crosses on nearly
+    # every line, and both sides read as running text.
+    if switches > max(2, shortest / 6):
         plainly = all(_is_wordy(column) and _runs_on(column) for column in columns)
         return plainly and shortest > 3 and switches > 1.5 * shortest
     if all(map(_is_wordy, columns)):
@@ -151,7 +153,7 @@ def _is_set_as_prose(column: list[Line], em: float) -> bool:
 
 
 def _stands_alone(column: list[Line], beside: list[Line], em: float) -> bool:
-    """Prose beside a sidebar. In a table, what is beside it would start where its cells start."""
+    """Whether `column` is prose beside a sidebar. In a table, both would start rows together."""
     if len(column) < 4 or len(beside) < 3 or not (_is_wordy(column) and _runs_on(column)):
         return False
     starts = [line.base for line, on in zip(column, _continuations(column), strict=True) if not on]

@@ -14,7 +14,7 @@ import pypdfium2.raw as raw
 Point: TypeAlias = tuple[float, float]
 
 _THICKEST_RULE = 3
-_MOST_PATHS = 5000  # more make a map or a chart, not a table
+_MOST_PATHS = 5000  # a page with more is a map or a chart, not a table
 _MOST_SEGMENTS = 1000
 
 
@@ -44,7 +44,7 @@ def drawings_of(page: Any) -> Drawings:
 
 
 def _items(parent: Any, count: Any, get: Any, outer: Any = None) -> Iterator[tuple[int, Any, Any]]:
-    """Each with the matrix of the forms that it lies in."""
+    """Each path, image and text: its kind, itself, and the matrix of the forms that it lies in."""
     for index in range(count(parent)):
         kind = raw.FPDFPageObj_GetType(item := get(parent, index))
         if kind == raw.FPDF_PAGEOBJ_FORM:

@@ -22,7 +22,7 @@ class Word(NamedTuple):
     right: float
     base: float
     size: float
-    order: int  # its place in the page's content, which follows no rule but is a good witness
+    order: int  # when the page draws it, which is often, but not always, the reading order
 
 
 class Box(NamedTuple):
@@ -58,17 +58,19 @@ class Line:
 
 
 class Rules:
+    """The straight lines drawn on a page, such as the borders of a table."""
+
     def __init__(self, strokes: Iterable[Box]) -> None:
         boxes = set(strokes)
         self._level = [box for box in boxes if box.right - box.left > box.bottom - box.top]
         self._upright = [box for box in boxes if box.right - box.left < box.bottom - box.top]
 
     def heights(self, x: float, top: float, bottom: float) -> list[float]:
-        """Of the level rules that pass `x` between two heights."""
+        """The heights of the horizontal rules that cross `x` between `top` and `bottom`."""
         return [y for left, y, right, _ in self._level if top < y < bottom and left <= x <= right]
 
     def walls(self, line: Line) -> list[float]:
-        """Where upright rules cross a line."""
+        """The `x` of each vertical rule that crosses `line`."""
         middle = line.base - line.size / 3
         return [box.left for box in self._upright if box.top < middle < box.bottom]
 
@@ -94,7 +96,7 @@ def runs_leftwards(words: Sequence[Word]) -> bool:
 
 
 def text_of(words: Sequence[Word]) -> str:
-    """From words in order of place, with the phrases that run from right to left turned round."""
+    """Joins words that are sorted from left to right, and reverses right-to-left phrases."""
     texts = [word.text for word in words]
     if not RIGHT_TO_LEFT.search("".join(texts)):
         return " ".join(texts)

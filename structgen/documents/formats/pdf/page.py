@@ -46,7 +46,7 @@ def _text(placed: list[Placed], drawings: Drawings, annotations: Annotations, ro
         by_direction[round(word.angle / math.tau * _DIRECTIONS) % _DIRECTIONS].append(word)
     lines: list[str] = []
     for index, group in enumerate(sorted(by_direction.values(), key=len, reverse=True) or [[]]):
-        # The middle word's own angle, as the text layer of a scan is a little askew.
+        # The median angle, not the rounded one, as the text layer of a scan is a little askew.
         angles = sorted(word.angle for word in group) or [math.radians(rotation)]
         frame = _Frame(angles[len(angles) // 2])
         words = [frame.word(word) for word in group]

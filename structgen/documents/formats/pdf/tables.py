@@ -89,7 +89,10 @@ def _is_even(line: Line) -> bool:
 
 
 def _is_justified(line: Line, nearby: list[Line]) -> bool:
-    """Stretched evenly to the margin, as is another line that has not the same number of words."""
+    """Whether the line's wide gaps come from justified text, and not from a table's columns.
+
+    Its gaps are even, and a nearby line with even gaps, but more or fewer words, ends as it does.
+    """
     return _is_even(line) and any(
         abs(other.right - line.right) < 1
         and len(other.words) != len(line.words)
@@ -123,7 +126,7 @@ def _cells(line: Line, rules: Rules, starts: list[float], nearby_starts: list[fl
 
 
 def _drawn_together(rows: list[Row]) -> Iterator[list[Row]]:
-    """Neighbouring lines among which the drawing goes up and down."""
+    """Groups of lines whose words are drawn interleaved, as in a row whose cells wrap."""
     groups: list[tuple[int, int, int]] = []  # the first line, and the span of the words' order
     for start, row in enumerate(rows):
         orders = [word.order for word in row.first.words if word.order != ANNOTATION] or [-1]
@@ -137,7 +140,10 @@ def _drawn_together(rows: list[Row]) -> Iterator[list[Row]]:
 
 
 def _as_one_row(group: list[Row], rules: Rules) -> list[Row]:
-    """Empty unless a cell has a single line. If none has, it may be a table drawn by columns."""
+    """The group's lines joined into one row, or nothing if they do not make one.
+
+    One cell must have a single line: if none has, this may be a table drawn column by column.
+    """
     row = group[0]
     for below in group[1:]:
         if _stacked(row, below, rules) is None:
@@ -147,7 +153,7 @@ def _as_one_row(group: list[Row], rules: Rules) -> list[Row]:
 
 
 def _stacked(row: Row, below: Row, rules: Rules) -> list[tuple[Cell, Cell]] | None:
-    """The cells of `below` with those that they would go on with. None if one of them cannot."""
+    """Pairs of a cell of `row` and the cell of `below` that continues it; None if any conflict."""
     overs = [row.over(cell) for cell in below.cells]
     pairs = [(over[0], cell) for over, cell in zip(overs, below.cells, strict=True) if over]
     if any(len(over) > 1 for over in overs) or len({id(over) for over, _ in pairs}) < len(pairs):

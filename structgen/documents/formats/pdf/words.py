@@ -23,7 +23,7 @@ _LOOSE_ACCENT = re.compile("([¨ˆ˜ˇ]|´(?=[aeiouıAEIOU]))([A-Za-zı])")  # a
 
 
 class Placed(NamedTuple):
-    """In the page's own coordinates."""
+    """A word, in the page's own coordinates."""
 
     text: str
     x: float  # where its baseline starts
@@ -50,7 +50,7 @@ def placed_words(text_page: Any) -> Iterator[Placed]:
 
 
 def _word(text_page: Any, text: str, start: int, stop: int, order: int) -> tuple[Placed, int]:
-    """The word that begins at `start`, and its end: `stop`, or a jump before that."""
+    """The word that begins at `start`, and where it ends: at `stop`, or at a wide gap before it."""
     x, y, size, angle = _setting(text_page, text, start)
     cos, sin = math.cos(angle), math.sin(angle)
     box, get_box = raw.FS_RECTF(), raw.FPDFText_GetLooseCharBox
@@ -70,7 +70,7 @@ def _word(text_page: Any, text: str, start: int, stop: int, order: int) -> tuple
         elif max(along - half - last, first - along - half, abs(across - level)) > 0.7 * size:
             break
         elif height < 0.8 * tallest and across > level + size / 10 and text[index].isdigit():
-            letters += "^" * letters[-1].isdigit()  # ten squared is not 102
+            letters += "^" * letters[-1].isdigit()  # or 10 with a raised 2 would read as 102
             tallest = height
         first, last = min(first, along - half), max(last, along + half)
         letters += text[index]

@@ -28,9 +28,9 @@ _log = logging.getLogger("structgen")
 
 @dataclass(frozen=True)
 class BadCell:
-    """Stands for a value that is not there. It matters only in the text or the id."""
+    """A cell without a usable value, such as #N/A. It fails its row if it is the text or the id."""
 
-    complaint: str  # follows the column's name
+    complaint: str  # the rest of a message that begins with the column's name
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _missing(table: str, names: Sequence[str], wanted: str, option: str) -> Opti
 def _possible_texts(
     names: Sequence[str], sample: Sequence[Sequence[object]], own_id: int | None
 ) -> list[int]:
-    """Codes, numbers, dates and single words are not meant, as long as there is anything else."""
+    """The columns with several words in a cell or a name like "body"; else those with letters."""
     lettered, likely = [], []
     for index, name in enumerate(names):
         cells = [row[index] for row in sample if index < len(row)]

@@ -26,10 +26,10 @@ from structgen.documents.options import ReadOptions
 from structgen.errors import InputError
 
 _ONE_COLUMN = "\x1f"  # a delimiter that does not occur
-_DECLARED = re.compile(r'(?i)"?sep=([^"\n])"?[,;\t]*\s*')  # Excel's way to say it
+_DECLARED = re.compile(r'(?i)"?sep=([^"\n])"?[,;\t]*\s*')  # Excel's line to name the delimiter
 _SAMPLE_LENGTH = 2**20
 _MOST_CELLS = 100_000
-_MOST_READINGS = 10  # of a file's text, however many quotes it leaves open
+_MOST_READINGS = 10  # an open quote makes lines be read again; this bounds how often, on average
 _UNCLOSED = 'opens a quote that is not closed. Close it, and write a quote inside a cell as "".'
 
 
@@ -67,7 +67,7 @@ def _read(file: File, options: ReadOptions, candidates: str) -> Iterator[Documen
 
 
 def _by_header(file: File, opening: list[str], options: ReadOptions, candidates: str) -> str | None:
-    """The usual case needs one line, so a slow pipe is not kept waiting."""
+    """The delimiter, if the first line shows it, so that no more of a slow pipe is waited for."""
     for delimiter in candidates:
         for row in _rows(file, opening[-1:], delimiter, _is_padded(opening, delimiter)):
             if len(row.cells) > 1 and has_name(row.cells, options.text_field or TEXT):
@@ -90,7 +90,7 @@ def _by_sample(file: File, sample: list[str], options: ReadOptions, candidates: 
         named = [row for row in rows if has_name(row, text_field)]
         is_named = any(len(row) > 1 for row in named)
         header = next(row for row in rows if len(row) == width)
-        # Programs do not quote the commas in a lone column, where they can separate nothing.
+        # A file of one column often has unquoted commas in its texts, which separate nothing.
         is_prose = not are_names(header) or (
             padded and has_text_name(rows[0]) and not has_text_name(header)
         )
@@ -107,7 +107,7 @@ def _is_padded(lines: list[str], delimiter: str) -> bool:
 
 def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[Line]:
     if csv.field_size_limit() < MAX_ROW_LENGTH:
-        csv.field_size_limit(MAX_ROW_LENGTH)  # there is only one, for the whole process
+        csv.field_size_limit(MAX_ROW_LENGTH)  # this limit is global to the process
     feed = _Feed(file.name, lines)
     reader = csv.reader(feed, delimiter=delimiter, skipinitialspace=padded, strict=True)
     while True:
@@ -146,7 +146,7 @@ def _next_row(reader: Any, feed: _Feed) -> list[str]:
 
 
 def _loosely(line: str, delimiter: str) -> list[str]:
-    """A line with quotes left inside its cells, or with spaces around a quoted cell."""
+    """The cells of a line that `csv` refuses for quotes in a cell or spaces around quotes."""
     mark = re.escape(delimiter)
     cell = rf' *+"((?:[^"]|"")*+)" *{mark}|([^{mark}]*){mark}'
     found = re.findall(cell, line.removesuffix("\n") + delimiter)
@@ -184,7 +184,7 @@ class _Feed:
         return line
 
     def begin_row(self) -> int:
-        """The number of its first line."""
+        """Start a new row, and return the number of its first line."""
         self._number += len(self.taken)
         self.taken, self._length, self.has_ended = [], 0, False
         return self._number

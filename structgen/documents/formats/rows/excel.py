@@ -22,7 +22,7 @@ _log = logging.getLogger("structgen")
 
 
 def open_workbook(file: File) -> closing[Any]:
-    """Once this has passed, openpyxl is there and `sheets` can be imported."""
+    """Also checks that openpyxl is installed, so `sheets` can be imported after this."""
     check_office_file(file.binary(), file.name, "an Excel workbook", ".xlsx")
     openpyxl = import_extra("openpyxl", "excel", f"Reading {file.name}", InputError)
     try:

@@ -63,7 +63,7 @@ def usable_text(text: str, place: str) -> str:
         raise InputError(f"{place} has an empty text. Fill it, or leave the row out.")
     if len(text) > MAX_ROW_LENGTH:
         raise too_long(place)
-    return SURROGATES.sub("\ufffd", text)  # half an emoji; one for one, so that spans hold
+    return SURROGATES.sub("\ufffd", text)  # half an emoji; the length stays the same
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ class Row:
 def row_documents(
     rows: Iterable[Row], name: str, text_field: str | None, id_field: str | None
 ) -> Iterator[Document]:
-    """Rows without ids are numbered, unless others have ids that a number could be taken for."""
+    """A row without an id gets its number, unless the opening rows have ids that could clash."""
     remaining = iter(rows)
     wanted = {"--text-field": text_field or TEXT} | ({"--id-field": id_field} if id_field else {})
     opening = _opening(remaining, name, wanted)
@@ -126,7 +126,7 @@ def row_documents(
 
 
 def _opening(rows: Iterator[Row], name: str, wanted: dict[str, str]) -> list[Row]:
-    """The rows up to the one by which each wanted field has been seen."""
+    """The first rows, until each `wanted` field has been seen. Raises if one is in none of them."""
     opening: list[Row] = []
     for row in rows:
         opening.append(row)

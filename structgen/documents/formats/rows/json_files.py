@@ -37,7 +37,7 @@ def read_json(file: File, options: ReadOptions) -> Iterator[Document]:
 
 
 def jsonl_rows(file: File, text_field: str = TEXT) -> Iterator[Row]:
-    """Of a file that should be JSON Lines, but may have been saved as plain JSON."""
+    """The rows of a file that should be JSON Lines, but may have been saved as plain JSON."""
     return _streamed_rows(file, text_field) if _NOT_LINES.match(file.start) else line_rows(file)
 
 

@@ -21,7 +21,9 @@ Taken: TypeAlias = tuple[Any, str]  # a value and its text
 _BLOCK = 2**16
 _NOT_BLANK = re.compile("[^\\s\ufeff\x1a]")
 _OBJECTS = re.compile(r"\[\s*\{")
-_LONGEST_TOKEN = 12  # "-Infinity" or a pair of \u escapes: this near the end, more may complete it
+# Such as "-Infinity" or a pair of \u escapes. A value or an error this near the end of the buffer
+# may only be cut off, so more is read first.
+_LONGEST_TOKEN = 12
 
 
 class JsonStream:
@@ -43,7 +45,7 @@ class JsonStream:
     def parts(self, closer: str) -> Iterator[None]:
         """Enter the array or object that is next, and pause at each item or member of it."""
         self._at += 1
-        while self.peek() != closer:  # which lets a comma follow the last one
+        while self.peek() != closer:  # a trailing comma is allowed
             yield
             if self.peek() != closer:
                 self._expect(",")
@@ -69,7 +71,7 @@ class JsonStream:
         return value, self._buffer[start : self._at]
 
     def settled(self, taken: Taken, place: str) -> Any:
-        """The value, unless it has a fault that need not stop the reading of others."""
+        """The value. Raises for bad bytes or deep nesting, after which reading can go on."""
         value, text = taken
         check_nesting(value, text, place)
         self._file.checked(text, place)

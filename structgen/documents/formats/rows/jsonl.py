@@ -41,7 +41,7 @@ def check_brackets(text: str, place: str) -> None:
 
 
 def check_nesting(value: Any, text: str, place: str) -> None:
-    """`text` is the JSON of `value`. It seldom has enough brackets to be worth a walk."""
+    """`text` is the JSON of `value`. With few brackets, as is usual, it cannot be too deep."""
     if isinstance(value, str) or _brackets(text) <= MAX_NESTING:
         return
     level = [value]

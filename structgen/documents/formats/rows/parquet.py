@@ -100,7 +100,7 @@ def _rows(
         raise too_long(f"A row of {name}")
     if size > limits.MAX_UNPACKED_BYTES:
         raise limits.too_large(f"A row group of {name}", limits.MAX_UNPACKED_BYTES)
-    # At worst, all of `size` is one value that every row repeats.
+    # Parquet stores a repeated value once, so at worst each row unpacks to all of `size`.
     rows = max(1, min(_MOST_BATCH_ROWS, limits.MAX_TEXT_BYTES // (size + 1)))
     for batch in source.iter_batches(rows, [group], wanted, use_threads=False):
         cells = []

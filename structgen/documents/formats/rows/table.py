@@ -30,7 +30,7 @@ class NoRows(InputError):
 class Line(NamedTuple):
     number: int
     cells: Sequence[object]
-    error: str | None = None  # follows the place
+    error: str | None = None  # the rest of a message that begins with the file and line
 
 
 def has_name(cells: Sequence[object], name: str) -> bool:
@@ -39,7 +39,7 @@ def has_name(cells: Sequence[object], name: str) -> bool:
 
 
 def has_text_name(cells: Sequence[object]) -> bool:
-    """Such as "body" or "comment"."""
+    """Whether a cell is a usual name for a text column, such as "body" or "comment"."""
     return any(isinstance(cell, str) and TEXT_NAMES.fullmatch(plain_name(cell)) for cell in cells)
 
 
@@ -59,7 +59,7 @@ def are_names(cells: Sequence[object]) -> bool:
 
 
 class Table:
-    """Building it reads as far as the header; if that has no known name, a sample too."""
+    """Building it reads up to the row that names the text column, or `SAMPLE_ROWS` if none does."""
 
     def __init__(
         self, name: str, lines: Iterable[Line], options: ReadOptions, *, is_sheet: bool = False
@@ -106,7 +106,7 @@ class Table:
             raise no_rows
 
     def _read_opening(self) -> bool:
-        """Whether it ends in a header with the text column's name."""
+        """Fill `_opening`, and tell whether its last row is a header that names the text column."""
         stated, follows_gap = self._options.text_field, False
         for line in self._lines:
             if not line.error and not filled(line.cells):
@@ -124,7 +124,7 @@ class Table:
         return False
 
     def _is_data(self, cells: Sequence[object], follows_gap: bool) -> bool:
-        """The word "text" is also a value, as in a column that tells the type of a message."""
+        """Whether a row with a cell "text" is data after all, as in a column of message types."""
         if has_name(cells, self._options.id_field or ID) or (follows_gap and are_names(cells)):
             return False
         width = max(2, len(filled(cells)) - 1)  # a data frame's index column has no name
@@ -158,9 +158,10 @@ class Table:
         return index
 
     def _header_by_names(self) -> int:
-        """For a header below notes that are as wide as it is; 0 if no row stands out.
+        """The index of a header below notes that are as wide as it is; 0 if no row stands out.
 
-        "ID" and "comment" can be values too, so it takes two signs, and no other row with either.
+        "ID" and "comment" can be values too. So the row must be the only one with such a name, and
+        must either have both kinds of name or follow an empty row.
         """
         id_field = self._options.id_field or ID
         signs = [
@@ -173,7 +174,7 @@ class Table:
         return found[0] if is_sure and line is not self._opening[-1] else 0
 
     def _misfit(self, cells: Sequence[object], names: list[str], text: int) -> str | None:
-        """In a text file, cells are told apart only by counting, so one too many shifts them."""
+        """The error for a CSV row with too many or too few cells, whose columns may be shifted."""
         if self._is_sheet or text < len(cells) <= len(names):
             return None
         named = max((index + 1 for index, name in enumerate(names) if name), default=0)

@@ -25,7 +25,7 @@ _LONGEST_STYLE_CHAIN = 20
 
 def _by(key: str, parent: Element | None, name: str) -> dict[str | None, Element]:
     found = () if parent is None else parent.iterchildren(f"{{*}}{name}")
-    most = _LEVELS if key == "ilvl" else None  # these are looked up for every paragraph
+    most = _LEVELS if key == "ilvl" else None  # levels are read for every paragraph: bound that
     return {attribute(each, key): each for each in islice(found, most)}
 
 
@@ -36,7 +36,7 @@ class Numbering:
         self._styles = _by("styleId", styles, "style")
         self._lists = _by("numId", numbering, "num")
         self._designs = _by("abstractNumId", numbering, "abstractNum")
-        # Lists of one design share their counts, unless one says where it starts.
+        # Lists of one design (an abstractNum) count on from each other, unless one sets its start.
         self._counts: dict[Element, dict[int, int]] = defaultdict(dict)
         self._restarted: set[tuple[str | None, int]] = set()
 

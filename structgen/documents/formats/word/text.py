@@ -1,6 +1,6 @@
 """The text of a Word file's parts, as it stands with all tracked changes accepted.
 
-An element that is not named here is read through, so that no kind of wrapper can hide its text.
+The children of any unknown element are read, so that no kind of wrapper can hide their text.
 """
 
 from __future__ import annotations
@@ -88,7 +88,7 @@ class Transcriber:
         is_unfilled = name == "sdt" and is_on(parent, "sdtPr", "showingPlcHdr")
         if is_unfilled and child(parent, "sdtContent", "tc") is None:
             return  # "Click here to enter text"
-        # Alternatives say the same thing again, for older programs.
+        # The later children of AlternateContent repeat the first, for older programs.
         for element in parent[:1] if name == "AlternateContent" else parent:
             if (name := tag(element)) not in _UNREAD:
                 yield name, element
@@ -165,7 +165,7 @@ class Transcriber:
         elif first and setting(properties, "vertAlign") == "superscript":
             seam = into.pieces[first - 1][-1] + into.pieces[first][0]
             if seam.isdigit():
-                into.pieces.insert(first, "^")  # ten squared is not 102
+                into.pieces.insert(first, "^")  # or 10 with a raised 2 would read as 102
 
     def _after(self, name: str, element: Element, into: _Paragraph, first: int) -> None:
         """What an element adds to its content, which is `into.pieces[first:]`."""
