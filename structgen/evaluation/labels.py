@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from structgen.documents.labelled import LabelledRow
 from structgen.errors import InputError
 from structgen.evaluation.scoring import Fact, facts, plain_form
-from structgen.schemas.partial import Path, to_pointer
+from structgen.extraction.evidence.fields import options_along
+from structgen.schemas.partial import to_pointer
 from structgen.schemas.schema import InvalidValue, Schema
-from structgen.schemas.shape import Concrete, Enum, Json, Number, Shape, String, alternatives
-from structgen.schemas.spelling import admits, shapes_at
+from structgen.schemas.shape import Concrete, Enum, Json, Number, Shape, String
+from structgen.schemas.spelling import admits
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ def read_label(row: LabelledRow, text: str, schema: Schema) -> Label:
 def typed_facts(value: Json, shape: Shape) -> Iterator[Fact]:
     """With decimals as numbers, so that "7.50" is "7.5" and 7.5."""
     for fact in facts(value):
-        options = _options(shape, fact.path) if isinstance(fact.value, str) else []
+        options = options_along(shape, fact.path) if isinstance(fact.value, str) else []
         if any(isinstance(option, Number) and option.quoted for option in options):
             with suppress(ValueError):
                 fact = fact._replace(form=plain_form(float(fact.form)))
@@ -65,7 +66,7 @@ def _misfits(value: Json, text: str, schema: Schema, *, is_valid: bool) -> Itera
     """Fields that a label leaves out are simply empty, so only those it has are checked."""
     document = plain_form(text)
     for fact in facts(value):
-        options = _options(schema.shape, fact.path)
+        options = options_along(schema.shape, fact.path)
         name = to_pointer(fact.path) or "the value"
         if not options:
             yield f"{schema.name} has no field {name}"
@@ -84,11 +85,3 @@ def _can_give(shape: Concrete, fact: Fact) -> bool:
     if isinstance(shape, Enum):
         return any(plain_form(choice) == fact.form for choice in shape.values)
     return admits(shape, fact.value)
-
-
-def _options(shape: Shape, path: Path) -> list[Concrete]:
-    options = alternatives(shape)
-    for step in path:
-        inner = (child for option in options for child in shapes_at(option, step))
-        options = list(dict.fromkeys(option for child in inner for option in alternatives(child)))
-    return options

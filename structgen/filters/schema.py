@@ -95,7 +95,7 @@ class SchemaFilter(Filter):
 
     @property
     def closer(self) -> Closer:
-        return _build_closer(self._schema, self._quoted)
+        return Closer(self._schema.shape, self._quoted)
 
     @property
     def _quoted(self) -> str | None:
@@ -131,11 +131,6 @@ def _build_parser(schema: Schema, name: str) -> Parser:
     if name == "lmfe":
         return LMFEParser(schema.shape, schema.name)
     raise OptionError(f"There is no parser named {name!r}. Use 'llguidance' or 'lmfe'.")
-
-
-@functools.lru_cache(maxsize=128)
-def _build_closer(schema: Schema, document: str | None) -> Closer:
-    return Closer(schema.shape, document)
 
 
 def _checked(document: object) -> str | None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import stat
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from pathlib import PurePath
@@ -70,12 +69,8 @@ class Folders:
     def _files(self, path: str, folders: Sequence[str]) -> Iterator[str]:
         for spelling in dict.fromkeys([path, path.replace("\\", "/")]):  # as written on Windows
             for file in dict.fromkeys(os.path.join(each, spelling) for each in folders):
-                try:
-                    is_file = stat.S_ISREG(os.stat(file).st_mode)
-                    names = (os.path.normpath(file), os.path.realpath(file))
-                except (OSError, ValueError):
-                    continue
-                if is_file and not any(map(_OF_A_PROCESS.match, names)):
+                names = (read(file) for read in (os.path.normpath, os.path.realpath))
+                if os.path.isfile(file) and not any(map(_OF_A_PROCESS.match, names)):
                     yield file
 
     def trust(self, file: str) -> Trust:

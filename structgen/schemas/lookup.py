@@ -6,6 +6,7 @@ import difflib
 import hashlib
 import importlib
 import json
+import os
 import sys
 import traceback
 from collections.abc import Iterable, Iterator
@@ -32,7 +33,7 @@ def find_schema(name: str) -> Schema:
         return _member(_run_file(Path(where).expanduser()), attribute, where)
     if where and all(part.isidentifier() for part in where.split(".")):
         return _member(_import(where), attribute, where)
-    if not name.isidentifier() and Path(name).name and _exists(Path(name)):
+    if not name.isidentifier() and Path(name).name and os.path.exists(Path(name)):
         return _from_json(Path(name))
     return _by_bare_name(name)
 
@@ -69,13 +70,6 @@ def _from_json(path: Path) -> Schema:
         return Schema(source, name=None if titled else path.stem)
     except SchemaError as error:
         raise SchemaError(f"{path}: {error}") from None
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except (OSError, ValueError):
-        return False
 
 
 def _read(path: Path) -> bytes:

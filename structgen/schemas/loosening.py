@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from structgen.schemas.closing.layout import is_nullable
 from structgen.schemas.shape import NULL, Array, Enum, Object, Shape, Union, alternatives, nodes
 
 
@@ -23,7 +24,7 @@ def loosen(shape: Shape, above: frozenset[Shape] = frozenset()) -> Shape:
             return replace(array, min_items=0)
         case [Enum(values=[_])]:
             return shape
-        case options if any(isinstance(each, Enum) and None in each.values for each in options):
+        case _ if is_nullable(shape):
             return shape
         case _:
             return Union((shape, NULL))

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, Protocol
 
 from structgen.errors import SchemaError, StructgenError
-from structgen.schemas.shape import Json, Shape, String, nodes
+from structgen.schemas.shape import Json, Shape, quotes_in
 from structgen.schemas.spelling import Unspellable, spell
 
 _PROBLEMS_SHOWN = 5
@@ -76,7 +76,7 @@ class Schema:
 
     @cached_property
     def has_quotes(self) -> bool:
-        return any(isinstance(node, String) and node.quote for node in nodes(self.shape))
+        return bool(quotes_in(self.shape))
 
     def validate(self, text: str) -> Any:
         """The value that the JSON `text` stands for. Raises `InvalidValue`."""

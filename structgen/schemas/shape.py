@@ -60,6 +60,10 @@ class Array:
     max_items: int | None = None
     unique: bool = False
 
+    def item(self, index: int) -> Shape | None:
+        """The shape at `index`, whatever `max_items` is."""
+        return self.prefix[index] if index < len(self.prefix) else self.items
+
 
 @dataclass(frozen=True, eq=False)
 class Property:
@@ -120,11 +124,11 @@ ANY.target = Union(
 )
 
 
-def alternatives(shape: Shape) -> list[Concrete]:
-    """The shapes that `shape` stands for, with unions and references opened, in order."""
+def alternatives(*shapes: Shape) -> list[Concrete]:
+    """What `shapes` stand for, with unions and references opened: in order, and once each."""
     found: list[Concrete] = []
     seen: set[Shape] = set()
-    pending = [shape]
+    pending = list(reversed(shapes))
     while pending:
         node = pending.pop()
         if node in seen:
@@ -164,6 +168,10 @@ def nodes(shape: Shape) -> list[Shape]:
                 seen.add(child)
                 found.append(child)
     return found
+
+
+def quotes_in(shape: Shape) -> list[String]:
+    return [node for node in nodes(shape) if isinstance(node, String) and node.quote]
 
 
 def unfold(shape: Shape) -> list[Concrete]:

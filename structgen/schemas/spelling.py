@@ -63,8 +63,7 @@ def admits(shape: Shape, value: Json) -> bool:
 def shapes_at(shape: Concrete, step: str | int | None) -> list[Shape]:
     """What may stand at an index or a key of `shape`."""
     if isinstance(shape, Array) and isinstance(step, int):
-        item = shape.prefix[step] if step < len(shape.prefix) else shape.items
-        return [] if item is None else [item]
+        return [] if (item := shape.item(step)) is None else [item]
     if isinstance(shape, Object):
         declared = [member.shape for member in shape.properties if member.name == step]
         return declared or [each.value for each in shape.entries if admits(each.key, step)]
@@ -131,8 +130,7 @@ class _Speller:
         _check_size(len(items), shape.min_items, shape.max_items, "items", pointer)
         texts = []
         for index, item in enumerate(items):
-            item_shape = shape.prefix[index] if index < len(shape.prefix) else shape.items
-            if item_shape is None:
+            if (item_shape := shape.item(index)) is None:
                 raise Unspellable(pointer, f"expected at most {index} items, not {len(items)}")
             texts.append(self.spell(item_shape, item, pointer_to(pointer, index)))
         if shape.unique and min(len(set(texts)), len(set(map(identity, items)))) < len(items):
@@ -218,22 +216,27 @@ def expectation(shape: Concrete) -> str:
         case Enum(values):
             return ", ".join(map(_brief, values[:8])) + (", ..." if len(values) > 8 else "")
         case Number():
-            limits = {
-                ">" if shape.exclusive_minimum else ">=": shape.minimum,
-                "<" if shape.exclusive_maximum else "<=": shape.maximum,
-                "divisible by": shape.multiple_of,
-                "with digits <=": shape.max_digits,
-                "with decimal places <=": shape.decimal_places,
-            }
             noun = "an integer" if shape.kind == "integer" else "a number"
-            stated = [f" {word} {limit}" for word, limit in limits.items() if limit is not None]
-            return noun + " and".join(stated)
+            limits = number_limits(shape, multiple="divisible by", before_counts="with ")
+            return f"{noun} {' and '.join(limits)}".rstrip()
         case String():
             return "a string"
         case Array():
             return "an array"
         case Object():
             return "an object"
+
+
+def number_limits(shape: Number, multiple: str, before_counts: str = "") -> list[str]:
+    """Each limit that the number has, in words, such as ">= 0"."""
+    limits = {
+        ">" if shape.exclusive_minimum else ">=": shape.minimum,
+        "<" if shape.exclusive_maximum else "<=": shape.maximum,
+        multiple: shape.multiple_of,
+        f"{before_counts}digits <=": shape.max_digits,
+        f"{before_counts}decimal places <=": shape.decimal_places,
+    }
+    return [f"{words} {limit}" for words, limit in limits.items() if limit is not None]
 
 
 def _brief(value: Json) -> str:

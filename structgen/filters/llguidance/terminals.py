@@ -6,6 +6,7 @@ import itertools
 import json
 from collections.abc import Iterable
 
+from structgen.schemas.regex.ranges import Ranges, contains, intersect
 from structgen.schemas.regex.tree import ANY_CHAR, Both, Chars, Concat, Either, Not, Regex, Repeat
 from structgen.schemas.spelling import spell_string
 
@@ -43,8 +44,7 @@ class Terminals:
     def __init__(self, *, in_json: bool) -> None:
         self._in_json = in_json
         self._names: dict[str, str] = {}
-        # By identity, since hashing a tree walks all of it. The tree is kept to hold its id.
-        self._seen: dict[int, tuple[Regex, str]] = {}
+        self._seen: dict[Regex, str] = {}
 
     def lines(self) -> list[str]:
         return [f"{name}: {body}" for body, name in self._names.items()]
@@ -63,9 +63,9 @@ class Terminals:
         return self.define(self.of(ANY_CHAR) + times(least, most) if most != 0 else '""')
 
     def of(self, regex: Regex) -> str:
-        if id(regex) not in self._seen:
-            self._seen[id(regex)] = (regex, self.define(self._body(regex)))
-        return self._seen[id(regex)][1]
+        if regex not in self._seen:
+            self._seen[regex] = self.define(self._body(regex))
+        return self._seen[regex]
 
     def _body(self, regex: Regex) -> str:
         match regex:
@@ -92,17 +92,11 @@ class Terminals:
             else:
                 yield from map(self.of, run)
 
-    def _chars(self, ranges: tuple[tuple[int, int], ...]) -> str:
+    def _chars(self, ranges: Ranges) -> str:
         if not self._in_json:
             return _char_class(ranges) if ranges else NO_TEXT
-        plain = [
-            (max(low, start), min(high, end))
-            for low, high in ranges
-            for start, end in _UNESCAPED
-            if low <= end and start <= high
-        ]
-        low_ranges = [(low, high) for low, high in ranges if low <= _ESCAPED[-1]]
-        escaped = [c for c in _ESCAPED if any(low <= c <= high for low, high in low_ranges)]
+        plain = intersect(ranges, _UNESCAPED)
+        escaped = [code for code in _ESCAPED if contains(ranges, code)]
         options = [_char_class(plain)] if plain else []
         if len(escaped) == len(_ESCAPED):
             options.append(r'/\\(["\\bfnrt]|u00(0[0-7bef]|1[0-9a-f]))/')

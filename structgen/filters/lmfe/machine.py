@@ -193,7 +193,7 @@ class Machine:
     def _items(self, array: Array, written: int) -> Iterator[tuple[_Task, ...]]:
         if written >= array.min_items:
             yield ("]",)
-        item = array.prefix[written] if written < len(array.prefix) else array.items
+        item = array.item(written)
         if item and self._possible(item) and written != array.max_items:
             # Counting stops where it makes no difference, so a long list revisits its states.
             enough = array.max_items or max(array.min_items, len(array.prefix), 1)

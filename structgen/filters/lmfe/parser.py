@@ -11,8 +11,8 @@ from structgen.filters.base import Matcher
 from structgen.filters.lmfe.machine import Machine, State
 from structgen.filters.masks import Mask
 from structgen.filters.vocabulary import Vocabulary
-from structgen.schemas.closing import Closer
-from structgen.schemas.shape import Array, Object, Shape, String, children, nodes
+from structgen.schemas.closing.closer import impossible_nodes
+from structgen.schemas.shape import Array, Object, Shape, children, nodes, quotes_in
 
 if TYPE_CHECKING:
     from structgen.filters.lmfe.enforcer import Enforcer
@@ -23,9 +23,8 @@ _MAX_STATES = 50_000  # past these, new sequences start on a new machine
 class LMFEParser:
     def __init__(self, shape: Shape, name: str) -> None:
         self._shape = shape
-        self._quotes = [node for node in nodes(shape) if isinstance(node, String) and node.quote]
         self._machine = functools.lru_cache(8)(self._build)
-        for quote in self._quotes:
+        for quote in quotes_in(shape):
             if quote.pattern is not None:
                 raise SchemaError(
                     f"{name}{_path_to(quote, shape)} is a quote with a pattern or format, which "
@@ -40,11 +39,7 @@ class LMFEParser:
         return _Matcher(vocabulary, vocabulary.cached(Enforcer), self._machine(document).start)
 
     def _build(self, document: str) -> Machine:
-        def is_impossible(shape: Shape) -> bool:
-            return Closer(shape, document).ending(b"") is None
-
-        suspects = nodes(self._shape) if any(map(is_impossible, self._quotes)) else []
-        return Machine(self._shape, document, set(filter(is_impossible, suspects)))
+        return Machine(self._shape, document, impossible_nodes(self._shape, document))
 
 
 class _Matcher(Matcher):

@@ -16,7 +16,7 @@ from structgen.schemas.closing.objects import key_endings, object_endings
 from structgen.schemas.closing.progress import MAX_DEPTH, Checker, after_key
 from structgen.schemas.closing.streams import MAX_FILL, Fill, Stream, merge
 from structgen.schemas.partial import Partial, Position, to_pointer
-from structgen.schemas.shape import Array, Concrete, Enum, Object, Shape, String, nodes
+from structgen.schemas.shape import Array, Concrete, Enum, Object, Shape, String, nodes, quotes_in
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Closer:
     def __init__(self, shape: Shape, document: str | None = None) -> None:
         self.shape = shape
         self.document = document
-        self._shared = _shared(shape, document if _has_quotes(shape) else None)
+        self._shared = _shared(shape, document if _quotes_in(shape) else None)
 
     def ending(self, prefix: bytes | Partial) -> Ending | None:
         """Short bytes that make `prefix` a valid value, or None if there are none.
@@ -77,6 +77,17 @@ def shortest_length(shape: Shape, document: str | None = None) -> int | None:
     return Closer(shape, document).shortest_length()
 
 
+def impossible_nodes(shape: Shape, document: str) -> set[Shape]:
+    """The parts of `shape` that have no value, because they need a quote that `document` lacks."""
+
+    def is_impossible(node: Shape) -> bool:
+        return Closer(node, document).ending(b"") is None
+
+    if not any(map(is_impossible, _quotes_in(shape))):
+        return set()
+    return set(filter(is_impossible, nodes(shape)))
+
+
 class _Shared:
     """What every closer of one shape and document has worked out."""
 
@@ -91,9 +102,7 @@ def _shared(shape: Shape, document: str | None) -> _Shared:
     return _Shared(document)
 
 
-@functools.lru_cache(maxsize=256)
-def _has_quotes(shape: Shape) -> bool:
-    return any(isinstance(node, String) and node.quote for node in nodes(shape))
+_quotes_in = functools.lru_cache(maxsize=256)(quotes_in)
 
 
 def _separator(partial: Partial) -> bytes:

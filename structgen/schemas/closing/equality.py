@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from datetime import datetime, time, timedelta
 from decimal import Decimal
@@ -17,7 +17,6 @@ from structgen.schemas.shape import (
     Json,
     Number,
     Object,
-    Shape,
     String,
     alternatives,
     children,
@@ -31,7 +30,7 @@ def fingerprint(shapes: Sequence[Concrete], data: Json) -> Hashable:
     """
     if isinstance(data, list):
         arrays = [shape for shape in shapes if isinstance(shape, Array)]
-        inner = opened(child for array in arrays for child in children(array))
+        inner = alternatives(*(child for array in arrays for child in children(array)))
         items = [fingerprint(inner, item) for item in data]
         return list, frozenset(items) if any(array.unique for array in arrays) else tuple(items)
     if isinstance(data, dict):
@@ -77,13 +76,9 @@ def _decimal(text: str) -> Hashable:
     return number if (number := Decimal(text)).is_finite() else text
 
 
-def opened(shapes: Iterable[Shape]) -> list[Concrete]:
-    return list(dict.fromkeys(option for shape in shapes for option in alternatives(shape)))
-
-
 def _under(objects: list[Object], key: str) -> list[Concrete]:
     named = [field.shape for shape in objects for field in shape.properties if field.name == key]
-    return opened(named or (entries.value for shape in objects for entries in shape.entries))
+    return alternatives(*(named or (each.value for shape in objects for each in shape.entries)))
 
 
 class Seen:

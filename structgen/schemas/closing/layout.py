@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 from typing import NamedTuple
 
-from structgen.schemas.closing.equality import opened
 from structgen.schemas.partial import to_pointer
 from structgen.schemas.shape import Array, Concrete, Enum, Json, Object, Shape, alternatives
 from structgen.schemas.spelling import spell_constant
@@ -46,8 +45,8 @@ options = _cached(alternatives)
 def compared(shape: Array | Object) -> list[Concrete]:
     """The shapes of a container's items or free keys, which are compared with each other."""
     if isinstance(shape, Object):
-        return opened(entries.key for entries in shape.entries)
-    return opened(item for item in (*shape.prefix, shape.items) if item is not None)
+        return alternatives(*(entries.key for entries in shape.entries))
+    return alternatives(*shape.prefix, *filter(None, [shape.items]))
 
 
 @_cached
@@ -63,9 +62,7 @@ def is_nullable(shape: Shape) -> bool:
 
 
 def item_shape(shape: Array, index: int) -> Shape | None:
-    if shape.max_items is not None and index >= shape.max_items:
-        return None
-    return shape.prefix[index] if index < len(shape.prefix) else shape.items
+    return shape.item(index) if shape.max_items is None or index < shape.max_items else None
 
 
 def spelled(value: Json) -> bytes:

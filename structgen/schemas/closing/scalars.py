@@ -13,12 +13,12 @@ from structgen.schemas.numbers import number_completions
 from structgen.schemas.partial import split_string
 from structgen.schemas.quoting import quotes_of
 from structgen.schemas.regex.derivatives import after
+from structgen.schemas.regex.ranges import Ranges
 from structgen.schemas.regex.search import completions, matches
 from structgen.schemas.regex.tree import ANYTHING, both, chars, concat
 from structgen.schemas.shape import Enum, Json, Number, String
 
 Scalar: TypeAlias = Enum | String | Number
-Ranges: TypeAlias = tuple[tuple[int, int], ...]
 
 _ESCAPED = (*b'"\\\n\t\r\b\f', *(code for code in range(32) if code not in b"\n\t\r\b\f"))
 

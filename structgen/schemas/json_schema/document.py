@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import Any
 
 from structgen.errors import SchemaError
 from structgen.schemas import limits
+from structgen.schemas.scanned import to_pointer
 from structgen.schemas.shape import Json
 
 Draft = Any  # one of jsonschema's validator classes, which it makes at run time
@@ -28,13 +29,9 @@ def validator(schema: dict[str, Any] | bool) -> Callable[[Json], list[tuple[str,
             errors = [best_match([error]) for error in checker.iter_errors(value)]
         except RecursionError:
             return [("", "the value is nested too deeply to validate")]
-        return [(pointer(error.absolute_path), _shorten(error.message)) for error in errors]
+        return [(to_pointer(error.absolute_path), _shorten(error.message)) for error in errors]
 
     return problems
-
-
-def pointer(steps: Iterable[str | int]) -> str:
-    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
 
 
 class Document:
@@ -104,7 +101,7 @@ class Document:
                 return draft
             complaints.append(complaint)
         error = best_match(complaints[:1])
-        place = self.path(schema) + pointer(error.absolute_path)
+        place = self.path(schema) + to_pointer(error.absolute_path)
         raise SchemaError(
             f"The schema is malformed at {_printable(place)}: {_shorten(error.message)}. "
             "Correct that keyword."
@@ -141,7 +138,7 @@ def _objects(root: Any) -> Iterator[tuple[str, dict[str, Any]]]:
             yield path, value
         if isinstance(value, dict | list):
             steps = value.items() if isinstance(value, dict) else enumerate(value)
-            pending.extend((path + pointer([step]), child) for step, child in steps)
+            pending.extend((path + to_pointer([step]), child) for step, child in steps)
 
 
 def _check_size(schema: object) -> None:

@@ -22,9 +22,9 @@ from structgen.schemas.json_schema.node import (
     Node,
     Option,
     Source,
-    identity,
 )
 from structgen.schemas.shape import Json
+from structgen.schemas.spelling import identity
 
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties")
 _PLAIN = ("pattern", "format", "multipleOf", "uniqueItems", "required")

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from structgen.errors import SchemaError
 from structgen.schemas.shape import Json
+from structgen.schemas.spelling import identity
 
 # Every JSON value is of exactly one kind. A fraction is a number that is no integer.
 NUMBERS = frozenset({"integer", "fraction"})
@@ -159,19 +160,6 @@ def kind_of(value: Json) -> str:
             return "array"
         case _:
             return "object"
-
-
-def identity(value: Json) -> Hashable:
-    """Equal for values that JSON Schema calls equal: 1 and 1.0, but not 1 and true."""
-    match value:
-        case bool():
-            return ("boolean", value)
-        case list():
-            return ("array", tuple(map(identity, value)))
-        case dict():
-            return frozenset((name, identity(member)) for name, member in value.items())
-        case _:
-            return value
 
 
 def position(nodes: list[Node]) -> Position:

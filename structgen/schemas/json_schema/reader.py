@@ -21,7 +21,6 @@ from structgen.schemas.json_schema.node import (
     Gap,
     Node,
     Position,
-    identity,
     kind_of,
     position,
 )
@@ -48,6 +47,7 @@ from structgen.schemas.shape import (
     alternatives,
     nodes,
 )
+from structgen.schemas.spelling import identity
 
 _Leaf = TypeVar("_Leaf", String, Number)
 _FIXED: dict[str, tuple[Json, ...]] = {"boolean": (True, False), "null": (None,)}

@@ -6,7 +6,6 @@ import math
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache
 from itertools import pairwise
 
 from structgen.errors import SchemaError
@@ -40,7 +39,7 @@ def excluded(case: Case) -> list[Json]:
 def read_pattern(node: Node, keyword: str, source: str, *, matching: bool = True) -> Regex:
     """The strings that are sure to match `source`, or those that are sure not to."""
     try:
-        regex, exact = _parse(source, not matching)
+        regex, exact = parse_pattern(source, widen=not matching)
     except SchemaError as error:
         raise node.error(keyword, f"is not usable: {error}".rstrip("."), "Simplify it") from None
     if matching and not exact:
@@ -48,12 +47,6 @@ def read_pattern(node: Node, keyword: str, source: str, *, matching: bool = True
             node, keyword, f"no grammar can follow the look-around or back-reference in {source!r}"
         )
     return regex if matching else negate(regex)
-
-
-@lru_cache(maxsize=1024)
-def _parse(source: str, widen: bool) -> tuple[Regex, bool]:
-    parsed = parse_pattern(source, widen=widen)
-    return parsed.regex, parsed.exact
 
 
 def string_shape(case: Case) -> String:

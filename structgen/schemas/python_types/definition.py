@@ -19,7 +19,7 @@ from structgen.schemas.python_types.place import Findings, Place
 from structgen.schemas.python_types.reader import Reader
 from structgen.schemas.python_types.typed_dicts import backported
 from structgen.schemas.quote import QUOTE_KEYWORD, Quote
-from structgen.schemas.shape import Json, Shape, String, nodes
+from structgen.schemas.shape import Json, Shape, quotes_in
 from structgen.schemas.spelling import pointer_to
 
 
@@ -84,7 +84,7 @@ def _finished(given_type: Any) -> TypeAdapter[Any]:
 
 def _checked(shape: Shape, reader: Reader, name: str) -> Shape:
     for place, part in reader.quotes:
-        if not any(isinstance(node, String) and node.quote for node in nodes(part)):
+        if not quotes_in(part):
             raise place.error("only a string can be a quote", f"Remove {QUOTE_KEYWORD}")
     pruned = prune(shape)
     if pruned is None:

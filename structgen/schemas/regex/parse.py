@@ -40,9 +40,7 @@ class Parsed(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def parse_pattern(
-    source: str, *, search: bool = True, ignore_case: bool = False, widen: bool = False
-) -> Parsed:
+def parse_pattern(source: str, *, search: bool = True, widen: bool = False) -> Parsed:
     """The strings in which `source` is found or, without `search`, that it matches in full.
 
     Where dialects disagree (is ٣ a digit? may a newline follow `$`?) the tree admits what all
@@ -53,7 +51,7 @@ def parse_pattern(
             f"A pattern has {len(source):,} characters, and the limit is {MAX_LENGTH:,}. "
             "Shorten it, or list the values as an enum."
         )
-    parser = _Parser(source, frozenset("i" if ignore_case else ""), widen)
+    parser = _Parser(source, widen)
     try:
         pattern = parser.alternatives()
         if parser.peek():
@@ -65,8 +63,8 @@ def parse_pattern(
 
 
 class _Parser(Scanner):
-    def __init__(self, source: str, flags: frozenset[str], wide: bool) -> None:
-        super().__init__(source, flags, wide)
+    def __init__(self, source: str, wide: bool) -> None:
+        super().__init__(source, wide)
         self._depth = 0
         self._opened = 0
         self._groups: dict[str, Regex] = {}

@@ -25,10 +25,10 @@ _HEX = r"[xuU]\{([0-9a-fA-F]{1,8})\}|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a
 class Scanner:
     """A position in a pattern, with the flags and the reading (narrow or wide) in force there."""
 
-    def __init__(self, source: str, flags: frozenset[str], wide: bool) -> None:
+    def __init__(self, source: str, wide: bool) -> None:
         self.source = source
         self.position = 0
-        self.flags = flags
+        self.flags: frozenset[str] = frozenset()
         self.wide = wide
         self.exact = True
 

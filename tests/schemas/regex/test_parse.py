@@ -107,7 +107,7 @@ def test_what_cannot_be_stated_is_marked(source, good):
 
 def test_widening_admits_what_any_dialect_does():
     assert matches(parse_pattern(r"^\d\w$", widen=True).regex, "٣½\n")
-    assert matches(parse_pattern("k", ignore_case=True, widen=True).regex, "\u212a")
+    assert matches(parse_pattern("(?i)k", widen=True).regex, "\u212a")
 
 
 @pytest.mark.parametrize(
