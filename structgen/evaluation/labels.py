@@ -1,4 +1,4 @@
-"""Labels as plain data, and what in them the schema could never give."""
+"""Reading labels as plain data, and finding the labelled values that no answer can match."""
 
 from __future__ import annotations
 

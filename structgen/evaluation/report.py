@@ -51,7 +51,7 @@ class ScoredRow:
 
 @dataclass(frozen=True)
 class Threshold:
-    """Shares from 0 to 1: kept at this confidence or more, and right among those (None if none)."""
+    """Shares from 0 to 1: of all that reach this confidence, and of those that are right."""
 
     confidence: float
     values_kept: float

@@ -1,4 +1,4 @@
-"""Compare an answer with its label, as two bags of facts."""
+"""Compare an answer with its label, as two multisets of (field, value) facts."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from structgen.schemas.shape import Json
 
 
 class Fact(NamedTuple):
-    """One value that is not empty. Facts with the same `key` say the same."""
+    """One value that is not empty. Two facts match if they have the same `key`."""
 
     path: Path
     value: Json

@@ -62,7 +62,7 @@ class Matcher(ABC):
         return pack(allowed, self.vocabulary.size)
 
     def forced(self) -> list[int]:
-        """Tokens that spell bytes which must come next, short of any that could merge onwards."""
+        """Tokens that must come next, except last ones that a longer token could replace."""
         return []
 
     @property
@@ -72,5 +72,5 @@ class Matcher(ABC):
 
     @property
     def failed(self) -> bool:
-        """Whether it gave up, as at a limit of its parser. It is then replaced, never trusted."""
+        """Whether it hit an error, such as a parser's limit. A failed matcher is replaced."""
         return False

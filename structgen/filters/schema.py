@@ -42,7 +42,7 @@ class SchemaFilter(Filter):
         self._parser_name = parser
         self._parser = _build_parser(self._schema, str(parser))
         self._document = _checked(document)
-        # Equal dicts may differ in what matters here: the order of keys, and 1 from true.
+        # Dicts are compared by repr, since `==` ignores the order of keys and takes 1 for true.
         is_dict = isinstance(self._schema.source, dict)
         self._identity: Hashable = repr(self._schema.json_schema) if is_dict else self._schema
 
@@ -99,7 +99,7 @@ class SchemaFilter(Filter):
 
     @property
     def _quoted(self) -> str | None:
-        """The document, where it makes a difference."""
+        """The document if the schema has quotes; otherwise it does not matter."""
         return self._document if self._schema.has_quotes else None
 
     def __eq__(self, other: object) -> bool:

@@ -77,7 +77,7 @@ class Vocabulary:
         return b"".join(map(self.token_bytes.__getitem__, tokens))
 
     def cached(self, build: Callable[..., T], *arguments: Hashable) -> T:
-        """`build(self, *arguments)`, remembered while it is among that function's latest results.
+        """`build(self, *arguments)`, through a small LRU cache for each `build` function.
 
         No lock is held meanwhile: threads may build the same thing twice, but never wait.
         """
@@ -140,7 +140,7 @@ def _plain_tokenizer(tokenizer_json: str) -> Tokenizer:
     tokenizer.no_padding()
     tokenizer.no_truncation()
     tokenizer.encode_special_tokens = True
-    # The small parts are edited as JSON on a tokenizer without a vocabulary, which is quick.
+    # Edit the normalizer and pre-tokenizer as JSON, on a copy with no vocabulary to serialize.
     small = Tokenizer(models.BPE())
     small.normalizer, small.pre_tokenizer = tokenizer.normalizer, tokenizer.pre_tokenizer
     edited = Tokenizer.from_str(json.dumps(json.loads(small.to_str(), object_hook=_without_prefix)))

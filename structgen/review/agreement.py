@@ -1,4 +1,4 @@
-"""What a record's own values say about a text, where no digest settles the matter."""
+"""Checking a text against a record's values and spans, for when no digest identifies it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _WORD = re.compile(r"\w+")
 
 class Agreement(NamedTuple):
     holds: bool  # no span is seen to be wrong
-    found: float | None  # how much of what had a span is anywhere in the text; None: no telling
+    found: float | None  # the share of values with a span that the text has; None if none
 
 
 def agreement(record: dict[str, Any], shape: Shape, text: str) -> Agreement:
@@ -37,7 +37,7 @@ def agreement(record: dict[str, Any], shape: Shape, text: str) -> Agreement:
             holds &= is_whole
             continue
         holds &= is_stated
-        # By length, because nearly any text has a 1 in it.
+        # Weighted by length, because nearly any text has a 1 in it.
         total += len(str(value))
         found += len(str(value)) * is_found
     return Agreement(holds, found / total if total else None)
@@ -50,7 +50,7 @@ def _states(leaf: Leaf, text: str, start: int, end: int, mentions: Mentions) -> 
         return True
     if not seams and (Mentions(evidence).of(leaf) or _is_reworded(evidence, leaf.value)):
         return True
-    # Some places mean what they do only beside their neighbours, as the days of a range.
+    # Some spans state the value only in context, as the 3 does in "3 to 5 May".
     return any(place[:2] == (start, end) for place in mentions.of(leaf))
 
 

@@ -1,4 +1,4 @@
-"""What the search has found for a record, in the words of the page."""
+"""Turning the search's result for a record into an entry of the page, with a note if needed."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def entry(claim: Claim) -> Entry:
 
 
 def _why_missing(claim: Claim) -> str:
-    """Without a reader's own message, which may quote a file that is not the record's."""
+    """Leaves out the reader's own error, which could quote a file that is not the record's."""
     if not claim.origins or claim.origins[0].path == PIPED:
         came = "came from stdin" if claim.origins else "has no source"
         return f"The document {came}, and is in no file that was named. {_NAME_IT}"

@@ -20,7 +20,7 @@ from structgen.review.readings import other_readings
 from structgen.schemas.shape import Shape
 
 _ROWS_TRIED = 1000  # past the first place that is wanted, before a guessed reading is given up
-_MOST_WITH_ONE_ID = 10  # an id that more records share tells nothing
+_MOST_WITH_ONE_ID = 10  # an id that more records share identifies no document
 
 _Wanted: TypeAlias = dict[Claim, list[str]]  # each with its places in one file
 
@@ -34,7 +34,7 @@ class _Index:
             self._by_id[claim.id].append(claim)
 
     def interested_in(self, candidate: Candidate) -> list[Claim]:
-        """A text is offered once, however many rows have it."""
+        """The claims with this text's digest or id. By digest, each is returned only once."""
         by_id = self._by_id.get(candidate.id, []) if candidate.id is not None else []
         by_digest = self._by_digest.pop(candidate.digest, [])
         return by_digest + (by_id if len(by_id) <= _MOST_WITH_ONE_ID else [])
@@ -134,7 +134,7 @@ class Search:
                 return
 
     def _read(self, file: str, source: Source, wanted: _Wanted, patience: int | None) -> None:
-        """A guessed reading has `patience` rows in which to find a text that is proven right."""
+        """A reading with guessed options is given up after `patience` rows without a match."""
         is_guess = patience is not None
         wanted = {claim: places for claim, places in wanted.items() if not claim.is_proven}
         index, to_find = _Index(wanted), len(wanted)
@@ -188,7 +188,7 @@ class Search:
 
 @contextmanager
 def _no_warnings() -> Iterator[None]:
-    """The readers' were shown when the files were first read, and a guess would add wrong ones."""
+    """Silences the readers: `extract` showed their warnings, and guessed options add false ones."""
     logger = logging.getLogger("structgen")
     was_disabled, logger.disabled = logger.disabled, True
     try:

@@ -17,7 +17,7 @@ _LEAST_FOUND = 1 / 3  # of a record's values, in a text that is to pass for a la
 
 
 class Fit(IntEnum):
-    """A better one replaces a worse. A row's own id outweighs its place, and a twin's text."""
+    """How a document was matched to a record, from the weakest evidence to the strongest."""
 
     NONE = 0
     BY_PLACE = 1
@@ -48,7 +48,7 @@ class Match:
 
 @dataclass(eq=False)
 class Claim:
-    """A record in search of its document."""
+    """A record, and what the search for its document has found so far."""
 
     record: dict[str, Any]
     match: Match | None = None
@@ -73,7 +73,7 @@ class Claim:
 
     @property
     def had_no_text(self) -> bool:
-        """A record says so by a null digest. Of one without any, its source must still say so."""
+        """A failed record with a null digest or, lacking that key, with an unreadable source."""
         is_said = "text_digest" in self.record or self.fault is not None
         return self.record["status"] == "failed" and self.digest is None and is_said
 
@@ -103,7 +103,7 @@ class Candidate:
 
     @cached_property
     def has_own_id(self) -> bool:
-        """As opposed to one that a reader gives for lack of that."""
+        """Whether the id is in the data, and not a row number or source put in by the reader."""
         given = (None, self.document.source, str(self.position), self.place.rpartition(":")[2])
         return self.id not in given
 
@@ -114,7 +114,7 @@ def compare(
     """`places` are those that the claim has in the candidate's file; None if it names another."""
     text, is_related = candidate.document.text, places is not None
     has_id = claim.id is not None and claim.id == candidate.id
-    # If the source names no row, even a row's number is all that there is to go by.
+    # If the source names no row, a row's number also counts as its id.
     by_id = has_id and (candidate.has_own_id or bool(candidate.place and places == [""]))
     is_another = candidate.has_own_id and claim.id is not None and not has_id
     is_there = candidate.place in (places or ())
@@ -135,7 +135,7 @@ def compare(
             return Match(Fit.CERTAIN if is_meant else Fit.BY_TEXT, text, True, found)
         if is_meant and is_related and candidate.trust >= Trust.EXPECTED:
             return Match(Fit.BY_ID if by_id else Fit.BY_PLACE, text, True)
-    if is_guess and not candidate.place:  # a file of rows, taken for one text, has every value
+    if is_guess and not candidate.place:  # a whole table read as one text matches any row
         return Match(Fit.NONE)
     # Without a digest, it may be the record that is wrong about a whole file.
     is_undecided = claim.digest is None and not candidate.place

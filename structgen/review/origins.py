@@ -16,7 +16,7 @@ PIPED = display_name(STDIN)
 
 _ROWS = (re.compile(r"(?s)(.+)(:[0-9]+)"), re.compile(r"(?s)(.+)(:[^:]+:[0-9]+)"))
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-# These name other things in each process, and some of them pass for files.
+# These paths differ in each process, and some of them look like regular files.
 _OF_A_PROCESS = re.compile(r"/+(dev/(std|fd/)|proc/|sys/)")
 
 
@@ -26,12 +26,12 @@ class Origin(NamedTuple):
 
 
 class Trust(IntEnum):
-    """What it takes for a file's text to go into the page, which may be passed on."""
+    """The proof needed to put a file's text into the page, which the user may pass on to others."""
 
-    PRIVATE = 0  # the digest
-    ORDINARY = 1  # or the record's values or id
-    EXPECTED = 2  # or a record that has nothing to check
-    NAMED = 3  # or just its place: the user has named this very file
+    PRIVATE = 0  # the record's digest must match
+    ORDINARY = 1  # it is also enough that its values or its id match
+    EXPECTED = 2  # it is also enough that the record has no values to check
+    NAMED = 3  # the right row is enough, since the user named this very file
 
 
 def origins(source: str | None) -> list[Origin]:
@@ -48,13 +48,13 @@ def is_url(path: str) -> bool:
 
 
 def tails(path: str) -> list[tuple[str, ...]]:
-    """What stays of a path when its folders are moved, from the most to the least."""
+    """The path's trailing parts, longest first, by which to find it after its folder has moved."""
     parts = tuple(re.split(r"[/\\]", path))
     return [parts[start:] for start in range(len(parts))]
 
 
 class Folders:
-    """Those in which a relative path is looked for, in turn, and then the one above the last."""
+    """Where a relative path is looked for: in each folder, and then in the last one's parent."""
 
     def __init__(self, folders: Sequence[str]) -> None:
         self._folders = list(dict.fromkeys(map(os.path.realpath, folders)))

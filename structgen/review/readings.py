@@ -62,7 +62,7 @@ def _other_columns(path: str, options: ReadOptions) -> Iterator[Source]:
 
 
 def _json_fields(path: str, options: ReadOptions) -> list[str]:
-    """Also those a level down, where some layouts keep their rows."""
+    """The keys that could hold the text, also one level down, where rows may be nested."""
     names: dict[str, object] = {}
     with suppress(StructgenError), open_file(path, options.encoding) as file:
         for row in islice(jsonl_rows(file), _ROWS_SAMPLED):

@@ -42,7 +42,7 @@ def check_schema(records: Sequence[dict[str, Any]], schema: Schema, name: str) -
 def _belongs(record: dict[str, Any], schema: Schema) -> bool:
     if _resembles(schema.shape, record["value"]):
         return True
-    # Python code can make any value of the model's answer, but the pointers are into that answer.
+    # A validator may have reshaped the value, but the pointers still show the model's answer.
     if isinstance(schema.source, dict | bool) or not record["fields"]:
         return False
     steps = [pointer.split("/")[1:2] for pointer in record["fields"]]

@@ -27,7 +27,7 @@ _Rule = tuple[Callable[[Any], bool], str]
 
 
 def _is(*kinds: type) -> Callable[[Any], bool]:
-    """Exactly, because to Python a boolean is a number."""
+    """Tests the exact type, because `isinstance` takes a boolean for an int."""
     return lambda value: type(value) in kinds
 
 

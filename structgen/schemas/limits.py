@@ -69,7 +69,7 @@ def too_deep() -> SchemaError:
 
 
 def children_first(shape: Shape) -> Iterator[Shape]:
-    """Every node once, after its children, except where a cycle forbids it."""
+    """Every node once, after its children, except for a child that leads back to it."""
     seen = {shape}
     stack = [(shape, iter(children(shape)))]
     while stack:

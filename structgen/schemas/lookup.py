@@ -85,7 +85,7 @@ def _read(path: Path) -> bytes:
 
 def _run_file(path: Path) -> ModuleType:
     source, file = _read(path), path.resolve()
-    # A private name shadows no real module. It follows the text, so an edited file runs again.
+    # The module's name has a digest of the text: it hides no real module, and edits are rerun.
     digest = hashlib.sha256(bytes(file) + source).hexdigest()[:12]
     root, package = file.parent, ""
     while (root / "__init__.py").is_file() and root.name.isidentifier():
@@ -112,7 +112,7 @@ def _import(name: str) -> ModuleType:
 
 @contextmanager
 def _running(where: str, *folders: Path) -> Iterator[None]:
-    """Run the user's code: it can import its neighbours, and what it prints is not a result."""
+    """Run the user's code. It can import from `folders`, and what it prints goes to stderr."""
     added = [str(folder) for folder in dict.fromkeys(folders)]
     sys.path[:0] = added
     importlib.invalidate_caches()

@@ -1,4 +1,4 @@
-"""A shape for a part of a document, which need not state what the whole must."""
+"""A looser shape for one piece of a long document, which may lack required values."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from structgen.schemas.shape import NULL, Array, Enum, Object, Shape, Union, alt
 
 
 def loosen(shape: Shape, above: frozenset[Shape] = frozenset()) -> Shape:
-    """Each field that the whole value is sure to have may be null, and each list or map empty.
+    """Lets each required field be null, and each required list or map be empty.
 
-    What is optional stays all or nothing, because no other part need have the rest of it.
+    Optional fields are not loosened inside: no other piece is sure to supply what is missing.
     """
     match alternatives(shape):
         case [Object() as record] if record not in above:

@@ -139,7 +139,7 @@ class Partial:
         return dict(sorted(spans.items(), key=lambda item: item[1][0]))
 
     def value(self) -> Json:
-        """A fresh copy of what can no longer change, only grow. None until there is something."""
+        """A copy of the value so far, without unfinished keys, numbers or literals."""
         if self.root:
             return _copy(self.root.data)
         inner: Json = None
@@ -241,7 +241,7 @@ class Partial:
 
 
 def split_string(pending: bytes) -> tuple[str, bytes]:
-    """An unclosed string's whole characters, and the bytes from the first that is not one."""
+    """An unclosed string's complete characters, and the bytes of a half-written one."""
     whole = _skip(_WHOLE, pending, 1)
     try:
         text = pending[:whole].decode()

@@ -1,4 +1,4 @@
-"""Removing from a shape what admits no finite value, and the indirection that it does not need."""
+"""Removing the parts of a shape that admit no finite value, and needless references."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _COUNTED_LEVELS = 4
 
 
 def prune(shape: Shape) -> Shape | None:
-    """The same values with every part inhabited; None if there are no values at all.
+    """The same shape without the parts that admit no value; None if it admits none at all.
 
     Unions come out flat, and references remain only where they close a cycle.
     """
@@ -137,7 +137,7 @@ def _count_matches(pattern: Regex, least: int, most: int | None, enough: int) ->
 
 
 class _Rebuilder:
-    """Copies the living part of a shape, depth first and without recursion."""
+    """Copies the nodes that admit a value (`alive`), depth first and without recursion."""
 
     def __init__(self, root: Shape, alive: set[Shape]) -> None:
         self._root = root
@@ -169,13 +169,13 @@ class _Rebuilder:
         return map(self._open, kept)
 
     def _open(self, node: Shape) -> Shape:
-        """What a node comes to without references, nested unions and dead members."""
+        """The node with references followed, unions flattened and valueless members dropped."""
         if node is ANY or not isinstance(node, Reference | Union):
             return node
         if node not in self._opened:
             target: Shape = node
             while isinstance(target, Reference) and target is not ANY:
-                target = target.target  # a living chain of references has an end
+                target = target.target  # it admits a value, so the chain of references ends
             if target is not node:
                 self._opened[node] = self._open(target)
             else:
@@ -199,7 +199,7 @@ def _union(members: tuple[Shape, ...]) -> Shape:
 
 
 def _living(node: Shape, alive: set[Shape], copy: Callable[[Shape], Shape]) -> Shape:
-    """The node without its dead or unreachable children, and with copies of the others."""
+    """The node without children that are valueless or unreachable, and with copies of the rest."""
     match node:
         case Array():
             longest = _longest(node, alive)

@@ -13,7 +13,7 @@ QUOTE_KEYWORD = "x-quote"
 
 @dataclass(frozen=True)
 class Verbatim:
-    """Marks the schema and leaves it a plain string's, so `Field` constraints apply directly."""
+    """Adds `x-quote` but keeps the plain string schema, so that `Field` constraints still apply."""
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Callable[[Any], Any]) -> Any:
         return with_json_keyword(handler(source), QUOTE_KEYWORD, True)

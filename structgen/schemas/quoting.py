@@ -141,7 +141,7 @@ class Quotes:
 class _Search:
     """Finds the quotes that match a pattern.
 
-    Walks from different starts soon meet in the same state, and share their way from there.
+    Searches from different starts soon reach the same offset in the same state, and share the rest.
     Otherwise a pattern that may match anywhere would take quadratic time.
     """
 

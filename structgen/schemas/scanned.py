@@ -1,4 +1,4 @@
-"""What the scanner has found: open containers and finished values, each linked to its past."""
+"""What `Partial` has scanned: open containers and finished values, as immutable linked lists."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`Schema`: a Python type or a JSON Schema, with its shape and the last word on validity."""
+"""`Schema`: a Python type or a JSON Schema, with its shape and its validator."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ class _Definition(Protocol):
     name: str
     description: str | None
     shape: Shape
-    follows_clock: bool  # the shape holds the time at which it was read
+    follows_clock: bool  # a bound such as PastDate's was fixed when the shape was built
     may_refuse: bool
 
     def json_schema(self) -> dict[str, Any]: ...
@@ -66,7 +66,7 @@ class Schema:
             hash(source)
         except TypeError:
             return Schema(source)
-        # Unions and literals are equal whatever their order, which only their repr tells.
+        # Unions and literals compare equal in any order, so the repr is part of the key.
         schema = _cached(source, repr(source))
         return Schema(source) if schema._definition.follows_clock else schema
 
@@ -115,7 +115,7 @@ def _define(source: Any) -> _Definition:
 
 class _JsonSchema:
     follows_clock = False
-    may_refuse = False  # what no grammar can follow is refused when the schema is read
+    may_refuse = False  # a JSON Schema that the grammar cannot enforce is refused up front
 
     def __init__(self, source: dict[str, Any] | bool) -> None:
         from structgen.schemas.json_schema import read_json_schema, validator
@@ -146,7 +146,7 @@ class _JsonSchema:
 
 
 class _BareShape:
-    """A schema that says no more than a shape does, for the pieces of a long document."""
+    """A schema made from a shape alone, for the pieces of a long document."""
 
     name = "Value"
     description: str | None = None

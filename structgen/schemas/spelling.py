@@ -99,7 +99,7 @@ class _Speller:
     def _choose(self, shape: Shape, value: Json, pointer: str) -> str | Unspellable:
         options = alternatives(shape)
         failures = []
-        # A number turns into a quoted one only if no member takes it as it is.
+        # A number is put in quotes only if no member of the union takes it unquoted.
         for option in sorted(options, key=lambda option: _changes_type(option, value)):
             try:
                 if (text := self._concrete(option, value, pointer)) is not None:
@@ -112,7 +112,7 @@ class _Speller:
         return Unspellable(pointer, f"expected {expected}, not {_brief(value)}")
 
     def _concrete(self, shape: Concrete, value: Json, pointer: str) -> str | None:
-        """None if the value is of another kind altogether."""
+        """None if the value has another JSON type than the shape, or is none of its constants."""
         match shape, value:
             case Enum(), _:
                 return _enum(shape, value)

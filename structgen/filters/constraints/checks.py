@@ -1,4 +1,4 @@
-"""What no grammar states: distinct items, distinct keys and multiples."""
+"""The rules that a grammar cannot enforce: distinct items, distinct keys and multiples."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from structgen.schemas.partial import Frame, Partial, Position, Value
 from structgen.schemas.shape import Array, Object, Shape
 from structgen.schemas.spelling import identity
 
-_FREE_TEXT = 400  # a mask with more tokens than this is that of a string
+_FREE_TEXT = 400  # a mask with more tokens than this means that a string is being written
 
 
 class Needs(NamedTuple):
@@ -57,7 +57,7 @@ class Checks:
         self._places = [Places(each.schema.shape) for each in filters]
         self._needs = needs
         self._vocabulary = vocabulary
-        self._doubts: list[tuple[int, int]] = []  # when each arose, and where its union starts
+        self._doubts: list[tuple[int, int]] = []  # see `note`: (text size, start of the union)
 
     def repeat(self, scan: Partial) -> Repeat | None:
         """The first repeat among the values that have just ended."""
@@ -94,7 +94,7 @@ class Checks:
         return (shape for places in self._places for shape in places.containers(frame))
 
     def narrow(self, scan: Partial, mask: Mask) -> Mask:
-        """`mask` without the tokens that `allows` refuses, asking only about those that it may."""
+        """`mask` without the tokens that `allows` refuses. For speed, only suspects are tested."""
         vocabulary = self._vocabulary
         if self._doubts and self._is_in_doubt(scan):
             suspects = unpack(mask)
@@ -122,11 +122,11 @@ class Checks:
         return all(multiples.keeps_to_multiples(places, scan, after) for places in self._places)
 
     def may_end(self, scan: Partial) -> bool:
-        """A bare number is the one value that ends without a byte to say so."""
+        """Checks a top-level number, the only value that no closing byte marks as finished."""
         return scan.position is not Position.IN_NUMBER or self.allows(scan, b" ")
 
     def note(self, scan: Partial) -> None:
-        """Look for a value that only some members of a union allow, unknown to the parser.
+        """Record any value that rules out a member of a union which the parser still allows.
 
         Until that union ends, the parser's masks are too wide, and each token needs a closer look.
         """
@@ -136,7 +136,7 @@ class Checks:
                     self._doubts.append((scan.size, union.start))
 
     def forget(self, size: int) -> None:
-        """Take note that only the first `size` bytes are left."""
+        """Call this after a rollback to the first `size` bytes."""
         while self._doubts and self._doubts[-1][0] > size:
             self._doubts.pop()
 

@@ -19,7 +19,7 @@ _NEAR = 32  # tokens that a walk back tries one by one, at its start and where i
 
 @dataclass(frozen=True)
 class Output:
-    """A valid text: the `pieces` kept of the model's tokens, then an `ending` that it did not say.
+    """A valid text: the `pieces` kept from the model's tokens, then an `ending` that closes them.
 
     `tokens` counts both. `cut` has the pointers of the values that were cut short or filled in.
     """
@@ -42,7 +42,7 @@ def clip(pieces: Sequence[bytes], size: int) -> list[bytes]:
 
 
 class Closing:
-    """For one sequence."""
+    """Finds where to cut one sequence, so that a valid ending fits its token budget."""
 
     def __init__(
         self, plan: Plan, endings: Endings, vocabulary: Vocabulary, max_tokens: int
@@ -67,7 +67,7 @@ class Closing:
         return Output(pieces[:count], ending, tokens, tuple(dict.fromkeys(cut)), truncated=True)
 
     def settled(self, pieces: list[bytes], size: int) -> int:
-        """The bytes, of the first `size`, that a walk back cannot pass."""
+        """How many of the first `size` bytes will be kept, however far closing has to walk back."""
         ends = list(itertools.accumulate(map(len, pieces), initial=0))
         count = bisect.bisect_right(ends, size) - 1
         if count > self._examined:
@@ -77,7 +77,7 @@ class Closing:
         return ends[self._settled]
 
     def forget(self, count: int) -> None:
-        """Take note that only the first `count` tokens are left."""
+        """Call this after a rollback to the first `count` tokens."""
         if count < self._examined:
             self._examined = self._settled = 0
 
@@ -94,8 +94,8 @@ class Closing:
             return None if ending is None else (count, ending)
 
         if len(counts) > _NEAR and not any(map(fit, counts[:_NEAR])):
-            # A long way back means long endings, too dear to make for every token. Whether one
-            # fits wavers only within a key or a value, so halving lands close to the last.
+            # Far back, endings are long and too slow to build for every token, so bisect. Fitting
+            # flips back and forth only inside a key or value, so the last fit is near the result.
             at = bisect.bisect_left(counts, True, _NEAR, key=lambda count: bool(fit(count)))
             counts = counts[at - _NEAR :]
         return next(filter(None, map(fit, counts)), None)
@@ -106,6 +106,6 @@ class Closing:
         own = self._endings.of_schema(self._plan.schemas[0], text)
         if own and own.text == ending:
             return own.cut or ("",)
-        # Another filter has had its say in the ending.
+        # Another filter changed the ending, so the schema's own list of cuts does not apply.
         spans = Partial().feed(text + ending).spans()
         return [pointer for pointer, (_, end) in spans.items() if end > len(text)] or ("",)

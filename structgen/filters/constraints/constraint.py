@@ -34,7 +34,7 @@ def minimum_tokens(filters: Iterable[Filter], vocabulary: Vocabulary, source: st
 
 
 class _Before(NamedTuple):
-    """All that an advance changed, when it did more than add its token."""
+    """The state to restore when undoing an advance that did more than add its token."""
 
     tokens: list[int]
     pieces: list[bytes]
@@ -42,7 +42,7 @@ class _Before(NamedTuple):
 
 
 class Constraint:
-    """Nothing is reserved for the ending: `close` walks back to where one fits.
+    """No tokens are reserved for the ending: `close` walks back to where one fits.
 
     `pieces` holds what each advanced token adds to the text. That is its bytes, unless they were
     part of a repeated item or key: the model is left to say those, and they are then dropped.
@@ -91,7 +91,7 @@ class Constraint:
     def mask(self) -> Mask:
         """The tokens that may come next, EOS among them where the text may end. Never empty.
 
-        Of forced text, only the first of `forced` is offered: other splits skew the model.
+        Where text is forced, only its usual first token is offered: odd splits mislead the model.
         """
         vocabulary = self._vocabulary
         complete = self._complete()
@@ -232,7 +232,7 @@ class Constraint:
         if self._forced is None:
             self._forced = tokens = self._track.forced()
             if tokens and self._checks:
-                # After a drop the text is another, and so is what it forces.
+                # Stop at a repeat: once that is dropped, other tokens may be forced.
                 scan = self._scan
                 for index, token in enumerate(tokens[:-1]):
                     scan = scan.feed(self._token_bytes[token])
@@ -265,7 +265,7 @@ class Constraint:
         self._recheck_depth()
 
     def _is_too_deep(self) -> bool:
-        """A byte opens at most one container, which says when to look again."""
+        """A byte opens at most one container, so the next check can wait for `room` more bytes."""
         room = MAX_DEPTH - depth(self._track.text)
         self._deep_from = len(self._track.text) + room
         return room < 0

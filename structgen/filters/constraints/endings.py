@@ -16,7 +16,7 @@ from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.closing import Ending
 from structgen.schemas.partial import Partial
 
-_COMPARED = 16  # whole texts, of which the one with the fewest tokens is the shortest
+_COMPARED = 16  # candidate texts, of which `shortest` takes the one with the fewest tokens
 _SEARCHED = 5_000  # prefixes, before the filters count as contradictory
 _SCAN_STEP = 64  # bytes between the scanner states that are kept
 _PLAIN_FIRST = sorted(range(256), key=lambda byte: (not bytes([byte]).isalnum(), byte < 32, byte))
@@ -49,11 +49,11 @@ class Endings:
         return self._search() if best is None else best
 
     def distance(self, text: bytes) -> int:
-        """How many bytes the filters still ask for, counted for each on its own."""
+        """The sum of the lengths of each filter's own shortest ending for `text`."""
         return sum(len(next(iter(self._proposals(each, text)), b"")) for each in self._filters)
 
     def confirms(self, text: bytes | Partial) -> bool:
-        """Whether a text that the matchers find complete is right in what they do not check."""
+        """Whether a text that the matchers find complete also passes the rules in `checks`."""
         schemas = (each for each in self._filters if isinstance(each, SchemaFilter))
         endings = (self.of_schema(each, text) for each in schemas)
         return not self._is_checked or all(ending and not ending.text for ending in endings)
@@ -89,7 +89,7 @@ class Endings:
             return False
 
     def _search(self) -> bytes | None:
-        """Best first, a byte at a time, towards texts that the filters find nearly complete."""
+        """Searches for a valid text byte by byte, trying first the prefixes nearest to complete."""
         order = itertools.count()
         queue = [(0, 0, next(order), b"")]
         while queue and next(order) < _SEARCHED:

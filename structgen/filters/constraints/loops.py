@@ -25,7 +25,7 @@ _FEWEST_BYTES = 80
 # Equal numbers, booleans, nulls and enum labels are ordinary data: a matrix, a row of marks.
 _FEWEST_PLAIN_REPEATS = 12
 _FEWEST_PLAIN_VALUES = 48
-_MISCOUNT = 2  # repeats beyond those of the source that make a loop
+_MISCOUNT = 2  # a loop has at least this many more repeats than the source
 _SEPARATOR = len(", ")
 
 _STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -116,7 +116,7 @@ class Loops:
             unit = split_string(after.pending)[0].removeprefix(split_string(before.pending)[0])
             end = None if self._is_honest_text(run, unit) else _end_of_phrase(run, after.start)
         else:
-            return None  # digits, or nothing but opening brackets: both have limits of their own
+            return None  # runs of digits and of opening brackets have limits of their own
         return end and self._beyond_demands(run, end)
 
     def _is_honest_text(self, run: _Run, unit: str) -> bool:
@@ -131,7 +131,7 @@ class Loops:
             count = run.repeats * len(leaves)
             if run.repeats < _FEWEST_PLAIN_REPEATS or count < _FEWEST_PLAIN_VALUES:
                 return True
-            # A text has its own words for these: "yes" for true, "1,50" for 1.5, a dash for null.
+            # The source may word these otherwise ("yes" for true), so go by its commonest word.
             if run.repeats < self._most_mentions + _MISCOUNT:
                 return True
             telling = [v.data if isinstance(v.data, str) else v.raw.decode() for v in leaves]
@@ -150,7 +150,7 @@ class Loops:
         return max(found)[1]
 
     def _beyond_demands(self, run: _Run, end: int) -> int | None:
-        """`end`, moved past the repeats that bring the text closer to valid; None if all do."""
+        """`end`, moved past the repeats that the schema requires; None if it requires them all."""
         ends = range(end, len(run.text) + 1, run.period)
         distance = functools.cache(lambda end: self._distance(run.text[:end]))
         last = distance(ends[-1])
@@ -178,7 +178,7 @@ def depth(text: bytes | bytearray) -> int:
 
 
 def _measure(text: bytearray, period: int) -> _Run:
-    """The run at the end of `text`, rounded down so that a long one is judged only now and then."""
+    """The repetition that ends `text`. The count is rounded down, to judge long ones less often."""
     size = len(text)
     start = bisect.bisect_left(
         range(size - period), True, key=lambda at: text.endswith(text[at : size - period])

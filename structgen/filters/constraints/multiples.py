@@ -32,7 +32,7 @@ def is_checked(shape: Shape) -> bool:
 
 
 def narrow(places: Places, scan: Partial, mask: Mask, vocabulary: Vocabulary) -> Mask:
-    """`mask` less the tokens that spoil the number being written, or about to be."""
+    """`mask` without the tokens after which the current or next number cannot be a multiple."""
     shapes = _expected(places, scan)
     if not any(map(is_checked, shapes)):
         return mask
@@ -61,7 +61,7 @@ def _begins(shapes: Sequence[Concrete], text: bytes) -> bool:
 
 
 def crossing_tokens(vocabulary: Vocabulary, in_string: bool) -> Mask | None:
-    """The tokens that can leave the place where they start and begin a number elsewhere."""
+    """The tokens that both end something and begin a number, such as `, 1`."""
     crosses = (_CROSSING_FROM_STRING if in_string else _CROSSING).search
     crossing = [token for token, piece in enumerate(vocabulary.token_bytes) if crosses(piece)]
     return pack(crossing, vocabulary.size) if crossing else None

@@ -94,7 +94,7 @@ class Plan:
 
 
 def _merge_patterns(filters: Sequence[Filter]) -> list[Filter]:
-    """Two patterns may each allow a token that leads to no text of both; their product does not."""
+    """Intersects the patterns: apart, each could allow a token that leads to no text of both."""
     patterns = [each.language.regex for each in filters if isinstance(each, RegexFilter)]
     if len(patterns) < 2:
         return list(filters)

@@ -11,7 +11,7 @@ from structgen.filters.vocabulary import Vocabulary
 
 
 class Track:
-    """Stands at `text`, which every filter accepts. The loops are plain: they run per token."""
+    """`text` is what has been written. The methods run for every token, so they use plain loops."""
 
     def __init__(self, filters: Sequence[Filter], vocabulary: Vocabulary) -> None:
         self._filters = filters
@@ -56,7 +56,7 @@ class Track:
             self.advance(token)
 
     def seek(self, text: bytes) -> bool:
-        """Move to `text`. If the filters refuse it, stop somewhere on the way and say so."""
+        """Move to `text`. If the filters refuse it, return False and stay at some prefix of it."""
         count, size = 0, len(self.text)
         while not text.startswith(self.text[:size]):
             count += 1

@@ -1,4 +1,4 @@
-"""A shape becomes a Lark grammar for JSON in the one spelling.
+"""Writing a shape as a Lark grammar for JSON, spelled as `schemas.spelling` describes.
 
 llguidance's lexer is greedy and never backtracks, so no terminal may run on into the start of
 another. Hence each terminal is one whole JSON token: a string with its quotes, a number, a word
@@ -94,7 +94,7 @@ class _Writer:
         demands += (terminals.of(part) for part in parts if part and not isinstance(part, Not))
         if not demands or shape.min_length or shape.max_length is not None:
             demands.append(terminals.any_text(shape.min_length, shape.max_length))
-        # Exceptions stand outside the quotes: only so does llguidance see that the rest is free.
+        # Subtract exceptions outside the quotes, or llguidance cannot tell that the rest is free.
         string = self._quoted(terminals.define(" & ".join(demands)))
         if exceptions := [terminals.of(part.part) for part in parts if isinstance(part, Not)]:
             return terminals.define(f"{string} & ~{self._quoted(terminals.either(exceptions))}")

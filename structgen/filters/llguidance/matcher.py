@@ -77,7 +77,7 @@ class _Template:
     """A compiled grammar. Copies of it share nothing, so each may run on its own thread.
 
     llguidance builds its lexer as it goes, which for a format such as e-mail takes milliseconds a
-    mask. So the first few copies that are done with become the template in turn. Only a few: a
+    mask. So the first few finished copies, with their lexers, replace the template. Only a few: a
     lexer that kept growing would reach its limit.
     """
 

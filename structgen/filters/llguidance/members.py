@@ -25,8 +25,8 @@ class Rules:
     def flattened(self, body: str, first: int) -> str:
         """`body`, which uses the rules from number `first` on, made safe to compile.
 
-        llguidance compiles rules by recursion, and a long chain of them overflows its stack. An
-        option that never matches names them last link first, so each finds the next one done.
+        llguidance compiles rules by recursion, and a long chain overflows its stack. So we add an
+        option that never matches and lists the chain from its end, so that no recursion goes deep.
         """
         if len(self) - first <= _SHORT_CHAIN:
             return body

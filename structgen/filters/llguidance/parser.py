@@ -1,4 +1,4 @@
-"""The grammars of one shape: one for good, or one per document if it quotes."""
+"""The default parser: one grammar for a shape, or one per document if it has quotes."""
 
 from __future__ import annotations
 

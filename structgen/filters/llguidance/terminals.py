@@ -59,7 +59,7 @@ class Terminals:
         return literal(escape(text) if self._in_json else text)
 
     def any_text(self, least: int = 0, most: int | None = None) -> str:
-        """A repeat of one class of characters: the form for which llguidance has masks ready."""
+        """Any characters, as a repeat of one class, for which llguidance has precomputed masks."""
         return self.define(self.of(ANY_CHAR) + times(least, most) if most != 0 else '""')
 
     def of(self, regex: Regex) -> str:

@@ -43,7 +43,7 @@ _Way: TypeAlias = "tuple[_Task, State]"
 
 
 class State:
-    """Each way to read on: a task, and the state once it is done.
+    """The ways to go on, each a task (something to read) and the state that follows it.
 
     Ways with the same task share one such state, so members of a union that look alike do not
     multiply with the depth. States are interned, and compare by identity.
@@ -84,7 +84,7 @@ class State:
 
     @cached_property
     def room(self) -> float | None:
-        """Inside a string, the count up to which any characters may follow and past which none."""
+        """Inside a string without a pattern, how many more characters may follow; else None."""
         free = [t for t, _ in self.ways if isinstance(t, _Text) and t.pattern == ANYTHING]
         room = max((inf if text.most is None else text.most for text in free), default=None)
         return room if room == inf or len(free) == len(self.ways) else None
@@ -195,7 +195,7 @@ class Machine:
             yield ("]",)
         item = array.item(written)
         if item and self._possible(item) and written != array.max_items:
-            # Counting stops where it makes no difference, so a long list revisits its states.
+            # The count is capped where no limit depends on it, so a long list reuses its states.
             enough = array.max_items or max(array.min_items, len(array.prefix), 1)
             yield ", " if written else "", item, _Items(array, min(written + 1, enough))
 

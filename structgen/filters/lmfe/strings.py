@@ -78,7 +78,7 @@ def _shortest(regex: Regex, least: int) -> float:
     try:
         return next(map(len, completions(regex, "", least)), inf)
     except SchemaError:
-        return least  # past the search limit; should it be a dead end, closing walks back from it
+        return least  # the search gave up; if this is a dead end, closing recovers from it
 
 
 _groups = functools.lru_cache(maxsize=1024)(partition)
@@ -96,7 +96,7 @@ def _spelled(groups: Ranges) -> Regex:
 
 @functools.lru_cache(maxsize=4096)
 def _sequences(ranges: Ranges, following: int, marker: int) -> Regex:
-    """The values as a first byte with `marker`, and then so many bytes of six bits each."""
+    """UTF-8 for these code points: a first byte with `marker`, then `following` more bytes."""
     if not ranges:
         return NOTHING
     if not following:

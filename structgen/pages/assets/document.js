@@ -1,4 +1,4 @@
-// A document with its evidence highlighted. Spans count code points; strings here, UTF-16 units.
+// A document with its evidence highlighted. Spans count code points, and JavaScript UTF-16 units.
 
 // A long text is cut into blocks, and the browser lays out only those that are in sight.
 const BLOCK_UNITS = 8000;
@@ -85,7 +85,7 @@ class DocumentView {
   }
 }
 
-/** How many items at the head of a list pass `test`, which no later one does. */
+/** Binary search: how many items pass `test`, given that those which pass come first. */
 function countWhile(items, test) {
   let [low, high] = [0, items.length];
   while (low < high) {
@@ -108,7 +108,7 @@ function blocksOf(text, highlights) {
   return blocks;
 }
 
-/** After a line if possible, else after a word, else after a character. */
+/** Where a block ends: after a line if possible, else after a word, else after a character. */
 function blockEnd(text, start) {
   if (text.length - start <= 2 * BLOCK_UNITS) return text.length;
   const piece = text.slice(start, start + BLOCK_UNITS);

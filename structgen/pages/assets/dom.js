@@ -39,7 +39,7 @@ function reveal(pane, target, { centred = false } = {}) {
   else pane.scrollTop += above < 0 ? above : Math.min(above, below);
 }
 
-/** Keys change a closed list at each step, so only a pick from the open list is final. */
+/** Calls `act` on a pick from the open list, but not as arrow keys step through the closed one. */
 function onPicked(select, act) {
   let isStepping = false;
   select.addEventListener("keydown", () => (isStepping = true));
@@ -63,7 +63,7 @@ function confidenceBadge(confidence) {
   return element("span", { class: `confidence ${tone}`, title: "Confidence" }, percent);
 }
 
-/** What `act` returns, or undefined where the browser refuses it, as it may any use of storage. */
+/** What `act` returns, or undefined if the browser forbids it, as it may with storage. */
 function unlessRefused(act) {
   try {
     return act();

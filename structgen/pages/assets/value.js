@@ -21,7 +21,7 @@ class ValueView {
   }
 
   show(rows) {
-    // The rows of its members say all that there is to say about the whole.
+    // The root object gets no row of its own, unless it is empty or has evidence or a problem.
     this.rows = rows.filter(
       (row) =>
         row.path.length ||

@@ -127,7 +127,7 @@ class _Tables:
 
 @cache
 def _unspaced_letters() -> Ranges:
-    """The letters that do not join up into words. Browsers lack the properties that tell them."""
+    """The letters of scripts written without spaces. Browsers cannot tell which those are."""
     import regex
 
     letters = regex.findall(r"[\p{L}\p{N}]", "".join(map(chr, range(sys.maxunicode + 1))))

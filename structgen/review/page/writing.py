@@ -46,7 +46,7 @@ def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
 
 
 def _identities(entry: Entry) -> list[object]:
-    """A label is about a text, whatever the model said. Only an unknown text goes by the answer."""
+    """What corrections are stored under: the text's digest or, if that is unknown, the answer."""
     record = entry.record
     if digest := record.get("text_digest"):
         return [digest]

@@ -31,7 +31,7 @@ def array_endings(
     head: Stream[Fill] | None = None,
     written: bytes = b"",
 ) -> Iterator[Fill]:
-    """What may follow the finished items, up to the bracket. The shortest comes first.
+    """The ways to end the array after its finished items, bracket included, shortest first.
 
     `head` finishes an item that has begun. In a set, `written` is that item's text so far.
     """
@@ -80,7 +80,7 @@ class _Distinct:
             pool = Stream(lambda: (fill for _, fill in self._new(self._items, b"", taken, chosen)))
             yield from combinations(pool, self._count)
             return
-        # The later slots cannot want more of this slot's values than there are of them.
+        # Later slots can clash with at most one value each, so this many tries are enough.
         tries = len(slots) + self._count
         for mark, fill in self._new(slots[0], written, taken, chosen):
             rest = None

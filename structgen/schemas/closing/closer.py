@@ -21,7 +21,7 @@ from structgen.schemas.shape import Array, Concrete, Enum, Object, Shape, String
 
 @dataclass(frozen=True)
 class Ending:
-    """`cut` points to each leaf that is cut short or filled in, and each list or map ended."""
+    """`cut` points to the scalars cut short or filled in, and to containers closed early."""
 
     text: bytes
     cut: tuple[str, ...] = ()
@@ -64,7 +64,7 @@ class Closer:
         return Ending(lead + fill.text, fill.cut if fill.text else ())
 
     def shortest_length(self) -> int | None:
-        """The bytes in `ending(b"")`, or at least that many past `MAX_FILL`. None: no value."""
+        """The length of `ending(b"")`; past `MAX_FILL`, a lower bound. None if it has none."""
         with self._shared.lock:
             size = self._shared.source.size(self.shape)
         if size > MAX_FILL:
@@ -89,7 +89,7 @@ def impossible_nodes(shape: Shape, document: str) -> set[Shape]:
 
 
 class _Shared:
-    """What every closer of one shape and document has worked out."""
+    """The caches that all closers of one shape and document share."""
 
     def __init__(self, document: str | None) -> None:
         self.lock = threading.Lock()
@@ -114,7 +114,7 @@ def _separator(partial: Partial) -> bytes:
 
 
 class _Walk:
-    """The endings of one text's open values. Level 0 is the whole text."""
+    """The endings of one text's open values. Level 0 is the outermost value, level 1 its child."""
 
     def __init__(self, shared: _Shared, partial: Partial) -> None:
         self._source = shared.source
@@ -149,7 +149,7 @@ class _Walk:
         elif isinstance(shape, Array | Object) or self._source.size(shape) > MAX_FILL:
             return None
         elif isinstance(shape, String) and self._pending == b'"':
-            # The whole values are known already, and for a quote they took a search.
+            # Nothing of the string is written yet, so reuse the cached whole values.
             return Stream(lambda: (Fill(fill.text[1:]) for fill in self._source.fills(shape)))
         return Stream(lambda: scalars.endings(shape, self._written(level), self._source.document))
 

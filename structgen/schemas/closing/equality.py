@@ -1,4 +1,4 @@
-"""When two items of a set, or two keys of a map, may turn out to be one."""
+"""Telling whether two items of a set, or two keys of a map, are equal once validated."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ from structgen.schemas.shape import (
 def fingerprint(shapes: Sequence[Concrete], data: Json) -> Hashable:
     """Equal for values of these shapes that JSON Schema or a Python set would call equal.
 
-    In Python, true is 1, the decimals "1.0" and "1" are one, and a nested set has no order.
+    In Python, true equals 1, the decimal "1.0" equals "1", and a nested set has no order.
     """
     if isinstance(data, list):
         arrays = [shape for shape in shapes if isinstance(shape, Array)]
@@ -47,7 +47,7 @@ def fingerprint(shapes: Sequence[Concrete], data: Json) -> Hashable:
 
 @functools.lru_cache(maxsize=1024)
 def _reader(shape: Concrete) -> Callable[[str], Hashable] | None:
-    """What reads this shape's strings, if its values have several spellings: P0D is P0M."""
+    """A parser for this shape's strings, if one value has several spellings, as in P0D and P0M."""
     if isinstance(shape, Number) and shape.quoted:
         return _decimal
     if not isinstance(shape, String) or not shape.hint:
@@ -82,7 +82,7 @@ def _under(objects: list[Object], key: str) -> list[Concrete]:
 
 
 class Seen:
-    """A persistent set. Versions that follow each other share one table, so adding is cheap."""
+    """An immutable set. Each new version shares its table with the last, so adding is cheap."""
 
     __slots__ = ("_order", "_size")
 

@@ -1,4 +1,4 @@
-"""Whole values for the places that a text has not reached, each worked out once."""
+"""Fills: short valid values for the fields and items that a text has not reached yet."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Source:
         found = options(shape)
         if len(found) == 1:
             return self._concrete(found[0])
-        # Not kept: while a recursive shape's value is being made, a union lacks that value.
+        # Not cached: read while a recursive member is still being built, it would lack that member.
         return Stream(lambda: self._any_of(shape))
 
     def key_endings(self, shape: Shape, written: bytes) -> Iterable[Fill]:

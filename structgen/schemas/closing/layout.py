@@ -31,7 +31,7 @@ class Layout:
         self.ranks = {field.name: rank for rank, field in enumerate(fields)}
         self.required = [member for member in self.members if fields[member.rank].required]
         self.optional = [member for member in self.members if not fields[member.rank].required]
-        # From each rank, the furthest that the next key can be: no required one may be skipped.
+        # reach[rank] is the last property that may come next, since no required one is skipped.
         self.reach = [len(fields)] * (len(fields) + 1)
         for rank in reversed(range(len(fields))):
             self.reach[rank] = rank if fields[rank].required else self.reach[rank + 1]
@@ -51,7 +51,7 @@ def compared(shape: Array | Object) -> list[Concrete]:
 
 @_cached
 def constants(shape: Enum) -> dict[bytes, None]:
-    """An enum's spellings as an ordered set: those that claim least, then the shortest."""
+    """An enum's spellings as an ordered set: null, false, and then the shortest first."""
     texts = map(spelled, shape.values)
     return dict.fromkeys(sorted(texts, key=lambda t: (t != b"null", t != b"false", len(t))))
 

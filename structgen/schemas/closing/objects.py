@@ -30,7 +30,7 @@ def object_endings(
     head: Stream[Fill] | None = None,
     pointer: str = "",
 ) -> Iterator[Fill]:
-    """What may follow the members counted in `progress`, up to the brace, shortest first.
+    """The ways to end the object after the members in `progress`, brace included, shortest first.
 
     `head` finishes the value of the last of those members, which stands at `pointer`.
     """
@@ -63,7 +63,7 @@ def object_endings(
 def key_endings(
     shape: Object, source: FillSource, progress: Progress, written: bytes
 ) -> Iterator[Fill]:
-    """What may follow when one more member must come, and `written` of its key is there."""
+    """The ways to end the object when another member must come, whose key starts `written`."""
     fields = layout(shape)
     reach = fields.reach[progress.rank]
     near = fields.members[progress.rank : reach + 1]
@@ -78,7 +78,7 @@ def key_endings(
             for fill in _from_key(shape, source, progress, written, member):
                 yield fill
             if fill is None:
-                return  # one free key is as good as another
+                return  # if this free key leads to no ending, no other one will
 
 
 def _from_key(

@@ -1,4 +1,4 @@
-"""How far the finished children of a container have come in a shape, if they fit it at all."""
+"""Checking an open container's finished children against a shape, and counting them."""
 
 from __future__ import annotations
 
@@ -16,17 +16,17 @@ MAX_DEPTH = 100  # Pydantic's parser stops at 200 levels, and a fill may add som
 
 class Progress(NamedTuple):
     length: int = 0
-    distinct: int = 0  # what is left of `length` once Python has merged what it calls equal
+    distinct: int = 0  # how many children remain once Python has merged the equal ones
     rank: int = 0  # of the first property that may still come
     taken: Seen = Seen()  # fingerprints of a set's items or a map's keys
-    written: Seen = Seen()  # the same as JSON Schema compares them
+    written: Seen = Seen()  # the same items or keys, by JSON Schema's equality
 
 
 START = Progress()
 
 
 class Checker:
-    """Verdicts are noted on the scanned values, so each is checked once against each shape."""
+    """Caches its results on the scanned values, so each is checked once against each shape."""
 
     def __init__(self, document: str | None) -> None:
         self._document = document
@@ -43,7 +43,7 @@ class Checker:
         return False
 
     def progress(self, shape: Array | Object, last: Value | None) -> Progress | None:
-        """After the children up to `last`. None if one of them does not fit."""
+        """The progress after the children up to `last`. None if one of them does not fit."""
         note = (self, shape)
         unchecked = []
         progress: Progress | None = START

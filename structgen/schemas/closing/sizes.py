@@ -26,7 +26,7 @@ class Sizes:
         return self._known[shape]
 
     def _solve(self, shape: Shape) -> None:
-        """Lower every size from infinity until none moves, which settles recursive shapes."""
+        """Start each size at infinity and lower it until none changes. This handles recursion."""
         sizes: dict[Shape, float] = {shape: math.inf}
         order = [shape]
 
@@ -38,7 +38,7 @@ class Sizes:
                 order.append(node)
             return sizes[node]
 
-        for node in order:  # grows as each formula names what it needs
+        for node in order:  # `size` appends the children that a formula asks about
             sizes[node] = self._formula(node, size)
         moved = True
         while moved:
@@ -77,7 +77,7 @@ def _members(shape: Object, size: Callable[[Shape], float]) -> list[tuple[float,
 
 
 def _joined(runs: list[tuple[float, int]]) -> float:
-    """Each child brings two more bytes: a separator or, for one of them, the brackets."""
+    """A container's length from (length, count) pairs. Each child adds ", " or the brackets."""
     if any(length == math.inf for length, _ in runs):
         return math.inf
     return max(sum((length + 2) * count for length, count in runs), 2)

@@ -20,7 +20,7 @@ HERE = ("",)
 
 
 class Fill(NamedTuple):
-    """The bytes that finish a value, or all of it, with pointers that start from that value."""
+    """Bytes that finish a value, or are all of it. The pointers in `cut` are relative to it."""
 
     text: bytes
     cut: tuple[str, ...] = HERE
@@ -41,7 +41,7 @@ class Stream(Generic[T]):
         self._busy = False
 
     def get(self, index: int) -> T | None:
-        """None past the end, and for an item that is needed in order to make itself."""
+        """None past the end, and when a recursive shape asks for the item that is being built."""
         while index >= len(self._items):
             if self._busy:
                 return None
@@ -78,7 +78,7 @@ class FillSource(Protocol):
 
 
 def merge(options: Iterable[tuple[float, Iterable[Fill]]]) -> Iterator[Fill]:
-    """Short fills first. An option is not read until its least length is the least of all."""
+    """Merges (least length, fills) pairs, short fills first. Each is read only when needed."""
     heap: list[tuple[float, int, Fill | None, Iterator[Fill]]] = [
         (least, order, None, iter(fills)) for order, (least, fills) in enumerate(options)
     ]

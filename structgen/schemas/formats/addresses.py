@@ -90,7 +90,7 @@ def unicode_label() -> Regex:
 
 @cache
 def top_level_domain(*, unicode: bool) -> Regex:
-    """It begins with a letter, since URL parsers take a host that ends in a number for IPv4."""
+    """Letters only, since URL parsers take a host that ends in a number for an IPv4 address."""
     return row(f"[a-zA-Z]{{2,24}}|[{_OTHER_SCRIPTS}]{{2,8}}" if unicode else "[a-zA-Z]{2,24}")
 
 

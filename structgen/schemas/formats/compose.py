@@ -1,4 +1,4 @@
-"""Writing trees as patterns and smaller trees side by side."""
+"""Helpers that build a regex tree from pattern strings and other trees."""
 
 from __future__ import annotations
 

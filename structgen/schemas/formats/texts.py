@@ -22,7 +22,7 @@ def uuid(version: int | None = None) -> Regex:
 
 
 def base64(last_two: str, *, ascii_only: bool = False) -> Regex:
-    """Padded, with the spare bits zero. `ascii_only` keeps each byte's top bit zero too."""
+    """Padded base64 whose unused last bits are zero. With `ascii_only`, it decodes to ASCII."""
     alphabet = string.ascii_uppercase + string.ascii_lowercase + string.digits + last_two
 
     def digit(top_bit: int, spare: int = 0) -> Regex:

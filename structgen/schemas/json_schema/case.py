@@ -1,4 +1,4 @@
-"""A case: one plain way for a value to be valid, with every choice made."""
+"""A case: one way for a value to be valid, with an option picked from each anyOf, oneOf and if."""
 
 from __future__ import annotations
 
@@ -20,12 +20,12 @@ from structgen.schemas.json_schema.node import (
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """The values that keep the rules of all `nodes` and fail all `rivals`."""
+    """The values that satisfy all `nodes` and fail all `rivals`, such as other `oneOf` options."""
 
     nodes: Position = ()
     kinds: frozenset[str] = KINDS
     constants: Constants | None = None
-    rivals: Position = ()  # not yet turned into rules
+    rivals: Position = ()  # those that still have to be restated as nodes to satisfy
     beaten: Position = ()  # rivals that the nodes already rule out
     keys: frozenset[str] | None = None  # if set, no other key is ever written
 
@@ -54,7 +54,7 @@ class Case:
         return [node.rules[rule] for node in self.nodes if rule in node.rules]
 
     def span(self, unit: str) -> tuple[int, int | None]:
-        """The least and most of `Length`, `Items` or `Properties`."""
+        """The tightest min and max keywords of a `unit`: "Length", "Items" or "Properties"."""
         return max(self.each("min" + unit), default=0), min(self.each("max" + unit), default=None)
 
     def fits(self, unit: str, least: int = 0) -> bool:

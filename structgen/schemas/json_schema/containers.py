@@ -129,7 +129,7 @@ def _restrict(key: String, pattern: Regex, hint: str | None = None) -> String:
 
 
 def _least_size(case: Case, container: type) -> int:
-    """Of the arrays or objects that are excluded by value, only the empty one can be avoided."""
+    """1 if the empty array or object is excluded, else 0. Excluding any other is not supported."""
     for node in case.each("notEnum"):
         if any(value and isinstance(value, container) for value in node.constants.values()):
             raise Inexpressible(node, "enum", "one array or object would have to be left out")
@@ -187,7 +187,7 @@ def _evaluating(case: Case, node: Node) -> list[Node]:
 
 
 def _description(case: Case, name: str) -> str | None:
-    """The nearest one: on the property, behind its references, or on its only real option."""
+    """A property's description: its own, its `$ref`'s, or that of its only option besides null."""
     found: list[Node] = [each[name] for each in case.each("properties") if name in each]
     for node in found:
         if text := node.annotation("description"):

@@ -44,14 +44,14 @@ class Document:
         self.root = json.loads(text)
         named = self.draft_named(self.root)
         self.names_draft = named is not None
-        # Without `$schema`, the newest draft in which the schema makes sense is meant.
+        # Without `$schema`, take the newest draft in which the schema is well formed.
         guesses = [
             jsonschema.Draft202012Validator,
             jsonschema.Draft201909Validator,
             jsonschema.Draft4Validator,
         ]
         self.draft = self.check(self.root, [named] if named else guesses)
-        # A registry of one's own has no way to retrieve anything.
+        # An empty registry, unlike the default one, never fetches a URL.
         self.registry: Any = Registry()
         self.validator = self.draft(
             self.root, registry=self.registry, format_checker=self.draft.FORMAT_CHECKER
@@ -142,7 +142,7 @@ def _objects(root: Any) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _check_size(schema: object) -> None:
-    """Measured level by level, so that a dict that contains itself is just a deep one."""
+    """Goes level by level, so a dict that contains itself is refused as too deep."""
     level = [schema]
     values = characters = objects = 0
     for _ in range(limits.MAX_DOCUMENT_DEPTH):
@@ -170,7 +170,7 @@ def _check_size(schema: object) -> None:
 
 
 def _shorten(message: str) -> str:
-    """Messages quote values, which may be long; the verdict stands at the end."""
+    """Cuts the middle: a message may quote a long value, and says what is wrong at its end."""
     if len(message) > _LONGEST_MESSAGE:
         half = _LONGEST_MESSAGE // 2
         message = f"{message[:half]} ... {message[-half:]}"

@@ -1,7 +1,7 @@
-"""Multiplying out the logic of a position into plain cases.
+"""Expanding the allOf, anyOf, oneOf, not and if that apply to one value into plain cases.
 
-Expansion is exact, so a position without cases is provably empty; the proofs that keep `oneOf`
-small rely on that. Only `Expander.cases` narrows, by what the schema's author evidently meant.
+Expansion is exact, so having no cases proves that no value is valid. Such proofs keep `oneOf`
+small. Only `Expander.cases` leaves out valid values, such as objects with undeclared keys.
 """
 
 from __future__ import annotations
@@ -42,7 +42,7 @@ _IMPLIED_KINDS = {
 
 
 class _TooManyCases(Exception):
-    """Fatal for a position that is to be written; a proof just gives up."""
+    """An error while a shape is built. A search for a contradiction just gives up."""
 
 
 class Expander:
@@ -54,7 +54,7 @@ class Expander:
         self._steps = 0
 
     def cases(self, nodes: Position) -> list[Case]:
-        """The cases to write. They are narrowed to what was meant, unless nothing is then left."""
+        """The cases to generate: narrowed by `_as_meant`, unless that would leave none."""
         try:
             exact = self._all([Case()], nodes)
             meant = [each for case in exact for each in self._as_meant(case)]
@@ -70,7 +70,7 @@ class Expander:
             return False
         key = frozenset(nodes)
         if key not in self._empty:
-            self._empty[key] = False  # a proof may not rest on itself
+            self._empty[key] = False  # a recursive schema may ask the same question again meanwhile
             self._depth += 1
             try:
                 self._empty[key] = self._contradicts(Case(), nodes)
@@ -155,7 +155,7 @@ class Expander:
         return found
 
     def _settle(self, case: Case) -> list[Case]:
-        """Turn the rivals of a case into rules."""
+        """Restate the subschemas that a case must fail as rules that it must satisfy."""
         if case.constants is not None:
             return self._filter_constants(case)
         if not case.rivals:
@@ -165,7 +165,7 @@ class Expander:
         apart = tuple(rival for rival in case.rivals if rival not in close)
         cases = [replace(case, rivals=(), beaten=case.beaten + apart)]
         for rival in close:
-            # Only afterwards does a rival count as beaten, or the proof against it would assume it.
+            # Mark the rival as beaten only now, or `_beat` would assume what it has to show.
             found = _most_general([each for case in cases for each in self._beat(case, rival)])
             cases = [replace(each, beaten=(*each.beaten, rival)) for each in found]
             _check_count(cases, 1, rival, "oneOf")
@@ -191,10 +191,10 @@ class Expander:
             return False
 
     def _filter_constants(self, case: Case) -> list[Case]:
-        """Constants need no reasoning: the validator can be asked about each."""
+        """Keep the constants that are valid in this case, by asking the validator about each."""
         constants = case.constants or {}
         for source in (node.source for node in case.nodes if node.source):
-            # Kinds settle `type`, except that 1.0 is no integer in draft 4.
+            # `kinds` has checked `type` already, except that 1.0 is no integer in draft 4.
             only_type = source.own.keys() <= {"type"}
             constants = {
                 key: value
@@ -204,7 +204,7 @@ class Expander:
         for rival in case.beaten + case.rivals:
             listed = self._outline(rival).constants
             if rival.source is None and rival.rules:
-                continue  # half of a dependency, whose whole is among the rivals too
+                continue  # part of a dependency keyword, which is also a rival as a whole
             if listed is None or not listed.isdisjoint(constants):
                 constants = {
                     key: each for key, each in constants.items() if not rival.accepts(each)
@@ -269,7 +269,7 @@ class Expander:
 
 
 class _Outline:
-    """What can be seen of some nodes at a glance. It may admit more than they do."""
+    """A summary of some nodes' kinds, constants and tags. It may admit more than they do."""
 
     def __init__(self, kinds: frozenset[str]) -> None:
         self.kinds = kinds
@@ -306,7 +306,7 @@ def _is_record(case: Case, written: list[Node]) -> bool:
 
 
 def _most_general(cases: list[Case]) -> list[Case]:
-    """Without the cases that only add demands to another."""
+    """Drops each case whose values another case, with fewer nodes, already covers."""
     kept: list[tuple[Case, set[Node]]] = []
     for case in sorted(cases, key=lambda case: len(case.nodes)):
         nodes = set(case.nodes)

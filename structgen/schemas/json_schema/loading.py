@@ -43,7 +43,7 @@ _NOT_RULES = {*_REFERENCES, "allOf", "anyOf", "oneOf", "not", "if", "enum", "con
 _COMPANIONS = {
     "then": "if",
     "else": "if",
-    "minContains": "dependentRequired",  # came with the same draft
+    "minContains": "dependentRequired",  # stands for 2019-09, the draft that added both
     "maxContains": "dependentRequired",
     "exclusiveMinimum": "minimum",
     "exclusiveMaximum": "maximum",

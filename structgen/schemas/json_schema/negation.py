@@ -36,7 +36,7 @@ class Failures:
     """Together, the options for a node cover every value that fails it, and no other."""
 
     def __init__(self) -> None:
-        # Equal demands must be the same node, or equal cases would not be seen to be equal.
+        # Cases are compared by the identity of their nodes, so equal nodes are built once.
         self._own: dict[Node, list[Option]] = {}
         self._members: dict[tuple[str, Node | None], Option] = {}
 
@@ -64,7 +64,7 @@ class Failures:
                     yield self._member(name, demand)
 
     def _member(self, name: str, failed: Node | None) -> Option:
-        """The member is there and fails a node, or without one, is missing."""
+        """The option that the member `name` fails `failed`; if that is None, that it is missing."""
         if (name, failed) not in self._members:
             rules: dict[str, Any] = {"properties": {name: NEVER}}
             if failed is not None:

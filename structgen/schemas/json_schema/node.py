@@ -78,7 +78,7 @@ class Node:
 
     @property
     def is_bare(self) -> bool:
-        """Whether the node says nothing but what its `parts` say."""
+        """Whether the node has no constraint of its own, only `parts`."""
         plain = self.kinds == KINDS and self.constants is None and self.denies is None
         return plain and not self.rules and not self.choices
 
@@ -163,7 +163,7 @@ def kind_of(value: Json) -> str:
 
 
 def position(nodes: list[Node]) -> Position:
-    """The nodes without those that only point elsewhere, so that equal positions meet."""
+    """The nodes with bare references followed, so that equal constraints give equal tuples."""
     found: dict[Node, None] = {}
     for node in nodes:
         while node.is_bare and len(node.parts) == 1:

@@ -65,7 +65,7 @@ def read_json_schema(schema: dict[str, Any] | bool) -> Shape:
 
 
 class _Reader:
-    """Every position starts as a reference, so nesting needs no recursion. Pruning tidies up."""
+    """Each value's shape starts as a `Reference`, filled in from a queue. Pruning removes them."""
 
     def __init__(self) -> None:
         self._expander = Expander()
@@ -157,7 +157,7 @@ class _Reader:
             self._leaves[key] = leaf
             for node in case.having("pattern"):
                 try:
-                    inhabited(leaf)  # may give up on a pattern, and only here is its path known
+                    inhabited(leaf)  # may fail on a pattern, whose path is known only here
                 except SchemaError as error:
                     cause = f"is not usable: {error}".rstrip(".")
                     raise node.error("pattern", cause, "Simplify it") from None
@@ -165,7 +165,7 @@ class _Reader:
         return shared
 
     def _refuse_lost_positions(self, start: Shape) -> None:
-        """A subschema that is empty only for what we cannot express must not just vanish."""
+        """Raise if pruning would drop a subschema only because no shape can express its values."""
         alive = inhabited(start)
         for reference, demands in self._positions.items():
             if reference not in alive and _is_written(demands):
@@ -210,7 +210,7 @@ def _needed(shape: Shape) -> list[Shape]:
 
 
 def _is_written(demands: Position) -> bool:
-    """Whether the position is in the schema as such, and not one way to fail a rival."""
+    """Whether these nodes stand in the schema itself, and do not come from negating one."""
     return all(node.denies is None and node is not NEVER for node in demands)
 
 

@@ -12,18 +12,18 @@ from functools import lru_cache
 from structgen.errors import SchemaError
 from structgen.schemas.shape import Number
 
-# Limits that keep a number from running on. Each gives way to a bound that needs more.
+# Limits that keep a model from writing digits for ever. A bound that needs more raises them.
 WHOLE_DIGITS = 39  # a 128-bit id
 FLOAT_PLACES = 20  # the longest that repr() writes without an exponent
 DECIMAL_PLACES = 28
 DOUBLE_DIGITS = 15  # every decimal this short survives being read as a double
 DECIMAL_PRECISION = 28  # Python's default context, in which Pydantic divides
-MAX_DIGITS = 400  # nothing gives way beyond this
+MAX_DIGITS = 400  # no bound raises a limit beyond this
 
 
 @dataclass(frozen=True)
 class Band:
-    """Numbers of one sign with at most `places` decimals; `low` and `high` count the last place."""
+    """Numbers of one sign whose size is from `low` to `high`, in units of 10 ** -places."""
 
     negative: bool
     low: int
@@ -33,7 +33,7 @@ class Band:
 
 @lru_cache(maxsize=4096)
 def bands(shape: Number) -> tuple[Band, ...]:
-    """What may be written without an exponent. Zero has no sign."""
+    """The ranges of numbers that may be written without an exponent. Zero has no sign."""
     (low, open_low), (high, open_high) = ends(shape)
     places = _places(shape, low, high)
     whole = _whole_digits(shape, low, high, places)
@@ -74,7 +74,7 @@ def _end(
         )
     if shape.kind != "float":
         return Fraction(bound), exclusive
-    # Rounding keeps order, so a text at or inside a double's own spelling reads as one inside.
+    # Rounding keeps order: a text within the bound's `repr` is read as a double within the bound.
     double = float(bound)
     if math.isinf(double):
         return (None, False) if (double < 0) == (inwards > 0) else (Fraction(bound), exclusive)
@@ -84,7 +84,7 @@ def _end(
             return Fraction(inwards * 10**MAX_DIGITS), True
     end = Fraction(repr(double))
     if abs(double) >= 2**53 and not scientific:
-        # jsonschema compares an integer with the double's true value, which its spelling misses.
+        # jsonschema compares an integer with the double's exact value, which differs from its repr.
         inner = double
         if (Fraction(double) - Fraction(bound)) * inwards < 0:
             inner = math.nextafter(double, inwards * math.inf)
@@ -118,7 +118,7 @@ def _places(shape: Number, low: Fraction | None, high: Fraction | None) -> int:
     if size := step(shape):
         places = decimals_of(size)
         if shape.kind == "float" or size * 10**places != 1:
-            places = max(places, 2)  # these are checked anyway, so 2.50 costs nothing
+            places = max(places, 2)  # multiples get a check of their own, so 2.50 can be allowed
     elif shape.kind == "float":
         places = FLOAT_PLACES
     else:
@@ -151,7 +151,7 @@ def _width(value: Fraction | int) -> int:
 
 
 def _widths(shape: Number, whole: int, places: int) -> list[tuple[int, int, int]]:
-    """Runs of whole-digit counts (0 for `0.x`), each with the decimals that it leaves room for."""
+    """(fewest, most, decimals): counts of whole digits (0 for `0.x`), and the decimals allowed."""
     total = shape.max_digits or whole + places
     # Pydantic reads even a Decimal through a double, unless it is an integer or in quotes.
     fractional = (

@@ -18,7 +18,7 @@ from structgen.schemas.shape import Number
 
 _PREFIX = re.compile(r"(-?)([0-9]*)(?:(\.)([0-9]*))?")
 _MAX_MISSES = 200  # multiples in a row that may fail a validator's inexact division
-_MAX_REPEATS = 2_000  # spellings in a row of doubles already given
+_MAX_REPEATS = 2_000  # texts in a row that may round to a double that was already yielded
 
 
 def number_completions(shape: Number, prefix: str = "") -> Iterator[str]:
@@ -61,7 +61,7 @@ def _is_valid(shape: Number, text: str) -> bool:
 
 
 def _divides(shape: Number, text: str) -> bool:
-    """Whether the text is a multiple, both truly and as each validator divides."""
+    """Whether the text is a multiple, both exactly and by each validator's floating-point test."""
     size = step(shape)
     if size is None or shape.multiple_of is None:
         return True
@@ -98,7 +98,7 @@ def _suffixes(shape: Number, prefix: str) -> Iterator[str]:
 
 
 def _in_band(shape: Number, band: Band, whole: str, point: str, fraction: str) -> Iterator[str]:
-    """The band's valid texts that begin so. For each layout they are one run of multiples."""
+    """The band's valid texts that start with these digits, shortest first."""
     size = step(shape)
     sign = "-" * band.negative
     fewest, most = (len(str(end // 10**band.places)) for end in (band.low, band.high))

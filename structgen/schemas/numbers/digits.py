@@ -40,7 +40,7 @@ def whole_between(low: int, high: int) -> Regex:
 
 @lru_cache(maxsize=1024)
 def decimal_between(low: int, high: int, places: int) -> Regex:
-    """The numbers with at most `places` decimals between two counts of the last place."""
+    """The numbers from `low` to `high`, in units of 10 ** -places. Last zeros may be left out."""
     if low > high:
         return NOTHING
     scale = 10**places

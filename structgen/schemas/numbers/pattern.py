@@ -49,7 +49,7 @@ def needs_check(shape: Number) -> bool:
     size = step(shape)
     if size is None or _multiples(shape):
         return False
-    # A power of ten is stated by the count of decimals, if no double comes in between.
+    # For a step such as 0.01, limiting the decimals is enough, unless it is read as a double.
     return not (shape.kind == "decimal" and shape.quoted and size * 10 ** decimals_of(size) == 1)
 
 
@@ -107,7 +107,7 @@ def _exponents(low: int, high: int) -> Regex:
 
 
 def _multiples(shape: Number) -> Regex | None:
-    """An integer's multiples by their last digits, if a few endings tell them all."""
+    """A pattern for the multiples, if their last digits tell them (as for 5 or 25); else None."""
     size = step(shape)
     if size is None or shape.kind != "integer" or shape.multiple_of != size.numerator:
         return None

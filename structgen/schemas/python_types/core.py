@@ -1,4 +1,4 @@
-"""Finding one's way in a core schema."""
+"""Helpers that read the parts of a Pydantic core schema."""
 
 from __future__ import annotations
 
@@ -42,13 +42,13 @@ def function_input(schema: Core) -> Core:
     declared: Core = schema.get("json_schema_input_schema", ANYTHING)
     if declared["type"] != "any":
         return declared
-    # A plain validator replaces its type, which lives on in the serializer.
+    # A plain validator replaces the annotated type's schema, but the serializer still has it.
     inner: Core = schema.get("schema") or schema.get("serialization", {}).get("schema", ANYTHING)
     return inner
 
 
 def declared_json_schema(schema: Core) -> dict[str, Any] | None:
-    """What a type says of itself through `WithJsonSchema` or its hook, if that stands alone."""
+    """The JSON Schema from `WithJsonSchema` or the type's own hook, if it needs no definitions."""
     if has_json_schema_hook(schema):
         whole: Any = schema
         with suppress(Exception):  # it needs definitions from elsewhere, or has no JSON Schema

@@ -38,7 +38,7 @@ _SCALARS: dict[str, Any] = {
 
 
 class _Mismatch(Exception):
-    """The value is not of this schema: it is another member's, or a validator has converted it."""
+    """The value does not fit this schema: it is another union member's, or was converted."""
 
 
 class Dumper:

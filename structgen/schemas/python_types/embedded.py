@@ -67,7 +67,7 @@ def _members(shape: Object, place: Place, depth: int) -> Regex:
             for entry in shape.entries
         )
         return _list(either(*entries), shape.min_members, shape.max_members)
-    # `first` is the rest when nothing has been written yet, and `later` the rest after a member.
+    # The remaining members: `first` if none has been written yet, `later` if a comma must lead.
     first, later = EMPTY, EMPTY
     for field in reversed(shape.properties):
         member = concat(literal(f"{spell_string(field.name)}: "), _text(field.shape, place, depth))

@@ -1,4 +1,4 @@
-"""Where a part of a type stands, and what the parts around it ask of it."""
+"""A position inside a type, with the constraints that enclosing types put on it."""
 
 from __future__ import annotations
 
@@ -28,12 +28,12 @@ class Place:
     findings: Findings
     config: Core = field(default_factory=dict)
     limits: tuple[tuple[str, Any], ...] = ()  # constraints that wrappers state for this value
-    converted: bool = False  # a validator stands between this value and its limits
+    converted: bool = False  # a validator may change the value before `limits` are checked
     format: str | None = None
     quote: bool = False
     key: bool = False  # a dict's key, so JSON writes it as a string
     hashed: bool = False  # inside a member of a set
-    counted: bool = False  # inside a set's member or a dict's key, and their number has a minimum
+    counted: bool = False  # in a set item or dict key, where two distinct ones are required
     tags: frozenset[str] = frozenset()  # the fields by which a union tells its members apart
 
     def inside(self, step: str, **changes: Any) -> Place:
@@ -45,7 +45,7 @@ class Place:
         return replace(self, limits=(*self.limits, *limits.items()))
 
     def demands(self) -> Hashable:
-        """Equal for the places in which a type has the same shape."""
+        """A cache key: a type has the same shape in all places with equal demands."""
         flags = (self.format, self.quote, self.key, self.hashed, self.counted, self.tags)
         return repr(self.config), repr(self.limits), self.converted, flags
 

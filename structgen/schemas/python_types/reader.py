@@ -238,7 +238,7 @@ def _enforceable(kind: str, place: Place) -> Place:
         raise place.error(f"None does not satisfy {unknown[0]}", "Remove one of them", NotJson)
     if not place.converted:
         raise place.error(f"{unknown[0]} cannot be enforced on a {kind}", "Use a validator")
-    # They are meant for what a validator makes of the value, so validation decides.
+    # These limits apply to the validator's result, so they are left to validation.
     return replace(place, limits=tuple(limit for limit in place.limits if limit[0] not in unknown))
 
 

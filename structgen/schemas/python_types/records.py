@@ -13,7 +13,7 @@ from structgen.schemas.regex.tree import ANYTHING, both, either, literal, negate
 from structgen.schemas.shape import NULL, Array, Entries, Object, Property, Shape, String
 
 Route = tuple[str | int, ...]  # the keys and indexes that lead to a field's value
-ANY_LITERAL = "*"  # the tags of a union that a function tells apart, by we know not which field
+ANY_LITERAL = "*"  # in `Place.tags`: a function picks the member, so any literal may be the tag
 _Item = TypeVar("_Item")
 
 # Their docstrings describe Python, not the data.
@@ -46,7 +46,7 @@ def routes(name: str, field: Core, config: Core) -> list[Route]:
 
 
 def written_routes(schema: Core, config: Core) -> dict[str, Route]:
-    """The route that is written for each field: its first plain key, else its first path."""
+    """The key or alias path to write for each field: its first plain key, else its first path."""
     return {
         name: min(routes(name, field, config), key=lambda route: len(route) > 1)
         for name, field in fields_of(schema)
@@ -85,8 +85,8 @@ def read_record(schema: Core, place: Place, read: Callable[[Core, Place], Shape]
             not optional
             or not place.tags.isdisjoint((name, route[0]))
             or (ANY_LITERAL in place.tags and _is_literal(field))
-            or place.counted  # left out or written as its default, it would be the same member
-            or not others.isdisjoint(written.values())  # left out, it would take another's value
+            or place.counted  # or two items could differ only by spelling out a default
+            or not others.isdisjoint(written.values())  # or it would read another field's key
         )
         members.append(
             Member(route, shape, required, description(field) or description(field["schema"]))

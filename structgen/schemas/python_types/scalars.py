@@ -52,7 +52,7 @@ def read_none(schema: Core, place: Place) -> Shape:
 
 
 def read_choices(schema: Core, place: Place) -> Shape:
-    """Whether JSON can name a member depends on its type, so Pydantic is asked about each one."""
+    """A literal or an enum. Pydantic cannot read every member from JSON, so each is tried."""
     alone: Any = {key: value for key, value in schema.items() if key not in ("ref", "missing")}
     if place.key:
         alone = {"type": "dict", "keys_schema": alone}

@@ -52,7 +52,7 @@ def read_string(schema: Core, place: Place) -> Shape:
     if any(place.stated(schema, "ascii_only")):
         parts.append(_ASCII)
 
-    # Pydantic tidies a string and then judges it. Admitting only tidy strings loses no value.
+    # Pydantic strips and recases a string before checking it, so admit only what that keeps as is.
     if any(place.stated(schema, "strip_whitespace")) and (least or parts or place.counted):
         parts.append(negate(either(row(_SPACE, ANYTHING), row(ANYTHING, _SPACE))))
     if place.counted or (place.limits and sources):

@@ -96,7 +96,7 @@ def _hint(name: str, bounds: list[tuple[str, Any]]) -> str:
 
 
 def _bounded(relation: str, bound: Any) -> Regex:
-    """Pydantic compares instants if both sides have an offset, and otherwise what clocks show."""
+    """Pydantic compares instants if both sides have an offset, and otherwise local times."""
     offset = bound.utcoffset() if hasattr(bound, "utcoffset") else None
     if offset is None:
         return _on_the_clock(relation, bound)
@@ -106,7 +106,7 @@ def _bounded(relation: str, bound: Any) -> Regex:
         with suppress(OverflowError):
             utc = bound.astimezone(dt.UTC)
             options.append(both(_in_zone(dt.timedelta()), _on_the_clock(relation, utc)))
-            # A day away from the bound, no offset can cross it.
+            # More than a day from the bound, the comparison holds whatever the offset is.
             far = utc + _DAY if relation in ("gt", "ge") else utc - _DAY
             options.append(_on_the_clock(relation, far))
     return either(*options)
@@ -134,7 +134,7 @@ def _on_the_clock(relation: str, bound: Any) -> Regex:
 
 
 def _durations(low: int, high: int) -> Regex:
-    """Between two counts of microseconds. Mixed units are admitted where none can cross a bound."""
+    """From `low` to `high` microseconds. Units are mixed only where that cannot cross a bound."""
     seconds = decimal_between(low, min(high, 999_999_999_000_000), 6)
     options = [row("PT", seconds, "S")]
     for start, letter, size, most, smaller in _UNITS:

@@ -12,7 +12,7 @@ import typing_extensions
 
 
 def backported(kind: Any, copies: dict[Any, Any] | None = None) -> Any:
-    """`kind`, with a copy of each standard typed dict in it. Their values are plain dicts alike."""
+    """`kind`, with each `typing.TypedDict` in it replaced by a `typing_extensions` copy."""
     copies = {} if copies is None else copies
     if typing.is_typeddict(kind):
         return copies.get(kind) or _copy(kind, copies)

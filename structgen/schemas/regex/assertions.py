@@ -92,7 +92,7 @@ def loop(body: Pattern, least: int, most: int | None) -> Pattern:
 
 
 def loosen(pattern: Pattern, assertion: Regex = EMPTY) -> Regex:
-    """The pattern as if each of its assertions always held, or with `NOTHING`, never."""
+    """The pattern as if its assertions always held; with `assertion=NOTHING`, as if none did."""
     match pattern:
         case Neighbour() | Ahead():
             return assertion
@@ -121,7 +121,7 @@ class _TooComplex(Exception):
 
 @dataclass(frozen=True)
 class _Rest:
-    """The rest of the string: at its start, and after each of some classes that cover all."""
+    """What may follow a point: at the string's start, and by the character before it."""
 
     at_start: Regex
     cases: dict[Regex, Ranges]
@@ -159,7 +159,7 @@ class _Resolver:
         self._steps = 0
 
     def before(self, pattern: Pattern, rest: _Rest) -> _Rest:
-        """The rest of the string from where `pattern` begins, given that from where it ends."""
+        """What may follow the start of `pattern`, given that `rest` may follow its end."""
         self._steps += 1
         if self._steps > _MAX_STEPS:
             raise _TooComplex
@@ -194,7 +194,7 @@ class _Resolver:
                 return _plain(pattern, rest)
 
     def _looking_at(self, body: Pattern) -> _Rest | None:
-        """None if the body had to be widened: its negation would then be too narrow."""
+        """What a look-ahead matches. None if inexact: its negation would refuse too much."""
         exact, self.exact = self.exact, True
         seen = self.before(body, _Rest.always(ANYTHING))
         usable, self.exact = self.exact, exact and self.exact

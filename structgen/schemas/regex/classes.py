@@ -80,7 +80,7 @@ def posix(name: str, wide: bool) -> Ranges | None:
 
 @lru_cache(maxsize=256)
 def unicode_property(name: str, wide: bool) -> Ranges | None:
-    """`\\p{name}`. Unicode versions differ: Python's stands for the oldest, regex's the newest."""
+    """`\\p{name}`. Python's tables stand for the oldest Unicode, and regex's for the newest."""
     import regex
 
     if not re.fullmatch(r"[\w =:&.-]+", name):
@@ -107,7 +107,7 @@ def fold_case(ranges: Ranges, wide: bool, ascii_only: bool = False) -> Ranges:
     if wide and members and not plain:
         import regex
 
-        # Each engine has strays of its own, such as the Kelvin sign for k.
+        # `re` and `regex` each fold some extra letters, such as the Kelvin sign to k.
         source = f"(?i)[{''.join(members)}]"
         others = re.findall(source, letters) + regex.findall(source, letters)
     else:

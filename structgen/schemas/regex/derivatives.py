@@ -25,7 +25,7 @@ from structgen.schemas.regex.tree import (
 
 
 def after(regex: Regex, text: str) -> Regex:
-    """What may follow `text`. Under `Both` or `Not` it can be empty without being `NOTHING`."""
+    """What may follow `text`. With `Both` or `Not`, it may match nothing yet not be `NOTHING`."""
     for character in text:
         regex = derivative(regex, ord(character))
     return regex

@@ -162,7 +162,7 @@ class _Parser(Scanner):
             self.flags = outer
             return body
         if found := self.scan(r"\?>|\?(\(\w+\))"):
-            self.exact = False  # atomic or conditional: some of the plain group's matches
+            self.exact = False  # atomic or conditional: it matches less than the plain group
             return choice(self._body(), EMPTY) if found[1] else self._body()
         found = self.scan(r"\?P?<(\w+)>")
         if not found and self.peek() == "?":

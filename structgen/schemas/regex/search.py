@@ -44,7 +44,7 @@ def _next_length(start: Regex, least: int, most: float) -> int | None:
     """The length of the shortest match within the bounds, by A* search, deepest first."""
     order = count()
     queue = [(max(start.shortest, least), 0, next(order), start)]
-    # Beyond `least`, coming to a state again by a longer way is of no use, so the search ends.
+    # Past `least` characters a state is visited once, by its shortest path, so the search ends.
     seen: set[tuple[Regex, int]] = set()
     deepest = 0
     while queue:

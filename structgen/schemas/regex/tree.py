@@ -16,7 +16,7 @@ from structgen.schemas.regex.ranges import EVERY, intersect, normalize
 
 
 class _Node:
-    """What every node knows about itself from birth, so that no question walks the tree.
+    """Facts that are computed when a node is built, so that asking for them never walks the tree.
 
     No match is shorter than `shortest` or longer than `longest`. Under `Both` and `Not` these
     are only bounds, but `nullable` (it matches "") is always exact. `size` counts the nodes of
@@ -150,7 +150,7 @@ def concat(*parts: Regex) -> Regex:
         if part.shortest == inf:
             return NOTHING
         for piece in part.parts if isinstance(part, Concat) else (part,):
-            # Beside "anything", what may be empty adds nothing.
+            # Next to `.*`, a part that may be empty changes nothing.
             if piece.nullable and row and row[-1] == ANYTHING:
                 continue
             if piece.nullable and piece == ANYTHING:
@@ -211,7 +211,7 @@ def repeat(part: Regex, least: int = 0, most: int | None = None) -> Regex:
     if most == 1 and (least == 1 or part.nullable):
         return part
     if isinstance(part, Repeat) and part.least <= 1:
-        # The inner counts leave no gaps, so the two repeats are one.
+        # Nested repeats merge if every total count is possible: (a{1,2}){1,3} is a{1,6}.
         total = None if most is None or part.most is None else most * part.most
         return repeat(part.part, least * part.least, total)
     return Repeat(part, 0 if part.nullable else least, most)

@@ -148,7 +148,7 @@ def _schema(given: object) -> Schema:
 
 
 def _first_words(text: str, most: int) -> str:
-    """With the spaces and line breaks between them as they are."""
+    """The first `most` words, with the spaces and line breaks between them unchanged."""
     end = 0
     for number, word in enumerate(_WORD.finditer(text)):
         if number == most:

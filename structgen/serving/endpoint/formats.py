@@ -20,7 +20,7 @@ def check_format(prompt_format: object) -> None:
 
 
 class PromptFormat:
-    """The format may spell control tokens. What is filled into it cannot."""
+    """Control tokens in the format count as such. Those in the input stay plain text."""
 
     def __init__(self, text: str, control_tokens: Collection[str]) -> None:
         self._text = text

@@ -1,4 +1,4 @@
-"""Who may ask: the holder of the key or, without one, no web page but the server's own."""
+"""Access control: the API key or, without one, a ban on requests from other sites' pages."""
 
 from __future__ import annotations
 
@@ -43,13 +43,13 @@ class Access:
         ):
             return None
         if scope["path"] == "/" and "text/html" in headers.get("accept", ""):
-            # An address bar cannot send a key. The page holds nothing of this server, and asks.
+            # A browser's address bar cannot send a key. This page holds no data, and asks for it.
             return HTMLResponse(self.playground, 401, _CHALLENGE)
         message = "The key is missing or wrong. Send it as `Authorization: Bearer KEY`."
         return Refusal(401, "invalid_api_key", message, headers=_CHALLENGE).response()
 
     def _refuse_other_sites(self, headers: Headers) -> Response | None:
-        """Any page in a browser can post to loopback, or point its own name there."""
+        """Any web page can post to localhost, or make its own host name resolve there."""
         host, origin = headers.get("host", "localhost"), headers.get("origin")
         if not (self.any_host or is_loopback(_hostname(host))):
             message = (

@@ -57,7 +57,7 @@ async def _refuse(request: Request, error: Exception) -> Response:
 
 
 def _answering_errors(app: ASGIApp) -> ASGIApp:
-    """Starlette would raise an unknown error again, and uvicorn would log what it quotes."""
+    """Answers unknown errors, or uvicorn would log their text, which may quote a document."""
 
     async def answer(scope: Scope, receive: Receive, send: Send) -> None:
         try:

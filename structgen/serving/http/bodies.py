@@ -17,7 +17,7 @@ _LINGER = 5.0
 
 
 class Uploads:
-    """A slow upload holds no place in the queue; all of them together hold bounded memory."""
+    """Reads bodies before they join the queue, with one memory limit for all uploads together."""
 
     def __init__(self, most_bytes: int, at_once: int) -> None:
         self._most = most_bytes
@@ -61,7 +61,7 @@ class Uploads:
 
 
 def body_only(receive: Receive) -> Receive:
-    """Past the end of the body, it does not wait for the client to leave."""
+    """Wraps `receive` so that, after the body, it does not wait for the client to leave."""
     ended = False
 
     async def next_piece() -> Message:

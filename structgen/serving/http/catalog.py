@@ -56,7 +56,7 @@ class Catalog:
                 "start the server with it as --schema.",
             )
         self._try("Compiling the schema", "schema", source, self._limits.output_tokens)
-        # Only these let the time of validation explode with the value.
+        # Only these keywords can make validation take exponential time.
         if _PATTERN.search(text) or (_REFERENCE.search(text) and _LOGIC.search(text)):
             return _Guarded(source, self._trials)
         return Schema(source)
@@ -94,7 +94,7 @@ class _Guarded(Schema):
         self._trials = trials
 
     def validate(self, text: str) -> Any:
-        # A hosted engine asks on its event loop, whether to retry, while all its requests wait.
+        # A hosted engine validates on its event loop, which blocks all its requests meanwhile.
         briefly = _is_on_event_loop()
         try:
             objection = self._trials.run("value", self.source, text, briefly=briefly)

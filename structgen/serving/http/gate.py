@@ -22,7 +22,7 @@ class Gate:
         self._app = app
         self._places = places
         self._taken = 0
-        self._usual_seconds = 1.0  # from arrival to answer, of late
+        self._usual_seconds = 1.0  # a moving average of the time from arrival to answer
         self._uploads = Uploads(body_bytes, places)
         metrics.in_flight.set_function(lambda: self._taken)
         metrics.places.set(places)
@@ -77,7 +77,7 @@ class Gate:
             answering.result()
 
     def _full(self) -> Refusal:
-        """By the time named, about a quarter of the places have turned over."""
+        """Asks to retry once about a quarter of the requests in the queue should have finished."""
         seconds = min(math.ceil(self._usual_seconds / 4) or 1, _LONGEST_RETRY)
         return Refusal(
             429,

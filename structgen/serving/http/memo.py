@@ -19,7 +19,7 @@ _KEPT = 64
 
 
 class Memo(Generic[T]):
-    """The latest results, by JSON data. A refused schema is remembered too: it cost the most."""
+    """An LRU cache keyed by JSON data. It keeps `SchemaError`s too, which cost the most to find."""
 
     def __init__(self) -> None:
         self._known: OrderedDict[bytes, Future[T]] = OrderedDict()

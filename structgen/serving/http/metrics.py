@@ -1,6 +1,6 @@
 """What the server tells its operator: Prometheus metrics, and a line of log for each request.
 
-Neither holds a word that a client chose.
+Neither contains any text that a client sent.
 """
 
 from __future__ import annotations
@@ -21,7 +21,7 @@ from structgen.serving.http.bodies import is_last
 from structgen.serving.http.errors import log
 
 CLIENT_LEFT = 499  # as nginx logs it
-LATE_STATUS = "structgen.status"  # in the scope: that of an error in a stream that began with 200
+LATE_STATUS = "structgen.status"  # scope key for the status of an error in mid-stream
 _SECONDS = (0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 25, 60, 120, 300)
 _POLLED = ("/health", "/metrics")
 

@@ -76,7 +76,7 @@ class _Connection(H11Protocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        transport.set_write_buffer_limits(0)  # even a few unsent bytes keep it from closing
+        transport.set_write_buffer_limits(0)  # so that any unsent byte calls pause_writing
         self._close_when_idle()
 
     def data_received(self, data: bytes) -> None:
@@ -98,11 +98,11 @@ class _Connection(H11Protocol):
             timer.cancel()
 
     def _should_upgrade(self) -> bool:
-        """Java's client and curl offer HTTP/2, and uvicorn would advise installing WebSockets."""
+        """Never: Java and curl offer HTTP/2, and uvicorn would log advice to install WebSockets."""
         return False
 
     def _close_when_idle(self) -> None:
-        """uvicorn's own timer runs only from an answer to the next byte."""
+        """uvicorn's idle timer starts only after an answer, and any byte stops it. Restart it."""
         is_idle = self.cycle is None or self.cycle.response_complete
         if is_idle and self.timeout_keep_alive_task is None:
             close = self.timeout_keep_alive_handler

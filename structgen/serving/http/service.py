@@ -50,7 +50,7 @@ class Service:
 
     @asynccontextmanager
     async def started(self, begin: Callable[[], C]) -> AsyncIterator[C]:
-        """What `begin` starts is cancelled afterwards, even if the client left meanwhile."""
+        """Runs `begin` on a thread. Its job is cancelled on exit, even if it starts later."""
         beginning = self._threads.submit(begin)
         try:
             yield await asyncio.wrap_future(beginning)
@@ -102,7 +102,7 @@ class Pieces:
             self._loop.call_soon_threadsafe(self._queue.put_nowait, piece)
 
     async def __aiter__(self) -> AsyncIterator[list[str]]:
-        """All that has come since the last time, so that a slow reader gets fewer events."""
+        """Yields all waiting pieces at once, so that a slow reader gets fewer events."""
         ended = False
         while not ended:
             come = [await self._queue.get()]

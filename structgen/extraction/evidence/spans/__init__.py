@@ -1,6 +1,6 @@
 """Where the fields of a value stand in the document.
 
-`mentions` lists the places that could state a value; `choosing` gives each field one, or none.
+`mentions` lists the places that could state a value; `assignment` gives each field one, or none.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Give each field the likeliest of its places, or none.
 
 Each place has a cost. Fields with one place go first and anchor their neighbours; then come
-those with a clear favourite, and last the rest. A bare number that is still torn gets no place.
+those with a clear favourite, and last the rest. A small number that is still tied gets no place.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ _CLEAR_LEAD = 1.0
 _NEAR_CUE = 0.45  # at most two words away
 _NEIGHBOURS = 8  # fields on either side that count as near
 _SHORTLIST = 4  # places on either side of a neighbour; all of them would take quadratic time
-_CROWD = 16  # fields with one value, as in a large map, that may each weigh all its places
+_CROWD = 16  # above this many fields and places for one value, try only places near a name
 _NEXT_WORD = re.compile(r" ?([^\W\d_]+)")
 
 
@@ -38,7 +38,7 @@ class _Pool:
     """The places that are open to one value of one field, and the list items that want them."""
 
     places: list[Place] = field(default_factory=list)
-    costs: dict[Place, float] = field(default_factory=dict)  # what no other choice changes
+    costs: dict[Place, float] = field(default_factory=dict)  # before other fields are placed
     cues: dict[Place, float] = field(default_factory=dict)
     cheapest: list[Place] = field(default_factory=list)
     members: list[int] = field(default_factory=list)
@@ -108,7 +108,7 @@ class _Chooser:
         return pool
 
     def _is_other(self, place: Place) -> bool:
-        """Whether it is part of a name ("Apollo 11"), or counts what another field is for."""
+        """Whether a number is in a name ("Apollo 11"), or counts the subject of a null field."""
         outer = self._inside.get(place[:2])
         if outer is not None and self._document[outer.start : outer.end].istitle():
             return True
@@ -147,7 +147,7 @@ class _Chooser:
             self._take(index, close[0])  # the text says it twice
 
     def _is_lost(self, index: int, place: Place) -> bool:
-        """A bare number is not shared with another list item, or a field that it fits better."""
+        """Whether another item of this list, or a field with a better cue, has the place."""
         if (owner := self._owners.get(place[:2])) is None:
             return False
         mine, theirs = self._pools[index], self._pools[owner]

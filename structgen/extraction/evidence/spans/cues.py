@@ -14,7 +14,7 @@ _NAME_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*|\d+")
 _FILLERS = frozenset("a an and at by for has in is of on or per the to".split())  # noqa: SIM905
 _STEM = 5  # letters; enough to take "inspected" for "inspection"
 _BEFORE, _AFTER = 120, 30  # characters
-_IN_THE_SENTENCE = 0.2  # what a word is still worth, however far away
+_IN_THE_SENTENCE = 0.2  # the least that a name's word counts for within the same sentence
 _WORD = re.compile(r"\w+")
 _PAUSE = re.compile(r"[,;|，、]|\band\b")
 _STOP = re.compile(r"(?<![:\n])\n|(?<!\b[Nn]o)[.!?](?=\s)|。")
@@ -37,7 +37,7 @@ class Name:
         return any(stem in self._own for stem in _stems(word))
 
     def ends_with(self, word: str) -> bool:
-        """The last word says what a field is: `person_name` is a name, and counts no persons."""
+        """A name's last word is its subject: `person_name` is a name, and not a person."""
         return bool(self._own) and self._own[-1:] == _stems(word)
 
     def patterns(self) -> list[re.Pattern[str]]:
@@ -45,7 +45,7 @@ class Name:
         return [re.compile(_pattern(stem).pattern, re.I) for stem in dict.fromkeys(self._own)]
 
     def near(self, lowered: str, places: list[Place]) -> list[Place]:
-        """The few places around the rarest of its words, without a look at all the others."""
+        """A few places near the rarest word of the name, for when there are too many to score."""
         counts = {stem: count for stem in self._own if (count := lowered.count(stem))}
         if not counts:
             return places[:_FEW]
@@ -77,7 +77,7 @@ def name_of(field: Path) -> Name:
 
 
 def distance(document: str, one: Place, other: Place) -> int:
-    """In characters, with a toll for each clause, sentence or line that ends in between."""
+    """In characters, plus a penalty for each clause, sentence or line that ends in between."""
     start, end = min(one.end, other.end), max(one.start, other.start)
     if end - start > _FAR:
         return 2 * (end - start)

@@ -135,7 +135,7 @@ class Calendar:
             after = _DAY_AFTER.match(document, end)
             year = _YEAR_AFTER.match(document, end)
             if before and (before.start("day") in self.parts or (after and after["year"])):
-                before = None  # the end of an earlier date, or a number that is none of this one
+                before = None  # that number belongs to an earlier date, or to no date
             if before and (year or word[0] != "may"):
                 stated = int(year["year"] or year["short"]) if year else None
                 self._add_days(before, stated, month, before.start(), year.end() if year else end)

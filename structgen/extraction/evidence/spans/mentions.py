@@ -49,7 +49,7 @@ def _amount(leaf: Leaf) -> Decimal | None:
 
 
 class Mentions:
-    """Naming the `leaves` beforehand lets all their numbers be found in one reading."""
+    """Finds the places of values. Given the `leaves` up front, it finds all numbers in one pass."""
 
     def __init__(self, document: str, leaves: Sequence[Leaf] = ()) -> None:
         self.document = document

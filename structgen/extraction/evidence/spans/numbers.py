@@ -52,7 +52,7 @@ _FACTORS |= {"万": 10**4, "億": 10**8, "亿": 10**8}
 def numbers(
     document: str, parts: Mapping[int, tuple[int, Place]], wanted: Container[Decimal]
 ) -> Iterator[Reading]:
-    """`parts` are those of dates and times. `wanted` settles whether "2 150" is one number."""
+    """`parts` are the numbers in dates and times. `wanted` decides if "2 150" is one."""
     rest = list(document)
     for number, place in parts.values():
         rest[place.start : place.end] = "_" * (place.end - place.start)
@@ -91,7 +91,7 @@ def _read_digits(token: re.Match[str], point: str | None) -> Iterator[Reading]:
     by_point, by_comma = _parse(digits, "."), _parse(digits, ",")
     values = {value: 0.0 for value in (by_point, by_comma) if value is not None}
     if by_point is not None and by_comma is not None and by_point != by_comma:
-        # 1,249 or 1.249. Where nothing tells, the first is a thousand and the second either.
+        # Without a hint, "1,249" is 1249, and "1.249" may be either.
         if point is not None or "," in digits:
             values = {by_comma if point == "," else by_point: 0.0}
         else:
@@ -121,7 +121,7 @@ def _read_fraction(token: re.Match[str]) -> Iterator[Reading]:
 def _read_apart(
     document: str, token: re.Match[str], wanted: Container[Decimal], *, is_number: bool
 ) -> list[Reading]:
-    """Cells of a table or a list, as in "2 150.00" or "3,5,8", if each of them is asked for."""
+    """Reads "2 150.00" or "3,5,8" as separate numbers, if those are the values being looked for."""
     digits, (start, end) = token["digits"], token.span("digits")
     if " " in digits:
         mark = " "

@@ -11,13 +11,13 @@ from structgen.extraction.evidence.fields import Leaf
 class Place(NamedTuple):
     start: int
     end: int
-    doubt: float = 0.0  # 0 for the plain spelling; about 1 for each liberty taken in reading it
-    needs_cue: bool = False  # it means something else unless the field's name stands beside it
-    role: str | None = None  # it is part of something larger, and only for a field of this name
+    doubt: float = 0.0  # 0 for the exact spelling; about 1 more for each assumption in reading it
+    needs_cue: bool = False  # counts only if the field's name stands near it
+    role: str | None = None  # such as "hour" in a time: only for a field with this word in its name
 
 
 @dataclass(eq=False)
 class Claim:
     leaf: Leaf
     places: list[Place]  # in order; equal values share the list
-    bare: bool  # a small number or a letter: two occurrences are seldom about the same thing
+    bare: bool  # a small number or one letter, which often occurs by chance

@@ -22,7 +22,7 @@ _UNFOLDED = re.compile(r"\s{2,}|[^\S ]|[^\x00-\x7f][\u0300-\u036f]*")
 _JOINED_WORDS = re.compile(r"[^\W\d_][^\W_]*(?:[ _-][^\W_]+)*")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
-# Each matches at an edge of a place that is part of something larger.
+# Each matches at the edge of a place that is only part of a longer number or word.
 _INSIDE_NUMBER = re.compile(r"(?<=\d[.,:/⁄])\d|(?<=\d)[.,:/⁄]\d")
 _AFTER_MODIFIER = re.compile(r"(?<=(?<!\w)[-−])\d|(?<=\b[Nn]on-)\w")
 _INSIDE_WORD = re.compile(
@@ -41,7 +41,7 @@ def quote_places(document: str, quote: str) -> list[Place]:
 
 
 class FoldedText:
-    """A document without the differences that do not matter, and the way back to its offsets."""
+    """A document with case, spacing and typography normalised, and a map back to its offsets."""
 
     def __init__(self, document: str) -> None:
         self._document = document

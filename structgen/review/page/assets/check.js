@@ -24,7 +24,7 @@ class Check {
     return [{ pointer, message: mismatch(options, value), isConstant }];
   }
 
-  /** Null if the value is of another kind altogether. */
+  /** The problems of `value` under one shape; null if it has another JSON type. */
   against(shape, value, pointer) {
     const here = (...messages) => messages.filter(Boolean).map((message) => ({ pointer, message }));
     switch (shape.type) {
@@ -88,7 +88,7 @@ class Check {
   }
 }
 
-/** How far a value is from an option. A wrong constant is most likely the tag of another one. */
+/** How badly a value fits a union's option. A wrong constant is likely another option's tag. */
 const distance = (problems) => problems.reduce((sum, each) => sum + (each.isConstant ? 100 : 1), 0);
 
 function sizeProblem({ least, most }, size, unit) {

@@ -23,7 +23,7 @@ class Correcting {
     for (const place of [value.root, byId("inspector"), byId("use-here")]) {
       place.addEventListener("mousedown", (event) => text.selection() && event.preventDefault());
     }
-    // Ending an edit moves the rows, so that waits until the click has found its row.
+    // Closing the editor moves the rows, so keep it open until the click has reached its row.
     value.root.addEventListener("mousedown", (event) => {
       if (openEditor() && !event.target.closest(".editor")) event.preventDefault();
     });
@@ -57,7 +57,7 @@ class Correcting {
     return Boolean(row) && isEditedInPlace(row);
   }
 
-  /** The editor takes the focus, and with it the key that is being pressed. */
+  /** Opens the editor, which takes the focus and so receives the key that is being pressed. */
   typeOver(typed) {
     this.edit(this.review.panes.activeRow, typed);
   }

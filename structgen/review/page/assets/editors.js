@@ -41,7 +41,7 @@ function editInPlace(rowElement, row, rules, { typed, onCommit, onClose }) {
     close({ keep: isEnter, refocus: true });
   };
   if (choices) onPicked(input, () => close({ keep: true, refocus: true }));
-  // A look at another window blurs the editor too, but the typing goes on afterwards.
+  // Switching to another window also fires `blur`, but must not close the editor.
   input.onblur = () => document.activeElement === input || close({ keep: true });
   window.onpagehide = () => close({ keep: true });
   input.focus();

@@ -59,7 +59,7 @@ class Filters {
       ),
     );
     search.oninput = status.onchange = field.onchange = onChange;
-    // With the focus, a list would take the next "c" for "corrected".
+    // A select that kept the focus would take the next shortcut key as a choice of option.
     for (const select of [status, field]) onPicked(select, () => select.blur());
   }
 

@@ -41,7 +41,7 @@ function fitsNumber(rules, shape, text) {
   );
 }
 
-/** Both truly, and as each validator divides. */
+/** Whether it is a multiple, both exactly and by each validator's floating-point test. */
 function divides(shape, text) {
   if (!shape.step) return true;
   const [numerator, denominator] = shape.step.map(BigInt);

@@ -11,7 +11,7 @@ class Review {
   constructor({ title, schema, records }) {
     this.title = title;
     this.rules = new Rules(schema.rules);
-    // Drawing could take an open editor away, so that draws when it closes.
+    // Redrawing could remove an open editor, which redraws by itself when it closes.
     this.store = new Store(() => openEditor() || this.draw());
     this.records = records.map((data) => new ReviewRecord(data, this.rules, this.store));
     this.record = null;

@@ -1,8 +1,8 @@
-// A record's rows: its value as it stands, with the evidence of whatever is still the model's own.
+// A record's rows: its current value, with evidence for the parts that were not corrected.
 
 function rowsOf(record) {
   const { rules, picks } = record;
-  // The blanks of a failed record are no mistakes until somebody starts on them.
+  // A failed record's empty fields show no errors until the reviewer starts to fill them in.
   const isBlank = record.status === "failed" && !record.correction;
   const problems = new Map(
     isBlank ? [] : record.problems.map((each) => [each.pointer, each.message]),
@@ -79,7 +79,7 @@ function changeOf({ value, parent }, origin, isOwn) {
   return { verb: "had", before: counted(before, Array.isArray(value) ? "item" : "key") };
 }
 
-/** By index or key. Items move when one before them is removed, so they are told by content. */
+/** Maps each child to its original in the model's answer. Items can move, so match by content. */
 function originsIn(value, origin) {
   const originAt = ([step, child]) => ({ value: child, pointer: pointerTo(origin.pointer, step) });
   const earlier = childrenOf(origin?.value);

@@ -24,7 +24,7 @@ class Store {
     this.unsaved = new Map([[key, item], ...this.unsaved].filter((each) => !this.save(...each)));
   }
 
-  /** Never onto another item. */
+  /** Moves an item to another key, unless that key has one already. */
   move(from, to) {
     const item = this.read(from);
     if (item !== null && this.read(to) === null && this.save(to, item)) this.save(from, null);

@@ -41,7 +41,7 @@ function numberIn(text, shape, isSelected) {
   return shape.quoted ? digits : new JsonNumber(digits);
 }
 
-/** 1,234.5 and 1.234,5 and 1 234,5. Alone, a comma before three digits groups, and a point does not. */
+/** Reads 1,234.5 and 1.234,5 and 1 234,5. "1,234" is 1234, but "1.234" is a decimal. */
 function withoutGrouping(text, isInteger) {
   const groupers = isInteger || !/^[^.,]*\.\d+$/.test(text) ? ",.'’ \xa0\u202f" : ",'’ \xa0\u202f";
   const grouped = new RegExp(

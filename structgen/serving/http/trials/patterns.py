@@ -28,7 +28,7 @@ def check_patterns(schema: Any) -> None:
 
 
 def cost(regex: Regex, *, nested: bool = False) -> int:
-    """A lone `[a-z]{1,5000}` is only a counter. Inside another count, the two multiply."""
+    """`[a-z]{1,5000}` alone is cheap. Inside another counted repeat, the counts multiply."""
     match regex:
         case Chars():
             return 1

@@ -25,12 +25,12 @@ _EVERY_BYTE = [b"", *(bytes([byte]) for byte in range(256))]
 
 class Trials:
     def __init__(self, engine: Engine, seconds: float) -> None:
-        pieces, eos = _EVERY_BYTE, [0]  # the masks of another server are its own affair
+        pieces, eos = _EVERY_BYTE, [0]  # a hosted engine has no vocabulary here to try
         if isinstance(engine, LocalEngine):
             vocabulary = engine.tokenizer.vocabulary
             pieces, eos = vocabulary.token_bytes, list(vocabulary.eos)
         self._setting = (pieces, eos)
-        # Costly trials queue among themselves, and cheap ones pass them.
+        # A trial first gets a short time limit. Only those that exceed it queue for the full one.
         self._lanes = [
             (threading.BoundedSemaphore(_SHORT_AT_ONCE), _FIRST_TRY * seconds),
             (threading.BoundedSemaphore(_LONG_AT_ONCE), seconds),
@@ -87,7 +87,7 @@ class Trials:
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                # A fork copies no threads.
+                # The worker forks, and a thread pool would not survive that.
                 env=child_environment() | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,  # Ctrl-C is for the server to handle
             )

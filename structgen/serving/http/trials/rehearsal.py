@@ -31,7 +31,7 @@ class Rehearsal:
         self._random = random.Random(0)
 
     def warm_up(self) -> None:
-        """Imports and tables, which no trial should be charged for."""
+        """Loads modules and tables once, so that they do not count towards any trial's time."""
         logging.disable()
         text = {"type": "string", "pattern": r"^\w\d\s."}
         self.schema({"type": "object", "properties": {"a": text}, "required": ["a"]}, 100)

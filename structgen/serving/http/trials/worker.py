@@ -15,7 +15,7 @@ from structgen.errors import StructgenError
 from structgen.filters.vocabulary import Vocabulary
 from structgen.serving.http.trials.rehearsal import Rehearsal
 
-_NICE = 5  # behind the model, but not so far that a refusal takes long
+_NICE = 5  # a lower priority than the model's, yet high enough to refuse promptly
 
 
 def main() -> None:

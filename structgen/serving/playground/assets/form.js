@@ -18,7 +18,7 @@ class RequestForm {
     this.fill();
   }
 
-  /** The server's own schemas come first, and are chosen unless work has begun. */
+  /** Lists the server's schemas first, and selects one unless the user has changed the form. */
   addNamed(named) {
     if (!named.length) return;
     const isUntouched = this.samples[0].selected && this.text.value === this.samples[0].sampleText;
@@ -54,7 +54,7 @@ class RequestForm {
 
   readSchema() {
     const [chosen] = this.choice.selectedOptions;
-    // By name it keeps its Python validators.
+    // A server's schema is sent by name, so that its Python validators still run.
     if (chosen.isNamed) return chosen.value;
     if (!this.schema.value.trim())
       throw this.problem(this.schema, "There is no schema. Pick or paste one.");

@@ -78,7 +78,7 @@ class Playground {
   }
 }
 
-/** A span that is not known yet is no sign that the value is not in the text. */
+/** While the value streams, a field without a span is not yet marked "not in text". */
 function rowsIn(data, isFinal) {
   return placesOf(data.get("value")).map((place) => {
     const evidence = JSON.parse(writeJson(data.get("fields").get(place.pointer) ?? null));

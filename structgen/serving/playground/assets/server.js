@@ -53,7 +53,7 @@ async function errorOf(response) {
   return new ServerError(wait ? `${message} (Retry after ${counted(wait, "second")}.)` : message);
 }
 
-/** A proxy in between may answer with anything. */
+/** The error message in a response, if it has one: a proxy may answer with anything. */
 function complaintIn(body) {
   try {
     return JSON.parse(body).error.message;
