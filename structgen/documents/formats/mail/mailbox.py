@@ -6,6 +6,7 @@ Python's `mailbox` needs a path, and starts a new message at any line that begin
 from __future__ import annotations
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
 
@@ -41,15 +42,9 @@ def messages(file: File) -> Iterator[bytes]:
 
 
 def _lines(file: File) -> Iterator[bytes]:
-    stream, encoding = file.binary(), file.encoding or ""
-    is_wide = encoding.startswith(WIDE)
-    decode = codecs.getincrementaldecoder(encoding if is_wide else "utf-8")(ESCAPE).decode
-    rest = b""
-    while block := stream.read(limits.MIB):
-        block = decode(block).encode(errors="replace") if is_wide else block
-        *whole, rest = (rest + block).splitlines(keepends=True) or [b""]
-        yield from whole
-        if len(rest) > _LONGEST_LINE:
-            yield rest
-            rest = b""
-    yield rest
+    """In UTF-8 if the file is in UTF-16 or UTF-32; otherwise the bytes are as they stand."""
+    is_wide = (file.encoding or "").startswith(WIDE)
+    source, target = (file.encoding, "utf-8") if is_wide else ("latin-1", "latin-1")
+    with io.TextIOWrapper(file.binary(), source, ESCAPE, newline="") as text:
+        while line := text.readline(_LONGEST_LINE):
+            yield line.encode(target, "replace")
