@@ -56,15 +56,16 @@ def test_a_few_letters_of_windows_1252(read, text, caplog):
     assert caplog.messages == ["a.txt is not UTF-8, so it is read as Windows-1252."]
 
 
-def test_a_mix_of_encodings_is_refused_not_garbled(read):
+@pytest.mark.parametrize("text", ["Zoë née ", "£5 for "])
+def test_a_mix_of_encodings_is_refused_not_garbled(read, text):
     with pytest.raises(InputError, match="not valid utf-8"):
-        read("a.txt", "Zoë née ".encode() + b"O\x92Hara")
+        read("a.txt", text.encode() + b"O\x92Hara")
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_a_stray_nul_makes_neither_binary_nor_utf_16(read, encoding):
-    text = "Zoë runs a cafe in Bern.\n\0 She is 36."
-    assert read("a.txt", text.encode(encoding))[0].text == text
+    for text in ("Zoë runs a cafe in Bern.\n\0 She is 36.", "Zoë runs a café in Bern.\0\n" * 9):
+        assert read("a.txt", text.encode(encoding))[0].text == text
 
 
 def test_a_log_with_colours_and_page_breaks_is_text(read):

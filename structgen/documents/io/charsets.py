@@ -11,6 +11,8 @@ import webencodings  # type: ignore[import-untyped]
 from structgen.documents.io.decoding import SURROGATES, detect_encoding
 from structgen.documents.io.files import in_memory
 
+# Programs write more characters under these labels than webencodings' codecs have.
+_WIDER = {"gb2312": "gb18030", "gbk": "gb18030", "big5": "cp950", "iso-2022-jp": "iso2022_jp_ext"}
 _NO_CHARSETS = ("idna", "punycode", "unicode-escape", "raw-unicode-escape", "undefined")
 _LINE_END = re.compile("\r\n?")
 
@@ -25,7 +27,7 @@ def decode_declared(data: bytes, label: str | None, place: str, stated: str | No
         if found.startswith("utf"):
             return _LINE_END.sub("\n", data.decode(found))
     with suppress(ValueError, LookupError):
-        codec = _codec(label or "")
+        codec = _WIDER.get((label or "").lower()) or _codec(label or "")
         # Bytes that are not plainly Unicode cannot be so just because the label says it.
         if not codec.startswith(("utf-8", "utf-16", "utf-32", *_NO_CHARSETS)):
             text = data.decode(codec, "strict" if stated else "replace")

@@ -11,14 +11,15 @@ ESCAPE = "structgen.escape"  # as "surrogateescape", but also for bytes below 12
 SURROGATES = re.compile("[\ud800-\udfff]")
 WIDE = ("utf-16", "utf-32")  # the encodings in which ASCII letters take several bytes
 
+_UNMARKED = ("utf-16-le", "utf-16-be")  # without a byte order mark
 # Given more to choose from, chardet takes short Western texts for Cyrillic or Thai.
-_CANDIDATES = ("utf-8", "utf-8-sig", *WIDE, "utf-16-le", "utf-16-be", "cp1252")
+_CANDIDATES = ("utf-8", "utf-8-sig", *WIDE, *_UNMARKED, "cp1252")
 _CONTROLS = re.compile("[\x00-\x06\x0e-\x19\x1c-\x1f]")  # not tab, line ends, ESC or Ctrl-Z
 _CONTROL_SHARE = 0.05
 # Western text has its accents among plain letters; other scripts fill whole words with them.
 _BEYOND_ASCII = re.compile("[^\0-\x7f\xa0]")
 _FOREIGN_WORD = re.compile(rf"({_BEYOND_ASCII.pattern})(?!\1\1){_BEYOND_ASCII.pattern}{{3,}}")
-_MISREAD_UTF_8 = re.compile("Ã[¡-º¼]|â€")
+_MISREAD_UTF_8 = re.compile("Ã[¡-º¼]|Â[¡-¿]|â€")  # accents, signs and curly quotes
 
 
 def _escape(error: UnicodeError) -> tuple[str, int]:
@@ -45,7 +46,11 @@ def detect_encoding(data: bytes) -> str:
         return ""
     import chardet
 
-    return chardet.detect(data, include_encodings=_CANDIDATES, compat_names=False)["encoding"] or ""
+    found = chardet.detect(data, include_encodings=_CANDIDATES, compat_names=False)["encoding"]
+    # A NUL after each value, as fixed-width exports have, passes with chardet for unmarked UTF-16.
+    if found in _UNMARKED and not is_binary(data[:4096].decode("latin-1")):
+        return ""
+    return found or ""
 
 
 def is_binary(text: str) -> bool:
