@@ -25,9 +25,17 @@ def test_pairs_mappings_and_rows_already_read():
     assert list(labelled_rows(rows)) == rows
 
 
-@pytest.mark.parametrize("rows", [["a"], [(1, 2)], {"text": "a", "expected": 1}, 3])
-def test_anything_else_is_refused(rows):
-    with pytest.raises(InputError):
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        (["a"], "Use a .text, value. pair"),
+        ([(1, 2)], "Make it a string"),
+        ({"text": "a", "expected": 1}, "Pass a list"),
+        (3, "Pass a list"),
+    ],
+)
+def test_anything_else_is_refused(rows, words):
+    with pytest.raises(InputError, match=words):
         list(labelled_rows(rows))
 
 

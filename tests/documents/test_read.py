@@ -189,7 +189,7 @@ def as_csv(rows):
 )
 def test_memory_does_not_grow_with_the_rows(name, spell):
     peaks = []
-    for count in (500, 1500):
+    for count in (450, 600):  # past the 2 MB or so that are read ahead to tell the layout
         Path(name).write_text(spell([{"text": "Ada is 36. " * 500}] * count))
         tracemalloc.start()
         try:

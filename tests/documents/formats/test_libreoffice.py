@@ -1,7 +1,5 @@
 """One document as LibreOffice saves it: the copies in samples/, and fresh ones."""
 
-import subprocess
-
 import pytest
 
 from tests.support.documents import SAMPLES, documents
@@ -43,9 +41,8 @@ def test_saved_copies(extension):
 
 
 @pytest.mark.heavy
-def test_fresh_copies(tmp_path):
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    for extension in FORMATS:
-        command = ["soffice", profile, "--headless", "--convert-to", extension]
-        subprocess.run([*command, SAMPLES / "agreement.fodt"], cwd=tmp_path, check=True)
-        check(tmp_path / f"agreement.{extension}")
+@pytest.mark.parametrize("extension", FORMATS)
+def test_fresh_copies(libreoffice, tmp_path, monkeypatch, extension):
+    monkeypatch.chdir(tmp_path)
+    libreoffice(SAMPLES / "agreement.fodt", extension)
+    check(tmp_path / f"agreement.{extension}")

@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from structgen.documents.formats.pdf import process
+from structgen.documents.io import limits
 from structgen.errors import InputError
 from tests.support.documents import PICTURE, SAMPLES, column, documents, pdf, shown, text_of
 
@@ -242,25 +243,38 @@ def test_a_reader_that_was_killed_is_replaced():
     assert text_of("a.pdf", HELLO) == "Hello"
 
 
-@pytest.mark.heavy
-def test_a_page_that_unpacks_to_gigabytes_costs_one_document():
+@pytest.fixture
+def lower_limit(monkeypatch):
+    """Sets a limit here and in a fresh reader process."""
+
+    def lower(name, value):
+        start = subprocess.Popen
+        program = (
+            f"from structgen.documents.io import limits; limits.{name} = {value};"
+            "from structgen.documents.formats.pdf.worker import main; main()"
+        )
+        monkeypatch.setattr(limits, name, value)
+        monkeypatch.setattr(
+            subprocess, "Popen", lambda _, **given: start([sys.executable, "-c", program], **given)
+        )
+
+    monkeypatch.setattr(process, "_workers", workers := {})
+    yield lower
+    for worker in workers.values():
+        worker.stop()
+
+
+def test_a_page_that_unpacks_to_gigabytes_costs_one_document(lower_limit):
+    lower_limit("MAX_PDF_MEMORY", 64 * limits.MIB)
     packer = zlib.compressobj(9)
     block = packer.compress(b" " * 2**24) + packer.flush(zlib.Z_FULL_FLUSH)
     bomb = (block + block[2:] * 200).decode("latin-1")
-    with pytest.raises(InputError, match="too large: unpacked, it passes the limit of 768 MiB"):
+    with pytest.raises(InputError, match="too large: unpacked, it passes the limit of 64 MiB"):
         read(bomb, stream="/Filter/FlateDecode")
     assert text_of("a.pdf", HELLO) == "Hello"
 
 
-def test_the_reader_stops_at_the_limit_of_time(monkeypatch):
-    start = subprocess.Popen
-    program = (
-        "from structgen.documents.io import limits; limits.MAX_PDF_SECONDS_A_PAGE = 0;"
-        "from structgen.documents.formats.pdf.worker import main; main()"
-    )
-    monkeypatch.setattr(process, "_workers", {})
-    monkeypatch.setattr(
-        subprocess, "Popen", lambda _, **given: start([sys.executable, "-c", program], **given)
-    )
+def test_the_reader_stops_at_the_limit_of_time(lower_limit):
+    lower_limit("MAX_PDF_SECONDS_A_PAGE", 0)
     with pytest.raises(InputError, match="too complex: reading it passes the limit of time"):
         read(column(72, 700, [PROSE] * 2000))

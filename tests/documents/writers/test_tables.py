@@ -2,7 +2,6 @@ import csv
 import datetime as dt
 import io
 import json
-import subprocess
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
@@ -137,16 +136,15 @@ def test_cells(schema, value, cell):
 
 
 @pytest.mark.heavy
-def test_libreoffice_finds_numbers_and_no_formula(tmp_path):
+def test_libreoffice_finds_numbers_and_no_formula(libreoffice, tmp_path, monkeypatch):
     import openpyxl
 
     schema = strings("=2+2")
     schema["properties"]["n"] = {"type": "number"}
     records = [record({"=2+2": text, "n": -1.5}, id=text) for text in [*FORMULAS, "a;=1"]]
     (tmp_path / "out.csv").write_bytes(written("csv", schema, records) + b"=1+1\n")
-    command = ["soffice", f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}", "--headless"]
-    command += ["--infilter=CSV:44/59/9,34,76,1", "--convert-to", "xlsx", "out.csv"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=300)
+    monkeypatch.chdir(tmp_path)
+    libreoffice("out.csv", "xlsx", "--infilter=CSV:44/59/9,34,76,1")
     *rows, unescaped = openpyxl.load_workbook(tmp_path / "out.xlsx").active.iter_rows()
     assert unescaped[0].data_type == "f"
     assert [cell.value for row in rows for cell in row if cell.data_type == "f"] == []

@@ -1,6 +1,5 @@
 """One table, as other programs save it. LibreOffice made samples/orders.xlsx from the .fods."""
 
-import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -64,13 +63,10 @@ def test_the_zero_that_xlsxwriter_stores_for_a_formula_is_no_text(read):
     assert plain.text == "b"
 
 
-@pytest.fixture(scope="module")
-def convert(tmp_path_factory):
-    profile = f"-env:UserInstallation={tmp_path_factory.mktemp('profile').as_uri()}"
-
+@pytest.fixture
+def convert(libreoffice):
     def convert(target):
-        command = ["soffice", profile, "--headless", "--convert-to", target]
-        subprocess.run([*command, SAMPLES / "orders.fods"], check=True, capture_output=True)
+        libreoffice(SAMPLES / "orders.fods", target)
         return f"orders.{target.partition(':')[0]}"
 
     return convert
