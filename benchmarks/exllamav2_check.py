@@ -14,6 +14,7 @@ import torch
 import structgen
 from structgen.engines.backends.torch.pretrained.assembly import assemble
 from structgen.engines.request import Request
+from structgen.extraction.generative.weighing import Weighing
 from structgen.filters import SchemaFilter
 
 _CLOSE = 0.1  # in the logarithm of a probability; float16 rounds by about a tenth of that
@@ -71,7 +72,9 @@ def _probabilities_agree(engine: Any, exact: Any, texts: list[str]) -> bool:
     """Those of a forced text, after prompts that share pages, so that no close call can differ."""
     forced = (SchemaFilter({"const": texts[0]}),)
     shared = " ".join(texts[:1] * 12)
-    requests = [Request(f"{shared} {text}", forced, 512, prior=lambda _: 1.0) for text in texts]
+    requests = [
+        Request(f"{shared} {text}", forced, 512, policy=Weighing(lambda _: 1.0)) for text in texts
+    ]
     ours, theirs = (
         torch.tensor([[s.probability for s in future.result().scores] for future in futures]).log()
         for futures in (engine.submit(requests), exact.submit(requests))

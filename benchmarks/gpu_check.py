@@ -25,7 +25,7 @@ import structgen
 from benchmarks import exllamav2_check
 from structgen.engines.backends.torch.hardware import pick_device, pick_dtype
 from structgen.engines.backends.torch.pretrained.assembly import assemble
-from structgen.engines.decoding.backend import Feed
+from structgen.engines.decoding.backend import Feed, Masks
 from structgen.engines.decoding.engine import TokenEngine
 from structgen.testing.pretend import small_tokenizer
 
@@ -142,8 +142,8 @@ def logit_errors(
     seen: list[tuple[list[int], torch.Tensor]] = []
     compute = backend.logits
 
-    def record(feeds: list[Feed]) -> torch.Tensor:
-        logits: torch.Tensor = compute(feeds)
+    def record(rows: torch.Tensor, feeds: list[Feed], masks: Masks) -> torch.Tensor:
+        logits: torch.Tensor = compute(rows, feeds, masks)
         contexts = [feed.tokens[: each.index + 1] for feed in feeds for each in feed.decisions]
         seen.extend(zip(contexts, logits.float(), strict=True))
         return logits

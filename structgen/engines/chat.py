@@ -6,16 +6,14 @@ import logging
 import weakref
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
+from structgen.engines.core import EngineCore
 from structgen.engines.options import GenerateOptions, make_requests
 from structgen.engines.request import Completion, Message, Prompt, Request
 from structgen.engines.streaming import Stream
 from structgen.errors import InputError, OptionError
 from structgen.filters import SchemaFilter
-
-if TYPE_CHECKING:
-    from structgen.engines.engine import Engine
 
 Capability: TypeAlias = Literal["chat", "completion", "infilling", "python"]
 
@@ -49,7 +47,7 @@ class Framing:
     """Makes the request for a text. Building it refuses what the engine or the model cannot do."""
 
     def __init__(
-        self, engine: Engine, system: str | None, capability: str, options: GenerateOptions
+        self, engine: EngineCore, system: str | None, capability: str, options: GenerateOptions
     ) -> None:
         check_capability(capability, system)
         if not isinstance(options.get("negative_prompt"), str | None):
@@ -108,7 +106,7 @@ class Chat:
 
     def __init__(
         self,
-        engine: Engine,
+        engine: EngineCore,
         system: str | None,
         capability: str,
         options: GenerateOptions,
@@ -224,7 +222,7 @@ def _after_system(system: str | None, turns: Sequence[Message]) -> list[Message]
     return [*first, *(turn.copy() for turn in turns)]
 
 
-def _lacks_template(engine: Engine) -> bool:
+def _lacks_template(engine: EngineCore) -> bool:
     from structgen.engines.models.templates import plain_template
     from structgen.engines.models.tokenizer import Tokenizer
 
@@ -234,7 +232,7 @@ def _lacks_template(engine: Engine) -> bool:
     return tokenizer.encode(probe) == tokenizer.encode(plain_template(probe))
 
 
-def _infilling_marks(engine: Engine) -> tuple[str, ...]:
+def _infilling_marks(engine: EngineCore) -> tuple[str, ...]:
     for marks in _INFILLING:
         if all(mark in engine.control_tokens for mark in marks):
             return marks

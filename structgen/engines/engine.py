@@ -1,57 +1,21 @@
-"""The interface of every engine: prompts and filters in, text out."""
+"""The calls that every engine offers to users: `generate`, `stream` and `chat`."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from concurrent.futures import Future
-from types import MappingProxyType, TracebackType
+from types import TracebackType
 from typing import Any, NoReturn, Self, Unpack, overload
 
 from structgen.engines.chat import Capability, Chat
-from structgen.engines.features import Feature, check_supported
+from structgen.engines.core import EngineCore
 from structgen.engines.options import GenerateOptions, is_one_prompt, make_requests
-from structgen.engines.request import Completion, Message, Prompt, Request
+from structgen.engines.request import Message, Prompt, Request
 from structgen.engines.streaming import Stream
 from structgen.errors import InputError, OptionError
-from structgen.filters import Filter
 
 
-class Engine(ABC):
+class Engine(EngineCore):
     """A loaded model. Any number of threads may use it; their requests share its batches."""
-
-    name: str
-    kind: str  # as `load` calls it
-    features: frozenset[Feature]
-    context_length: int
-    batch_size: int
-    control_tokens: Mapping[str, int] = MappingProxyType({})  # those that a prompt can spell
-
-    def submit(self, requests: Sequence[Request]) -> list[Future[Completion]]:
-        """Start all the requests, or raise and start none. Cancelling a future frees its place."""
-        self.check(requests)
-        return self._start(requests)
-
-    def check(self, requests: Sequence[Request]) -> None:
-        """Refuse what this engine does not support."""
-        for request in requests:
-            check_supported(request, self.features, self.kind)
-
-    @abstractmethod
-    def _start(self, requests: Sequence[Request]) -> list[Future[Completion]]:
-        """`submit`, for requests that ask only for what is among the `features`."""
-
-    @abstractmethod
-    def count_tokens(self, prompt: Prompt) -> int:
-        """How much of the context `prompt` takes."""
-
-    @abstractmethod
-    def minimum_tokens(self, filters: Sequence[Filter]) -> int:
-        """The smallest budget in which `filters` can be satisfied."""
-
-    @abstractmethod
-    def close(self) -> None:
-        """Stop for good. Unfinished requests fail."""
 
     def __enter__(self) -> Self:
         return self

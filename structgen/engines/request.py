@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
+from structgen.engines.policy import Policy
 from structgen.engines.sampling import GREEDY, Sampling
 from structgen.errors import BudgetError, InputError, OptionError
 from structgen.filters import Filter
-from structgen.schemas.partial import Partial
-from structgen.schemas.scanned import Value
 
 
 class Message(TypedDict):
@@ -22,11 +21,6 @@ class Message(TypedDict):
 
 # A string is continued as it stands; messages go through the model's chat template.
 Prompt: TypeAlias = str | Sequence[Message]
-# How much likelier than the model thinks a finished string, number or boolean is to be right.
-Prior: TypeAlias = Callable[[Value], float]
-# How the string being written would go on to what the source states (`?` is any byte), and how much
-# likelier than the model thinks that is.
-Stated: TypeAlias = Callable[[Partial], tuple[Sequence[bytes], float]]
 Ending: TypeAlias = Literal["complete", "stop", "budget", "context", "loop"]
 
 
@@ -42,8 +36,8 @@ class Request:
     stop_tokens: frozenset[int] = frozenset()
     shared_messages: int = 0  # how many of the first messages other requests will have too
     source: str | None = None  # the text that the answer is drawn from; by default the prompt
-    prior: Prior | None = None  # makes it an extraction: decisions are weighed, values scored
-    stated: Stated | None = None  # for strings that the grammar spells otherwise than the source
+    policy: Policy | None = None  # steers greedy decisions, and asks for scores
+    caller_validates: bool = False  # so a hosted engine neither validates nor asks again
     on_text: Callable[[str], object] | None = None  # gets each new piece, on the engine's thread
     truncate_prompt: bool = False  # drop the start of a prompt that is too long
     negative_prompt: Prompt | None = None

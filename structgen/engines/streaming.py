@@ -5,18 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
+from structgen.engines.core import EngineCore
 from structgen.engines.request import Completion, Request
-
-if TYPE_CHECKING:
-    from structgen.engines.engine import Engine
 
 
 class Stream:
     """Leaving its `with` block frees the sequence."""
 
-    def __init__(self, engine: Engine, request: Request) -> None:
+    def __init__(self, engine: EngineCore, request: Request) -> None:
         pieces: SimpleQueue[str | None] = SimpleQueue()
         self._pieces = pieces
         (self._future,) = engine.submit([replace(request, on_text=pieces.put)])

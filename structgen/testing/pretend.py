@@ -14,11 +14,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from structgen.engines import Engine
-from structgen.engines.decoding.backend import Backend, Feed, Limits, Pick
+from structgen.engines.decoding.backend import Backend, Decision, Feed, Limits, Masks
 from structgen.engines.decoding.engine import TokenEngine
 from structgen.engines.decoding.host_sampler import choose
 from structgen.engines.models.tokenizer import Tokenizer
+from structgen.engines.policy import Pick
 from structgen.engines.request import Request
+from structgen.filters.masks import Mask
 from structgen.filters.vocabulary import Vocabulary
 
 # From a request, its prompt's tokens and the tokens generated so far, to the next token's logits.
@@ -33,17 +35,20 @@ class FunctionBackend(Backend):
     def __init__(self, logits: Logits, limits: Limits = LIMITS) -> None:
         self.limits = limits
         self._logits = logits
+        self._launched: list[Feed] = []
 
-    def run(self, feeds: list[Feed]) -> list[list[Pick]]:
-        return [self._answer(feed) for feed in feeds]
+    def launch(self, feeds: list[Feed]) -> None:
+        self._launched = feeds
 
-    def _answer(self, feed: Feed) -> list[Pick]:
+    def sample(self, masks: Masks) -> list[Pick]:
+        feeds, self._launched = self._launched, []
+        places = ((feed, decision) for feed in feeds for decision in feed.decisions)
+        return [self._pick(*place, mask) for place, mask in zip(places, masks, strict=True)]
+
+    def _pick(self, feed: Feed, decision: Decision, mask: Mask | None) -> Pick:
         start = feed.prompt_length
-        prompt = feed.tokens[:start]
-        return [
-            choose(self._logits(feed.request, prompt, feed.tokens[start : each.index + 1]), each)
-            for each in feed.decisions
-        ]
+        prompt, output = feed.tokens[:start], feed.tokens[start : decision.index + 1]
+        return choose(self._logits(feed.request, prompt, output), decision, mask)
 
 
 def pretend(

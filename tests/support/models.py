@@ -61,8 +61,8 @@ def record_logits(engine):
     """A list that fills with (the tokens before a decision, its logits, feeds in its pass)."""
     seen, compute = [], engine.backend.logits
 
-    def logits(feeds):
-        rows = compute(feeds)
+    def logits(rows, feeds, masks):
+        rows = compute(rows, feeds, masks)
         contexts = [feed.tokens[: each.index + 1] for feed in feeds for each in feed.decisions]
         seen.extend((c, row.clone(), len(feeds)) for c, row in zip(contexts, rows, strict=True))
         return rows

@@ -14,7 +14,7 @@ class SlotBackend(FunctionBackend):
         self.faults = []
         self.before_pass = lambda feeds: None
 
-    def run(self, feeds):
+    def launch(self, feeds):
         self.before_pass(feeds)
         self.passes.append(feeds)
         for feed in feeds:
@@ -25,7 +25,7 @@ class SlotBackend(FunctionBackend):
         for feed in feeds:
             if [t for s, n in feed.context for t in self.slots[s : s + n]] != feed.tokens:
                 self.faults.append(("reads other tokens", feed))
-        return super().run(feeds)
+        super().launch(feeds)
 
 
 def slot_engine(logits=None, drafts=True, **limits):

@@ -5,17 +5,15 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
+from structgen.engines.policy import Pick
+from structgen.engines.request import Request
 from structgen.engines.sampling import GREEDY, Sampling
+from structgen.filters.masks import Mask
 
-if TYPE_CHECKING:
-    from structgen.engines.request import Request
-
-CANDIDATES = 16  # how many of the likeliest allowed tokens a `Pick` lists
+# One for each decision. None allows every token.
+Masks: TypeAlias = Sequence[Mask | None]
 
 
 class Extent(NamedTuple):
@@ -30,23 +28,11 @@ class Decision:
     """A place where logits are needed: for the token that follows `tokens[index]`."""
 
     index: int
-    mask: NDArray[np.int32] | None = None  # packed bits; None allows every token
     sampling: Sampling = GREEDY
-    uniform: float = 0.0
-    forced: bool = False  # the token is known, and only the probability of `mask` is wanted
+    uniform: float = 0.0  # the random number to sample with
+    forced: int | None = None  # the token, if it is known and only its score is wanted
     seen: Sequence[int] = ()  # the tokens that a repetition penalty falls on
     whole: bool = False  # nothing is chosen yet, and the whole row is wanted
-
-
-@dataclass(frozen=True, slots=True)
-class Pick:
-    """The answer to a `Decision`. Probabilities are the model's own, before mask and sampling."""
-
-    token: int
-    probability: float
-    allowed: float  # of all allowed tokens together
-    candidates: list[tuple[int, float]]  # the likeliest allowed tokens, best first
-    row: NDArray[np.float32] | None = None  # every token's log-probability, if it was asked for
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,18 +56,28 @@ class Limits:
     step_tokens: int  # tokens in one pass
     overhead_tokens: float = 0.0  # a pass's fixed cost, in tokens; it decides what drafts are worth
     packed: bool = True  # False: each sequence has a cache of its own, which cannot be rolled back
-    # Idle pages that stay. A document is seldom seen twice, so few of those; memory stays flat.
+    # How many pages stay cached with no sequence using them. Few unshared ones, because a document
+    # is seldom seen twice.
     kept_unshared: int = 4
     kept_shared: int = 32
 
 
 class Backend(ABC):
+    """Each `launch` that succeeds is followed by one `sample`; masks are made in between.
+
+    If either raises, the cache must be as before the launch. `MemoryError` asks for a smaller step.
+    """
+
     limits: Limits
-    context_option: str | None = None  # of `load`, if it could give a longer context
+    context_option: str | None = None  # the option of `load` that gives a longer context
 
     @abstractmethod
-    def run(self, feeds: list[Feed]) -> list[list[Pick]]:
-        """One pass, answering each feed's decisions. `MemoryError` asks for a smaller step."""
+    def launch(self, feeds: list[Feed]) -> None:
+        """Start one pass. It may return before the device has finished."""
+
+    @abstractmethod
+    def sample(self, masks: Masks) -> list[Pick]:
+        """Wait for the pass that was launched, and answer its decisions, feed after feed."""
 
     def release(self, owner: Hashable) -> None:  # noqa: B027 (optional to override)
         """Forget what is kept for a sequence that ended or gave up its place."""

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from structgen.engines.decoding.backend import Backend
 from structgen.engines.decoding.context_budget import fit
 from structgen.engines.decoding.drafts import Drafter, Habits
+from structgen.engines.decoding.guidance import GuidedSequence
 from structgen.engines.decoding.scheduler import Counters, Scheduler
 from structgen.engines.decoding.sequence import Sequence
 from structgen.engines.decoding.worker import Worker
@@ -63,12 +64,14 @@ class TokenEngine(LocalEngine):
         prompt, negative, transcript = fit(
             request, self.tokenizer, self.context_length, self.name, self.backend.context_option
         )
-        drafter = None
-        if self._habits is not None and negative is None:
-            shapes = [f.schema.shape for f in request.filters if isinstance(f, SchemaFilter)]
-            drafter = Drafter(self._habits, request.text, shapes[0] if shapes else None)
         seam = 0
         if request.shared_messages and not isinstance(request.prompt, str):
             shared = self.tokenizer.shared_length(request.prompt, request.shared_messages)
             seam = min(shared, len(prompt) - 1) if self.backend.limits.packed else 0
-        return Sequence(request, prompt, transcript, drafter, seam, negative, seed)
+        if negative is not None:
+            return GuidedSequence(request, prompt, negative, transcript, seam, seed)
+        drafter = None
+        if self._habits is not None:
+            shapes = [f.schema.shape for f in request.filters if isinstance(f, SchemaFilter)]
+            drafter = Drafter(self._habits, request.text, shapes[0] if shapes else None)
+        return Sequence(request, prompt, transcript, drafter, seam, seed)

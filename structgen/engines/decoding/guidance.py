@@ -1,38 +1,76 @@
-"""Classifier-free guidance: a second prompt that is fed the same output, and has a say in it."""
+"""Classifier-free guidance: a negative prompt is fed the same output, and steers it away.
+
+The two prompts are two *halves*, and the scheduler runs each as a sequence of its own. They need
+not share a pass: whichever has its log-probabilities first waits for the other.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from structgen.engines.decoding.backend import Decision, Feed, Pick
+from structgen.engines.decoding.backend import Decision, Feed, Masks
+from structgen.engines.decoding.host_sampler import choose
+from structgen.engines.decoding.sequence import Sequence
+from structgen.engines.decoding.transcript import Transcript
+from structgen.engines.policy import Pick
+from structgen.engines.request import Request
 
-if TYPE_CHECKING:
-    from structgen.engines.decoding.sequence import Sequence
 
-Row = NDArray[np.float32]
+class _Half:
+    """It asks for whole rows of logits, because the token is chosen once both halves have one."""
+
+    def plan(self, end: int, cached: int, saving: float) -> tuple[list[int], list[Decision]]:
+        assert isinstance(self, GuidedSequence | NegativeHalf)
+        tokens = self.tokens[:end]
+        return tokens, [Decision(len(tokens) - 1, whole=True)] if end >= self.length else []
+
+    def masks(self, feed: Feed) -> Masks:
+        return [None] * len(feed.decisions)
 
 
-class Shadow:
-    """The negative prompt's half. The scheduler treats it as a sequence of its own.
+class GuidedSequence(_Half, Sequence):
+    def __init__(
+        self,
+        request: Request,
+        prompt: list[int],
+        negative: list[int],
+        transcript: Transcript,
+        seam: int,
+        seed: int,
+    ) -> None:
+        super().__init__(request, prompt, transcript, seam=seam, seed=seed)
+        self.partner = NegativeHalf(self, negative)
+        self._rows: dict[Runner, NDArray[np.float32]] = {}
 
-    The halves need not share a pass: whichever has its log-probabilities first waits for the other.
-    """
+    def accept(self, feed: Feed, picks: list[Pick]) -> int:
+        return self.accept_half(self, feed, picks)
 
+    def accept_half(self, half: Runner, feed: Feed, picks: list[Pick]) -> int:
+        # A half that was recomputed may answer for a token that has been decided meanwhile.
+        if picks and len(feed.tokens) == half.length and not self.future.done():
+            assert picks[0].row is not None
+            self._rows[half] = picks[0].row
+        if len(self._rows) == 2:
+            scale = self.request.cfg_scale
+            scores = scale * self._rows.pop(self) + (1 - scale) * self._rows.pop(self.partner)
+            self._take(choose(scores, self._decision(self.tokens), self._transcript.mask()))
+            self._report()
+        return len(feed.tokens)
+
+
+class NegativeHalf(_Half):
     seam = 0
 
-    def __init__(self, leader: Sequence, prompt: list[int], decide: Callable[[Row], None]) -> None:
-        self.partner = leader
-        self.request = leader.request
-        self.future = leader.future
-        self.fail = leader.fail
+    def __init__(self, partner: GuidedSequence, prompt: list[int]) -> None:
+        self.partner = partner
+        self.request = partner.request
+        self.future = partner.future
+        self.fail = partner.fail
         self.prompt_length = len(prompt)
         self._prompt = prompt
-        self._decide = decide
-        self._rows: dict[bool, Row] = {}  # by whether it is the positive prompt's
 
     @property
     def tokens(self) -> list[int]:
@@ -48,21 +86,12 @@ class Shadow:
     def page_size(self, cached: int) -> int:
         return self.partner.output_room(cached - self.prompt_length)
 
-    def plan(self, end: int, cached: int, saving: float) -> tuple[list[int], list[Decision]]:
-        tokens = self.tokens[:end]
-        return tokens, [Decision(len(tokens) - 1, whole=True)] if end >= self.length else []
+    def accept(self, feed: Feed, picks: list[Pick]) -> int:
+        return self.partner.accept_half(self, feed, picks)
 
-    def accept(self, feed: Feed, choices: list[Pick]) -> int:
-        self.offer(feed, choices, positive=False)
-        return len(feed.tokens)
 
-    def offer(self, feed: Feed, choices: list[Pick], *, positive: bool) -> None:
-        half = self.partner if positive else self
-        # A half that was recomputed may answer for a token that has been decided meanwhile.
-        if not choices or len(feed.tokens) != half.length or self.future.done():
-            return
-        assert choices[0].row is not None
-        self._rows[positive] = choices[0].row
-        if len(self._rows) == 2:
-            scale = self.request.cfg_scale
-            self._decide(scale * self._rows.pop(True) + (1 - scale) * self._rows.pop(False))
+Runner: TypeAlias = Sequence | NegativeHalf  # whatever the scheduler gives a place in the batch
+
+
+def partner_of(runner: Runner) -> Runner | None:
+    return runner.partner if isinstance(runner, GuidedSequence | NegativeHalf) else None

@@ -5,21 +5,23 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from structgen.engines.decoding.backend import CANDIDATES, Decision, Pick
+from structgen.engines.decoding.backend import Decision
+from structgen.engines.policy import CANDIDATES, Pick
 from structgen.engines.sampling import Sampling
+from structgen.filters.masks import Mask
 
 
-def choose(logits: NDArray[np.floating], decision: Decision) -> Pick:
+def choose(logits: NDArray[np.floating], decision: Decision, mask: Mask | None) -> Pick:
     scores = np.nan_to_num(logits.astype(np.float32), nan=-1e30, posinf=1e30, neginf=-1e30)
     logs = scores - scores.max()
     probabilities = np.exp(logs)
     total = probabilities.sum(dtype=np.float64)
     if decision.whole:
         return Pick(0, 0.0, 1.0, [], logs - np.float32(np.log(total)))
-    if decision.mask is None:
+    if mask is None:
         allowed = np.arange(len(scores))
     else:
-        bits = np.unpackbits(decision.mask.view(np.uint8), count=len(scores), bitorder="little")
+        bits = np.unpackbits(mask.view(np.uint8), count=len(scores), bitorder="little")
         allowed = np.flatnonzero(bits.view(np.bool_))
 
     best = allowed[_largest(scores[allowed], CANDIDATES)]

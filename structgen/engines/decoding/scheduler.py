@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import islice
 
-from structgen.engines.decoding.backend import Backend, Extent, Feed
+from structgen.engines.decoding.backend import Backend, Extent, Feed, Masks
 from structgen.engines.decoding.cache import MIN_SHARED, Page, PageTree
 from structgen.engines.decoding.fairness import Fairness
-from structgen.engines.decoding.guidance import Shadow
+from structgen.engines.decoding.guidance import Runner, partner_of
 from structgen.engines.decoding.sequence import Sequence
+from structgen.engines.policy import Pick
 from structgen.errors import ModelError, StructgenError
-
-Runner = Sequence | Shadow
+from structgen.filters.masks import Mask
 
 RECOVERY_PASSES = 64  # good passes after which a step that was shrunk for memory may double
 
@@ -46,7 +47,7 @@ class Scheduler:
         return not (self._waiting or self._running)
 
     def add(self, sequence: Sequence) -> None:
-        self._waiting.extend(filter(None, (sequence, sequence.partner)))
+        self._waiting.extend(filter(None, (sequence, partner_of(sequence))))
 
     def step(self) -> None:
         for sequence in [sequence for sequence in self._running if sequence.future.done()]:
@@ -54,7 +55,7 @@ class Scheduler:
         feeds = self._plan()
         self.counters.running = len(self._running)
         if feeds:
-            self._run(feeds)
+            self._run(feeds, {})
         elif self._running:
             self._make_way()
         self.counters.running = len(self._running)
@@ -86,7 +87,7 @@ class Scheduler:
                 break
             if sequence not in self._running or self._awaits_partner(sequence):
                 continue
-            if sequence in resting and sequence.partner is None:  # halves must keep step
+            if sequence in resting and partner_of(sequence) is None:  # halves must keep step
                 continue
             try:
                 with self._fairness.charging(sequence):
@@ -119,13 +120,13 @@ class Scheduler:
         return Feed(request, start, tokens, leaf.end, decisions, context, owner=sequence)
 
     def _awaits_partner(self, sequence: Runner) -> bool:
-        return sequence.partner is not None and self._uncached(sequence) == 0
+        return partner_of(sequence) is not None and self._uncached(sequence) == 0
 
     def _make_way(self) -> None:
-        """Halves of guided sequences hold all the room, and wait for halves that have none."""
+        """Break a deadlock: each running half of a guided sequence waits for one with no room."""
         for sequence in filter(self._awaits_partner, list(self._running)):
             self._preempt(sequence)
-            if (partner := sequence.partner) is not None and partner in self._waiting:
+            if (partner := partner_of(sequence)) is not None and partner in self._waiting:
                 self._waiting.remove(partner)
                 self._waiting.appendleft(partner)
 
@@ -144,7 +145,7 @@ class Scheduler:
             cached = self._cache.cached_length(reusable)
             if self._is_being_computed(reusable, cached, sequence.seam):
                 return
-            # Part of a declared prefix would make its rounding depend on what ran before.
+            # A shared prefix is reused whole or not at all, so that it is always rounded alike.
             leaf = self._cache.open([] if cached < sequence.seam else reusable)
             needed = sequence.length - leaf.end
             # One free slot for each sequence, or it would be preempted at once.
@@ -166,12 +167,20 @@ class Scheduler:
             for other, leaf in self._running.items()
         )
 
-    def _run(self, feeds: dict[Runner, Feed]) -> None:
+    def _run(self, feeds: dict[Runner, Feed], masks: dict[Runner, Masks | None]) -> None:
+        """`masks` keeps each sequence's masks, in case the pass has to be repeated."""
         size = sum(len(feed.tokens) - feed.cached for feed in feeds.values())
         try:
-            answers = self._backend.run(list(feeds.values()))
+            self._backend.launch(list(feeds.values()))
+            # A device works on the pass while the host makes the masks.
+            all_masks: list[Mask | None] = []
+            for sequence, feed in feeds.items():
+                if sequence not in masks:
+                    masks[sequence] = self._masks(sequence, feed)
+                all_masks += masks[sequence] or [None] * len(feed.decisions)
+            picks = iter(self._backend.sample(all_masks))
         except Exception as error:
-            self._recover(feeds, size, error)
+            self._recover(feeds, masks, size, error)
             return
         self.counters.passes += 1
         self.counters.tokens += size
@@ -179,33 +188,55 @@ class Scheduler:
         if self._good_passes % RECOVERY_PASSES == 0:
             self._step_tokens = min(2 * self._step_tokens, self._limits.step_tokens)
 
-        for (sequence, feed), choices in zip(feeds.items(), answers, strict=True):
-            try:
-                with self._fairness.charging(sequence):
-                    valid = sequence.accept(feed, choices)
-            except Exception as error:
-                self._fail(sequence, error)
-                continue
-            self.counters.decisions += len(choices)
-            self.counters.rejected += len(feed.tokens) - valid
-            leaf = self._running[sequence]
-            if valid >= feed.cached:
-                leaf.tokens += feed.tokens[feed.cached : valid]
-            elif valid >= leaf.position:  # it went back on tokens of an earlier step
-                del leaf.tokens[valid - leaf.position :]
-            if sequence.future.done():
+        for sequence, feed in feeds.items():
+            own = list(islice(picks, len(feed.decisions)))
+            if masks[sequence] is None:
                 self._remove(sequence)
-            elif valid < leaf.position:  # the pages above may have other readers
-                self._preempt(sequence)
+            else:
+                self._accept(sequence, feed, own)
 
-    def _recover(self, feeds: dict[Runner, Feed], size: int, error: Exception) -> None:
+    def _masks(self, sequence: Runner, feed: Feed) -> Masks | None:
+        """None if a filter raised. That sequence fails, but keeps its slots until the pass ends."""
+        try:
+            with self._fairness.charging(sequence):
+                return sequence.masks(feed)
+        except Exception as error:
+            sequence.fail(as_structgen_error(error))
+            return None
+
+    def _accept(self, sequence: Runner, feed: Feed, picks: list[Pick]) -> None:
+        try:
+            with self._fairness.charging(sequence):
+                valid = sequence.accept(feed, picks)
+        except Exception as error:
+            self._fail(sequence, error)
+            return
+        self.counters.decisions += len(picks)
+        self.counters.rejected += len(feed.tokens) - valid
+        leaf = self._running[sequence]
+        if valid >= feed.cached:
+            leaf.tokens += feed.tokens[feed.cached : valid]
+        elif valid >= leaf.position:  # it went back on tokens of an earlier step
+            del leaf.tokens[valid - leaf.position :]
+        if sequence.future.done():
+            self._remove(sequence)
+        elif valid < leaf.position:  # the pages above may have other readers, so it starts anew
+            self._preempt(sequence)
+
+    def _recover(
+        self,
+        feeds: dict[Runner, Feed],
+        masks: dict[Runner, Masks | None],
+        size: int,
+        error: Exception,
+    ) -> None:
         """A failed pass left the cache's book-keeping as it was, so its tokens can be fed again."""
         if isinstance(error, MemoryError) and size > 1:
             self._step_tokens = size // 2
             self._good_passes = 0
         elif len(feeds) > 1:
             for sequence, feed in feeds.items():
-                self._run({sequence: feed})
+                self._run({sequence: feed}, masks)
         else:
             self._fail(next(iter(feeds)), error)
 

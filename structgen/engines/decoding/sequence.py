@@ -7,20 +7,22 @@ from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
-from structgen.engines.decoding.backend import Decision, Feed, Pick
+from structgen.engines.decoding.backend import Decision, Feed, Masks
 from structgen.engines.decoding.drafts import Drafter, Guess
-from structgen.engines.decoding.forks import Weigher, spellings
-from structgen.engines.decoding.guidance import Row, Shadow
-from structgen.engines.decoding.host_sampler import choose
+from structgen.engines.decoding.forks import Forks
 from structgen.engines.decoding.transcript import Transcript
+from structgen.engines.policy import Pick
 from structgen.engines.request import Completion, Ending, Request
 from structgen.engines.sampling import uniform
+from structgen.filters.masks import Mask
 
 HEADROOM = 128  # slots beyond the prompt, so that most outputs need no second page
 LONGEST_DRAFT = 64
 
 
 class Sequence:
+    """Each step calls `plan`, then `masks` while the pass runs, then `accept`."""
+
     def __init__(
         self,
         request: Request,
@@ -28,23 +30,23 @@ class Sequence:
         transcript: Transcript,
         drafter: Drafter | None = None,
         seam: int = 0,
-        negative: list[int] | None = None,
         seed: int = 0,
     ) -> None:
         self.request = request
         self.future: Future[Completion] = Future()
         self.tokens = list(prompt)
         self.prompt_length = len(prompt)
-        self.seam = seam  # where a declared shared prefix ends, and so does its page; or 0
+        self.seam = seam  # the length of the prefix that the request says it shares, or 0
         self._transcript = transcript
         self._drafter = drafter
-        self._weigher = None if request.prior is None else Weigher(transcript, request)
+        self._forks = request.policy and Forks(
+            request.policy, transcript, greedy=request.sampling.greedy
+        )
         self._guesses: dict[int, list[Guess]] = {}  # by the index of the decision in this step
         self._unscored: list[int] = []  # indices of forced tokens whose probability is wanted
         self._ending: Ending | None = None
         self._seed = seed
         self._outlet = request.on_text and Outlet(request.on_text)
-        self.partner = None if negative is None else Shadow(self, negative, self._take_guided)
         self._take_forced()
         self._report()
 
@@ -58,7 +60,10 @@ class Sequence:
         return self.tokens[: self.seam or min(self._unscored, default=self.length) - 1]
 
     def page_size(self, cached: int) -> int:
-        """Slots for a page that begins at `cached`. No batch-mate has a say in where pages end."""
+        """Slots for a page that begins at `cached`.
+
+        It ignores the rest of the batch, because where pages end affects rounding.
+        """
         if cached < self.seam:
             return self.seam - cached
         return self.output_room(cached - self.prompt_length)
@@ -73,33 +78,32 @@ class Sequence:
 
         `saving` is what one pass fewer is worth to this sequence, in tokens.
         """
+        self._go_back(len(self.tokens))  # in case the last plan's draft never got its masks
         tokens = self.tokens[: min(end, self.length)]
         decisions = [
-            self._scoring(index - 1, self.tokens[index])
+            Decision(index - 1, forced=self.tokens[index])
             for index in self._unscored
             if cached < index <= len(tokens)
         ]
         if self._ending is None and len(tokens) == len(self.tokens):
-            whole = self.partner is not None
-            decisions.append(
-                Decision(len(tokens) - 1, whole=True) if whole else self._decision(tokens)
-            )
+            decisions.append(self._decision(tokens))
             if self._drafter is not None:
                 self._draft(tokens, decisions, min(end, len(tokens) + LONGEST_DRAFT), saving)
         return tokens, decisions
 
-    def accept(self, feed: Feed, choices: list[Pick]) -> int:
+    def masks(self, feed: Feed) -> Masks:
+        """Made last to first, so that the walk back from the end of the draft yields them all."""
+        return [self._mask(decision) for decision in reversed(feed.decisions)][::-1]
+
+    def accept(self, feed: Feed, picks: list[Pick]) -> int:
         """Take the answers as far as the draft held. Returns how many fed tokens are right."""
-        if self.partner is not None:
-            self.partner.offer(feed, choices, positive=True)
-            return len(feed.tokens)
-        for decision, choice in zip(feed.decisions, choices, strict=True):
+        for decision, pick in zip(feed.decisions, picks, strict=True):
             index = decision.index + 1
-            if decision.forced:
+            if decision.forced is not None:
                 self._unscored.remove(index)
-                self._transcript.score(index - self.prompt_length, choice.allowed)
+                self._transcript.score(index - self.prompt_length, pick.allowed)
                 continue
-            changed = self._take(choice)
+            changed = self._take(pick)
             if changed < index or feed.tokens[index : index + 1] != self.tokens[index : index + 1]:
                 self._report()
                 return changed
@@ -114,21 +118,27 @@ class Sequence:
         sampling = self.request.sampling
         chance = 0.0 if sampling.greedy else uniform(self._seed, len(self._transcript))
         seen = () if sampling.repetition_penalty == 1 else list(set(tokens))
-        return Decision(len(tokens) - 1, self._transcript.mask(), sampling, chance, seen=seen)
+        return Decision(len(tokens) - 1, sampling, chance, seen=seen)
 
-    def _take_guided(self, scores: Row) -> None:
-        self._take(choose(scores, self._decision(self.tokens)))
-        self._report()
+    def _mask(self, decision: Decision) -> Mask | None:
+        if decision.forced is None:
+            self._go_back(decision.index + 1)
+            return self._transcript.mask()
+        assert self.request.policy is not None
+        index = decision.index + 1 - self.prompt_length
+        return self.request.policy.equivalents(self._transcript, index, decision.forced)
 
-    def _scoring(self, index: int, token: int) -> Decision:
-        json = self._transcript.json_before(index + 1 - self.prompt_length)
-        return Decision(index, spellings(token, json, self._transcript.vocabulary), forced=True)
+    def _go_back(self, length: int) -> None:
+        """Roll the transcript back to the first `length` tokens, the prompt's included."""
+        self._transcript.rollback(self.prompt_length + len(self._transcript) - length)
 
     def _draft(self, tokens: list[int], decisions: list[Decision], end: int, saving: float) -> None:
-        """Add guessed tokens, and the runs that they force, while the odds make them pay."""
+        """Add guessed tokens, and the runs that they force, while the odds make them pay.
+
+        The transcript is left at the end of the draft, for `masks`.
+        """
         assert self._drafter is not None
         transcript = self._transcript
-        committed = len(transcript)
         self._guesses.clear()
         chance = 1.0
         while True:
@@ -146,41 +156,41 @@ class Sequence:
             run += [token for token, _ in forced]
             wanted = [len(tokens) + at for at, (_, scored) in enumerate(forced) if scored]
             ends = transcript.ending() is not None
-            if ends:  # no decision follows, so only a value's tokens are worth feeding
+            if ends:  # no decision follows, so only tokens that get a score are worth feeding
                 del run[wanted[-1] + 1 - len(tokens) if wanted else 0 :]
             if len(tokens) + len(run) > end or chance * (saving + 1) <= (1 - chance) * len(run):
                 break
-            decisions += [self._scoring(at, forced[at - len(tokens)][0]) for at in wanted]
+            decisions += [Decision(at, forced=forced[at - len(tokens)][0]) for at in wanted]
             tokens += run
             if ends:
                 break
             decisions.append(self._decision(tokens))
-        transcript.rollback(len(transcript) - committed)
 
-    def _take(self, choice: Pick) -> int:
+    def _take(self, pick: Pick) -> int:
         """Add a token, or go back on an earlier one. Returns the first index that changed."""
         transcript, index = self._transcript, len(self.tokens)
-        token = choice.token if self._weigher is None else self._weigher.pick(choice)
+        token = pick.token if self._forks is None else self._forks.choose(pick)
         if self._drafter is not None:
             guesses = self._guesses.pop(index - 1, [])
             self._drafter.learn(guesses, transcript.json, self.tokens[-1], token)
-        self._add(token, choice)
-        if self._weigher is not None and (fork := self._weigher.regret()):
+        self._add(token, pick)
+        if self._forks is not None and (lost := self._forks.lost()):
+            fork, earlier = lost
             index = self.prompt_length + fork.index
-            transcript.rollback(len(self.tokens) - index)
+            self._go_back(index)
             del self.tokens[index:]
             self._unscored = [each for each in self._unscored if each < index]
-            self._add(fork.token, fork.choice)
+            self._add(fork.alternative, earlier)
         return index
 
-    def _add(self, token: int, choice: Pick) -> None:
+    def _add(self, token: int, pick: Pick) -> None:
         if token in self._transcript.vocabulary.eos:
             self._ending = "complete"
         elif token in self.request.stop_tokens:
             self._ending = "stop"
         else:
-            if self._weigher is not None:
-                self._weigher.score(token, choice)
+            if self._forks is not None:
+                self._forks.score(token, pick)
             self._transcript.advance(token)
             self.tokens.append(token)
             self._take_forced()
@@ -195,7 +205,7 @@ class Sequence:
     def _report(self) -> None:
         if self._ending is None or self._unscored:
             if self._outlet:
-                sure = len(self._transcript) if self._weigher is None else self._weigher.settled
+                sure = len(self._transcript) if self._forks is None else self._forks.settled
                 self._outlet.give(self._transcript.settled(sure), final=False)
             return
         data, completion = self._transcript.close(self._ending, self.prompt_length)

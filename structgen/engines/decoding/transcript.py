@@ -13,10 +13,9 @@ from structgen.filters import SchemaFilter
 from structgen.filters.constraints.constraint import Constraint
 from structgen.filters.masks import pack
 from structgen.filters.vocabulary import Vocabulary
-from structgen.schemas.partial import Partial, Position
+from structgen.schemas.partial import Partial
 
 _RECENT_BYTES = 16
-_IN_VALUE = (Position.IN_STRING, Position.IN_NUMBER, Position.IN_LITERAL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,12 +78,13 @@ class Transcript:
     def advance_forced(self) -> list[tuple[int, bool]]:
         """Take the tokens that the filters force. With each: whether it is to be scored."""
         taken: list[tuple[int, bool]] = []
+        policy = self._request.policy
         while self.ending() is None and (forced := self._constraint.forced()):
             for token in forced:
                 if token in self._request.stop_tokens:
                     return taken
                 self.advance(token)
-                taken.append((token, self._request.prior is not None and self._wrote_value()))
+                taken.append((token, policy is not None and policy.scores_forced(self)))
                 if len(self) == self.budget or self._stop_offset() is not None:
                     return taken
         return taken
@@ -112,7 +112,7 @@ class Transcript:
         return None
 
     def settled(self, count: int) -> bytes:
-        """What neither a closing nor a stop string can take back of the first `count` tokens."""
+        """The part of the first `count` tokens that no closing or stop string can take back."""
         text = b"".join(self._constraint.pieces)
         begun = (n for stop in self._stops for n in range(len(stop) + 1) if text.endswith(stop[:n]))
         end = len(text) - max(begun, default=0)
@@ -142,15 +142,6 @@ class Transcript:
             scores=tuple(scores),
         )
 
-    def _wrote_value(self) -> bool:
-        """Whether the last token holds part of a string, number or literal, or ends one."""
-        before, after = self._states[-2].json, self._states[-1].json
-        if before is None or after is None:
-            return False
-        if after.position in _IN_VALUE and after.pending != b'"':
-            return True
-        return any(value.raw for value in after.ended)
-
     def _stop_offset(self) -> int | None:
         state = self._states[-1]
         found = [at for stop in self._stops if (at := state.recent.find(stop)) >= 0]
@@ -171,5 +162,5 @@ class Transcript:
 
 @cache
 def _all_of(size: int) -> NDArray[np.int32]:
-    """The last word of a mask may have bits to spare, which are no tokens."""
+    """Every token. Not all ones, because the last word of a mask has bits to spare."""
     return pack(range(size), size)

@@ -13,9 +13,10 @@ from structgen.engines.request import Message, Request
 from structgen.errors import BudgetError, InputError
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.examples import Example, choose_examples, only_field
-from structgen.extraction.generative.priors import Grounding
+from structgen.extraction.generative.priors import Priors
 from structgen.extraction.generative.prompt import build_prompt
-from structgen.extraction.generative.stated_dates import StatedMoments, kind_of
+from structgen.extraction.generative.stated_dates import StatedDates, kind_of
+from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.long.splitting import Range, split
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.loosening import loosen
@@ -138,6 +139,8 @@ class Task:
     def request(self, text: str, follow_up: list[Message]) -> Request:
         settings, mentions = self.settings, Mentions(text)
         default = self._shortest + _BASE_TOKENS + _TOKENS_PER_CHARACTER * len(text)
+        shape = settings.schema.shape
+        dates = StatedDates(shape, mentions) if settings.has_moments else None
         return Request(
             [*self.prompt.ask(text), *follow_up],
             filters=settings.filters(text),
@@ -146,6 +149,6 @@ class Task:
             prefer_eos=True,
             shared_messages=len(self.prompt.shared),
             source=text,
-            prior=Grounding(settings.schema.shape, mentions),
-            stated=StatedMoments(settings.schema.shape, mentions) if settings.has_moments else None,
+            policy=Weighing(Priors(shape, mentions), dates),
+            caller_validates=True,
         )

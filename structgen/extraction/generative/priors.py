@@ -13,13 +13,14 @@ from structgen.schemas.scanned import Value
 from structgen.schemas.shape import Shape
 
 STATED = 10.0
-STATED_LATER = 3.0  # after a list's first item: the model tends to run on as it is
+STATED_LATER = 3.0  # a list's later items need less help, as a model tends to go on listing
 INFERRED = 2.0  # a choice or a boolean, which a text may imply in other words
 UNSTATED = 0.1
-USED_UP = 0.01  # a quote whose every place has been taken, by its list or a field beside it
+USED_UP = 0.01  # a quote that its list or object has already used as often as the text has it
+HIGHEST = max(STATED, STATED_LATER, INFERRED)
 
 
-class Grounding:
+class Priors:
     def __init__(self, shape: Shape, mentions: Mentions) -> None:
         self._shape = shape
         self._mentions = mentions
@@ -40,12 +41,12 @@ class Grounding:
 
 
 def is_most_of(document: str, length: int) -> bool:
-    """Any document states itself, so that is no sign of a good value, unless it is very short."""
+    """A value that copies most of a document is no better for it, unless the document is tiny."""
     return 2 * length > len(document) > 20
 
 
 def said_before(frame: Frame | None) -> list[Value]:
-    """What the object being written holds so far. Other items of a list may well agree with it."""
+    """The values so far in the innermost open object. Other objects may rightly repeat them."""
     earlier: list[Value] = []
     while frame is not None:
         earlier += frame.children

@@ -1,6 +1,7 @@
 """The dates and times that a document states, in the spelling that a schema demands.
 
-A small model begins `14 January 2027` as the text does, and the grammar makes `1401-01-27` of it.
+A schema demands `2027-01-14`. Left alone, a small model starts to copy `14 January 2027`, and the
+grammar turns that into `1401-01-27`.
 """
 
 from __future__ import annotations
@@ -8,14 +9,16 @@ from __future__ import annotations
 import re
 from functools import cached_property
 
-from structgen.engines.decoding.forks import agree
 from structgen.extraction.evidence.fields import options_along
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.generative.priors import STATED, said_before
 from structgen.schemas.partial import Partial, Path
 from structgen.schemas.shape import Shape, String
 
-CENTURY = 1e6  # the prior of a date's first two digits, where a model is sure and still wrong
+# The factor for a year's first two digits. It is this large because a model that copies the day of
+# the month there is very sure of it.
+CENTURY = 1e6
+_ANY = ord("?")  # in a date that the document gives only in part
 _YEAR = re.compile(r"(?<!\d)(1\d|20)\d\d(?!\d)")
 _KIND = re.compile(r"(?:naive-|aware-)?(date-time|date|time)(?![\w-])")
 _DATE_BYTES = len("2027-01-14T")
@@ -26,14 +29,22 @@ def kind_of(shape: Shape) -> str | None:
     return found[1] if found else None
 
 
-class StatedMoments:
+def agree(stated: bytes, written: bytes) -> bool:
+    """Whether they match, as far as the shorter one goes."""
+    return all(ours in (theirs, _ANY) for ours, theirs in zip(stated, written, strict=False))
+
+
+class StatedDates:
     def __init__(self, shape: Shape, mentions: Mentions) -> None:
         self._shape = shape
         self._mentions = mentions
         self._kinds: dict[Path, str | None] = {}
 
     def __call__(self, json: Partial) -> tuple[list[bytes], float]:
-        """How each that its object has not used up would go on from the string being written."""
+        """The ways to finish the open string as a stated date or time, and the factor for them.
+
+        A date that its object holds as often as the document does is left out.
+        """
         if (path := json.path) not in self._kinds:
             strings = [each for each in options_along(self._shape, path) if type(each) is String]
             kinds = set(map(kind_of, strings))

@@ -11,6 +11,7 @@ from structgen.engines.hosted.errors import Rejected
 from structgen.engines.hosted.replies.reply import Reply
 from structgen.engines.hosted.wire.dialects import GENERIC, LLAMA_SERVER, OPENAI
 from structgen.engines.request import Request, Score
+from structgen.extraction.generative.weighing import Weighing
 from structgen.filters import SchemaFilter
 from structgen.schemas import Hero
 from structgen.schemas.partial import Partial
@@ -95,7 +96,13 @@ def start(schema, dialect=GENERIC, prompt="Ada Lovelace\nis 36.", **options):
 def read(schema, text, ending="complete", **options):
     """As an extraction, which has one attempt. Its pieces must join to its text."""
     pieces = []
-    reply = start(schema, prior=lambda _: 1.0, on_text=pieces.append, **options)
+    reply = start(
+        schema,
+        policy=Weighing(lambda _: 1.0),
+        caller_validates=True,
+        on_text=pieces.append,
+        **options,
+    )
     for character in text:
         reply.add(character)
     completion = reply.finish(ending, 3, 4)
@@ -260,7 +267,7 @@ def test_halves_of_a_character_are_joined():
 
 
 def test_scores_follow_their_values_to_their_new_places():
-    reply = start(Person, prior=lambda _: 1.0)
+    reply = start(Person, policy=Weighing(lambda _: 1.0))
     tokens = [('{"age":', 0.1), (" 3", 0.5), ("6", 0.5), (",", 0.8), ('"name":', 0.1)]
     for token, chance in [*tokens, ('"A"', 0.9), ("}", 0.1)]:
         reply.add(token, [Score(0, len(token), chance)])

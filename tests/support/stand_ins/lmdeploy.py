@@ -134,7 +134,7 @@ class NativeRequest:
                 )
                 mask = bits[0].numpy()
             chance = uniform(settings.random_seed, position)
-            token = choose(logits, Decision(0, mask, sampling, chance, seen=[*{*tokens}])).token
+            token = choose(logits, Decision(0, sampling, chance, seen=[*{*tokens}]), mask).token
             tokens.append(token)
             if token in settings.stop_ids[0]:
                 break

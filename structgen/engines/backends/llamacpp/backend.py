@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from structgen.engines.backends.llamacpp.lanes import Lanes
 from structgen.engines.backends.llamacpp.library import free_with, library, take_error
 from structgen.engines.backends.llamacpp.model import Model
-from structgen.engines.decoding.backend import Backend, Decision, Extent, Feed, Limits, Pick
+from structgen.engines.decoding.backend import Backend, Extent, Feed, Limits, Masks
 from structgen.engines.decoding.host_sampler import choose
+from structgen.engines.policy import Pick
 from structgen.errors import ModelError
 
 _NO_SLOT, _NO_MEMORY = 1, -2
@@ -21,8 +25,7 @@ class _Row(NamedTuple):
     token: int
     position: int
     lane: int
-    decision: Decision | None
-    answers: list[Pick]
+    decides: bool
 
 
 class LlamaCppBackend(Backend):
@@ -44,26 +47,34 @@ class LlamaCppBackend(Backend):
         self._free = free_with(self, _free, model, self._context, self._batch)
         self._memory = llama.llama_get_memory(self._context)
         self._lanes = Lanes(self, settings.n_seq_max)
+        # What `launch` leaves for `sample`.
+        self._feeds: list[Feed] = []
+        self._rows: list[_Row] = []  # of the last decode
+        self._earlier: list[NDArray[np.float32]] = []  # the logits of the decodes before it
 
-    def run(self, feeds: list[Feed]) -> list[list[Pick]]:
-        answers: list[list[Pick]] = [[] for _ in feeds]
+    def launch(self, feeds: list[Feed]) -> None:
         rows: list[_Row] = []
-        for feed, own in zip(feeds, answers, strict=True):
+        for feed in feeds:
             lane, held = self._lanes.prepare(feed)
-            decisions = {decision.index: decision for decision in feed.decisions}
+            deciding = {decision.index for decision in feed.decisions}
             places = range(held, len(feed.tokens))
-            rows += (_Row(feed.tokens[at], at, lane, decisions.get(at), own) for at in places)
-        try:
+            rows += (_Row(feed.tokens[at], at, lane, at in deciding) for at in places)
+        self._feeds, self._rows, self._earlier = feeds, [], []
+        with self._undoing():
             # One pass, unless a sequence has to be computed again.
             for start in range(0, len(rows), self.limits.step_tokens):
+                self._earlier += [logits.copy() for logits in self._logits()]
                 self._decode(rows[start : start + self.limits.step_tokens])
-        except Exception:
-            for feed in feeds:
-                self._lanes.undo(feed)
-            raise
-        for feed in feeds:
+
+    def sample(self, masks: Masks) -> list[Pick]:
+        decisions = [decision for feed in self._feeds for decision in feed.decisions]
+        with self._undoing():
+            all_logits = [*self._earlier, *self._logits()]
+            picks = list(starmap(choose, zip(all_logits, decisions, masks, strict=True)))
+        for feed in self._feeds:
             self._lanes.written(feed)
-        return answers
+        self._feeds, self._earlier = [], []
+        return picks
 
     def release(self, owner: Hashable) -> None:
         self._lanes.release(owner)
@@ -87,17 +98,29 @@ class LlamaCppBackend(Backend):
         for index, row in enumerate(rows):
             batch.token[index], batch.pos[index] = row.token, row.position
             batch.n_seq_id[index], batch.seq_id[index][0] = 1, row.lane
-            batch.logits[index] = row.decision is not None
+            batch.logits[index] = row.decides
         code = self._llama.llama_decode(self._context, batch)
         if code in (_NO_SLOT, _NO_MEMORY):
             raise MemoryError(take_error())
         if code:
             raise ModelError(f"llama.cpp failed in a pass: {take_error()}. Load the model again.")
-        for index, row in enumerate(rows):
-            if row.decision is not None:
+        self._rows = rows
+
+    def _logits(self) -> Iterator[NDArray[np.float32]]:
+        """Waits for the last decode. The next one overwrites these arrays."""
+        for index, row in enumerate(self._rows):
+            if row.decides:
                 logits = self._llama.llama_get_logits_ith(self._context, index)
-                view = np.ctypeslib.as_array(logits, (self._model.vocabulary_size,))
-                row.answers.append(choose(view, row.decision))
+                yield np.ctypeslib.as_array(logits, (self._model.vocabulary_size,))
+
+    @contextmanager
+    def _undoing(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception:
+            for feed in self._feeds:
+                self._lanes.undo(feed)
+            raise
 
 
 def _free(model: Model, context: Any, batch: Any) -> None:

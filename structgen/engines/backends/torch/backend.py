@@ -1,9 +1,10 @@
-"""What all torch back ends share: logits in, choices out, and sizes that suit the device."""
+"""What all torch back ends share: logits in, picks out, and sizes that suit the device."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -12,7 +13,8 @@ from structgen.engines.backends.machine import trim_heap
 from structgen.engines.backends.torch.attention.store import KeyValueStore
 from structgen.engines.backends.torch.memory import free_bytes, is_out_of_memory
 from structgen.engines.backends.torch.sampler import choose_all
-from structgen.engines.decoding.backend import Backend, Extent, Feed, Limits, Pick
+from structgen.engines.decoding.backend import Backend, Extent, Feed, Limits, Masks
+from structgen.engines.policy import Pick
 
 _CACHE_SHARE = 0.5  # of the memory that is free once the weights are loaded
 _SLOTS_PER_SEQUENCE = 2048
@@ -26,34 +28,50 @@ class TorchBackend(Backend):
         self.limits = limits
         self._store = KeyValueStore(limits.cache_slots)
         self._untrimmed = 0
+        self._launched: tuple[list[Feed], Tensor] | None = None
 
     @torch.inference_mode()
-    def run(self, feeds: list[Feed]) -> list[list[Pick]]:
+    def launch(self, feeds: list[Feed]) -> None:
+        with self._undoing(feeds):
+            self._launched = feeds, self.forward(feeds)
+
+    @torch.inference_mode()
+    def sample(self, masks: Masks) -> list[Pick]:
+        assert self._launched is not None
+        (feeds, rows), self._launched = self._launched, None
         decisions = [decision for feed in feeds for decision in feed.decisions]
-        try:
-            logits = self.logits(feeds)
-            choices = iter(choose_all(logits, decisions) if decisions else ())
-        except Exception as error:
-            self._discard(feeds)
-            if is_out_of_memory(error):
-                raise MemoryError from error
-            raise
+        with self._undoing(feeds):
+            picks = choose_all(self.logits(rows, feeds, masks), decisions, masks) if masks else []
         # Steps of ever new sizes leave freed memory all over the heap.
         self._untrimmed += sum(len(feed.tokens) - feed.cached for feed in feeds)
-        if logits.is_cpu and self._untrimmed > _TRIM_TOKENS:
+        if rows.is_cpu and self._untrimmed > _TRIM_TOKENS:
             self._untrimmed = 0
             trim_heap()
-        return [list(islice(choices, len(feed.decisions))) for feed in feeds]
+        return picks
 
     def evict(self, slots: Extent) -> None:
         self._store.free(slots)
 
     @abstractmethod
-    def logits(self, feeds: list[Feed]) -> Tensor:
-        """One row for each decision, in order."""
+    def forward(self, feeds: list[Feed]) -> Tensor:
+        """The part of a pass that needs no masks. It gives one row for each decision, in order."""
+
+    def logits(self, rows: Tensor, feeds: list[Feed], masks: Masks) -> Tensor:
+        """The rest of the pass, for a back end whose `forward` stops short of the logits."""
+        return rows
 
     def _discard(self, feeds: list[Feed]) -> None:
         """Drop what a failed pass may have left half written."""
+
+    @contextmanager
+    def _undoing(self, feeds: list[Feed]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._discard(feeds)
+            if is_out_of_memory(error):
+                raise MemoryError from error
+            raise
 
 
 def choose_limits(

@@ -10,14 +10,16 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from structgen.engines.backends.torch.transfer import to_device
-from structgen.engines.decoding.backend import CANDIDATES, Decision, Pick
+from structgen.engines.decoding.backend import Decision, Masks
+from structgen.engines.policy import CANDIDATES, Pick
+from structgen.filters.masks import Mask
 
 _FLOOR = -1e30  # an allowed token always beats a masked one, even if the model gives it -inf
 _FEW = 256  # up to this many allowed tokens are gathered, which beats masking a whole row
 _TINY = 1e-20  # anything smaller may be 0 as a float32
 
 
-def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Pick]:
+def choose_all(logits: Tensor, decisions: list[Decision], masks: Masks) -> list[Pick]:
     """Answer each decision from its row of `logits`."""
     device = logits.device
     logits = logits.nan_to_num(*_limits(logits.dtype))
@@ -25,7 +27,7 @@ def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Pick]:
     versions = (
         [scores, _penalised(logits, decisions)] if any(d.seen for d in decisions) else [scores]
     )
-    lists = [_few_allowed(decision, scores.shape[1]) for decision in decisions]
+    lists = [_few_allowed(mask, scores.shape[1]) for mask in masks]
     narrow = [row for row, ids in enumerate(lists) if ids is not None]
     wide = [row for row, ids in enumerate(lists) if ids is None]
 
@@ -39,15 +41,15 @@ def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Pick]:
         allowed = [each[rows, ids].masked_fill(ids < 0, -torch.inf) for each in versions]
         tables.append(_table(allowed[0], allowed[-1], ids, [decisions[row] for row in narrow]))
     if wide:
-        others = [decisions[row] for row in wide]
-        allowed = [_apply_masks(each[to_device(wide, device)], others) for each in versions]
+        others, their_masks = [decisions[row] for row in wide], [masks[row] for row in wide]
+        allowed = [_apply_masks(each[to_device(wide, device)], their_masks) for each in versions]
         tables.append(_table(allowed[0], allowed[-1], None, others))
     table = torch.cat(tables).cpu().numpy()[np.argsort(narrow + wide)]
 
     counts = np.isfinite(table[:, -CANDIDATES:]).sum(1).tolist()
     best = table[:, 3:-CANDIDATES].astype(np.int64).tolist()
     probabilities = np.exp(table[:, -CANDIDATES:]).tolist()
-    choices = [
+    picks = [
         Pick(int(token), probability, mass, list(zip(some[:count], shares, strict=False)))
         for (token, probability, mass), some, shares, count in zip(
             table[:, :3].tolist(), best, probabilities, counts, strict=True
@@ -55,8 +57,8 @@ def choose_all(logits: Tensor, decisions: list[Decision]) -> list[Pick]:
     ]
     if whole := [row for row, decision in enumerate(decisions) if decision.whole]:
         for row, logs in zip(whole, scores[to_device(whole, device)].cpu().numpy(), strict=True):
-            choices[row] = replace(choices[row], row=logs)
-    return choices
+            picks[row] = replace(picks[row], row=logs)
+    return picks
 
 
 def _penalised(logits: Tensor, decisions: list[Decision]) -> Tensor:
@@ -76,25 +78,26 @@ def _limits(dtype: torch.dtype) -> tuple[float, float, float]:
     return floor, -floor, floor
 
 
-def _few_allowed(decision: Decision, size: int) -> NDArray[np.intp] | None:
-    if decision.mask is None:
+def _few_allowed(mask: Mask | None, size: int) -> NDArray[np.intp] | None:
+    if mask is None:
         return np.arange(size) if size <= _FEW else None
-    words = np.flatnonzero(decision.mask)
+    words = np.flatnonzero(mask)
     if len(words) > _FEW:
         return None
-    bits = np.flatnonzero(np.unpackbits(decision.mask[words].view(np.uint8), bitorder="little"))
+    bits = np.flatnonzero(np.unpackbits(mask[words].view(np.uint8), bitorder="little"))
     return words[bits >> 5] * 32 + (bits & 31) if len(bits) <= _FEW else None
 
 
 def _table(
     allowed: Tensor, penalised: Tensor, ids: Tensor | None, decisions: list[Decision]
 ) -> Tensor:
-    """By row: the token, its probability, that of all allowed, the best, and their logarithms.
+    """One row for each decision, so that a single array goes back to the host.
 
-    Token ids are exact in float32, so one array carries everything home.
+    It holds the token, its probability, the probability of all allowed tokens, the candidates, and
+    their log-probabilities. Token ids are exact in float32.
     """
     best, places = allowed.topk(CANDIDATES)
-    # Only a penalty moves the best token, and only its own row may notice that one is there.
+    # Rows without a penalty keep the best token of `topk`, so batch-mates cannot change a tie.
     picked = places[:, :1].clone()
     if moved := [row for row, each in enumerate(decisions) if each.seen]:
         rows = to_device(moved, allowed.device)
@@ -109,14 +112,14 @@ def _table(
     return torch.cat([picked, probability, mass, places, best], dim=1)
 
 
-def _apply_masks(scores: Tensor, decisions: list[Decision]) -> Tensor:
-    if all(decision.mask is None for decision in decisions):
+def _apply_masks(scores: Tensor, masks: Masks) -> Tensor:
+    if all(mask is None for mask in masks):
         return scores
     size = scores.shape[1]
-    words = np.full((len(decisions), -(-size // 32)), -1, dtype=np.int32)
-    for row, decision in zip(words, decisions, strict=True):
-        if decision.mask is not None:
-            row[:] = decision.mask[: len(row)]
+    words = np.full((len(masks), -(-size // 32)), -1, dtype=np.int32)
+    for row, mask in zip(words, masks, strict=True):
+        if mask is not None:
+            row[:] = mask[: len(row)]
     packed = to_device(words.view(np.uint8), scores.device, torch.uint8)
     bits = 1 << torch.arange(8, dtype=torch.uint8, device=scores.device)
     hidden = (packed[..., None] & bits).flatten(1)[:, :size] == 0

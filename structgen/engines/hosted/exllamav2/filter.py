@@ -9,7 +9,7 @@ import torch
 from exllamav2.generator.filters import ExLlamaV2Filter
 from torch import Tensor
 
-from structgen.engines.decoding.backend import Feed
+from structgen.engines.decoding.backend import Feed, Masks
 from structgen.engines.decoding.host_sampler import choose
 from structgen.engines.decoding.scheduler import as_structgen_error
 from structgen.engines.decoding.sequence import Sequence
@@ -43,6 +43,7 @@ class SequenceFilter(ExLlamaV2Filter):  # type: ignore[misc]
         self._sequence = sequence
         self._size = pieces.get_vocab_size()
         self._feed: Feed | None = None
+        self._masks: Masks = ()
         self._token = 0
 
     def begin(self, prefix_str: str) -> None:
@@ -60,9 +61,8 @@ class SequenceFilter(ExLlamaV2Filter):  # type: ignore[misc]
             with self._failing_alone():
                 sequence, cached = self._sequence, self.length - 1
                 tokens, decisions = sequence.plan(self.length, cached, saving=0.0)
-                self._feed = Feed(
-                    sequence.request, sequence.prompt_length, tokens, cached, decisions, ()
-                )
+                feed = Feed(sequence.request, sequence.prompt_length, tokens, cached, decisions, ())
+                self._masks, self._feed = sequence.masks(feed), feed
         return True
 
     def mask_logits(self, logits: Tensor) -> Tensor:
@@ -83,7 +83,8 @@ class SequenceFilter(ExLlamaV2Filter):  # type: ignore[misc]
 
     def _decide(self, feed: Feed, logits: Tensor) -> None:
         row = logits[: self._size].numpy()
-        right = self._sequence.accept(feed, [choose(row, each) for each in feed.decisions])
+        picks = [choose(row, *each) for each in zip(feed.decisions, self._masks, strict=True)]
+        right = self._sequence.accept(feed, picks)
         if right < self.length:  # it went back on an earlier token, which no job can do
             self.retired = True
         elif not self._is_over():

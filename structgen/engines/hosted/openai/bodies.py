@@ -79,7 +79,7 @@ class Bodies:
             body["response_format"] = wire.response_format
         elif request.stop_strings:
             body["stop"] = list(request.stop_strings[:_MOST_STOPS])
-        if request.prior and kind.scores:
+        if request.policy and kind.scores:
             body |= {"logprobs": True, "top_logprobs": 1}
         if request.on_text:
             body |= {"stream": True, "stream_options": {"include_usage": True}}

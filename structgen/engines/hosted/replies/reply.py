@@ -130,7 +130,7 @@ class Reply:
         closer = self._closer(self._filter)
         if self._filter.schema.has_quotes and closer.ending(reading.text.encode()) is None:
             raise Unspellable("", "a key is not a quote; copy it exactly from the text")
-        if self.request.prior is None:  # an extraction validates on its caller's thread
+        if not self.request.caller_validates:
             self._filter.schema.validate(reading.text)
         cut = tuple(dict.fromkeys(reading.cut)) or ("",) * is_closed
         scores = self._scored(reading, self._json.offset)
@@ -138,7 +138,7 @@ class Reply:
 
     def _scored(self, reading: Reading, offset: int) -> tuple[Score, ...]:
         """One score for each leaf, at its new place. NaN says that the server gave none."""
-        if self.request.prior is None:
+        if self.request.policy is None:
             return ()
         if not (self._scores and reading.sources):
             return (Score(0, len(reading.text.encode()), math.nan),)
@@ -154,7 +154,7 @@ class Reply:
 
     def _reject(self, reason: str, text: str) -> None:
         sampling = self.request.sampling
-        if self.request.prior is None and self._attempts < ATTEMPTS:
+        if not self.request.caller_validates and self._attempts < ATTEMPTS:
             # The same request would get the same reply.
             if sampling.greedy:
                 sampling = Sampling(seed=self._attempts)

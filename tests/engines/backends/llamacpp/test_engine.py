@@ -94,15 +94,15 @@ def test_shared_drafted_and_recomputed_steps_give_the_librarys_own_logits(monkey
     import llama_cpp
 
     seen, rows, choose = [], [], backend.choose
-    monkeypatch.setattr(backend, "choose", lambda r, d: rows.append(r.copy()) or choose(r, d))
+    monkeypatch.setattr(backend, "choose", lambda r, *d: rows.append(r.copy()) or choose(r, *d))
     engine = structgen.load(converted_model(), n_ctx=256, cache_capacity="6MiB", batch_size=3)
-    run = engine.backend.run
+    launch = engine.backend.launch
 
     def record(feeds):
         seen.extend(feed.tokens[: each.index + 1] for feed in feeds for each in feed.decisions)
-        return run(feeds)
+        launch(feeds)
 
-    engine.backend.run = record
+    engine.backend.launch = record
     prompts = [f"{SHARED}{city} is" for city in ("Paris", "Rome", "Oslo", "Lima", "Bern")]
     engine.generate(prompts, filters=RegexFilter("[A-Za-z ,.]{150}"), max_new_tokens=150)
     assert engine.counters.tokens < sum(map(engine.count_tokens, prompts)) + len(seen)

@@ -31,7 +31,7 @@ class LaneBackend(FunctionBackend):
         del self.cells[lane][length:]
         return True
 
-    def run(self, feeds):
+    def launch(self, feeds):
         for feed, (lane, held) in [(feed, self.lanes.prepare(feed)) for feed in feeds]:
             self.recomputed += feed.cached - held
             self.cells[lane] += [[token] for token in feed.tokens[held:]]
@@ -39,7 +39,7 @@ class LaneBackend(FunctionBackend):
             self.lanes.written(feed)
         used = {id(cell) for cells in self.cells.values() for cell in cells}
         self.most_cells = max(self.most_cells, len(used))
-        return super().run(feeds)
+        super().launch(feeds)
 
 
 def work(limits, count):

@@ -15,12 +15,12 @@ from structgen.filters.masks import pack
 SHARES = np.array([0.1, 0.4, 0.05, 0.3, 0.15])
 
 
-def on_host(logits, decisions):
-    return [choose(row, decision) for row, decision in zip(logits, decisions, strict=True)]
+def on_host(logits, decisions, masks):
+    return [choose(*each) for each in zip(logits, decisions, masks, strict=True)]
 
 
-def on_device(logits, decisions):
-    return choose_all(torch.tensor(logits, dtype=torch.float32), decisions)
+def on_device(logits, decisions, masks):
+    return choose_all(torch.tensor(logits, dtype=torch.float32), decisions, masks)
 
 
 @pytest.mark.parametrize("sampler", [on_host, on_device])
@@ -44,8 +44,8 @@ def on_device(logits, decisions):
 )
 def test_tokens_are_drawn_in_the_right_shares(sampler, sampling, allowed, weights):
     mask = allowed and pack(allowed, 5)
-    decisions = [Decision(0, mask, sampling, (n + 0.5) / 500) for n in range(500)]
-    drawn = Counter(choice.token for choice in sampler(np.log([SHARES] * 500), decisions))
+    decisions = [Decision(0, sampling, (n + 0.5) / 500) for n in range(500)]
+    drawn = Counter(pick.token for pick in sampler(np.log([SHARES] * 500), decisions, [mask] * 500))
     expected = np.array(weights) / np.sum(weights)
     assert [drawn[token] / 500 for token in range(5)] == pytest.approx(expected, abs=0.003)
     assert set(drawn) == set(np.flatnonzero(expected))
@@ -65,15 +65,15 @@ def test_all_samplers_together_agree_with_transformers(sampler, seed):
         transformers.MinPLogitsWarper(0.05),
     ):
         scores = step(torch.tensor([seen]), scores)
-    decisions = [Decision(0, None, sampling, (n + 0.5) / 500, seen=seen) for n in range(500)]
-    drawn = [choice.token for choice in sampler(logits.repeat(500, 0), decisions)]
+    decisions = [Decision(0, sampling, (n + 0.5) / 500, seen=seen) for n in range(500)]
+    drawn = [pick.token for pick in sampler(logits.repeat(500, 0), decisions, [None] * 500)]
     shares = np.bincount(drawn, minlength=40) / 500
     assert shares == pytest.approx(scores.softmax(-1)[0].numpy(), abs=0.003)
 
 
 @pytest.mark.parametrize("sampler", [on_host, on_device])
 def test_probabilities_are_those_before_the_mask(sampler):
-    masked, free = sampler(np.log([SHARES] * 2), [Decision(0, pack([0, 2], 5)), Decision(0)])
+    masked, free = sampler(np.log([SHARES] * 2), [Decision(0)] * 2, [pack([0, 2], 5), None])
     assert (masked.token, masked.probability, masked.allowed) == pytest.approx((0, 0.1, 0.15))
     assert [token for token, _ in masked.candidates] == [0, 2]
     assert (free.token, free.probability, free.allowed) == pytest.approx((1, 0.4, 1))
@@ -83,12 +83,12 @@ def test_the_device_agrees_with_the_host_on_narrow_and_wide_masks_together():
     chance = np.random.default_rng(0)
     logits = 3 * chance.standard_normal((60, 1000))
     samplings = [Sampling(temperature=0), Sampling(), Sampling(temperature=2, top_k=30, top_p=0.9)]
-    decisions = [
-        Decision(0, count and pack(chance.choice(1000, count), 1000), sampling, chance.random())
-        for count in (3, None, 900, 200, 1) * 4
-        for sampling in samplings
+    decisions = [Decision(0, sampling, chance.random()) for sampling in samplings * 20]
+    masks = [
+        count and pack(chance.choice(1000, count), 1000) for count in (3, None, 900, 200, 1) * 12
     ]
-    for found, right in zip(on_device(logits, decisions), on_host(logits, decisions), strict=True):
+    given = logits, decisions, masks
+    for found, right in zip(on_device(*given), on_host(*given), strict=True):
         assert found.token == right.token
         assert found.allowed == pytest.approx(right.allowed, rel=1e-4)
         assert dict(found.candidates) == pytest.approx(dict(right.candidates), rel=1e-4)
@@ -99,8 +99,8 @@ def test_the_device_agrees_with_the_host_on_narrow_and_wide_masks_together():
 def test_broken_logits_still_give_an_allowed_token(sampler, value):
     logits = np.array([[value] * 5, [0, value, 0, value, 0]] * 2)
     samplings = [Sampling(temperature=0)] * 2 + [Sampling(temperature=0.1, top_p=0.5)] * 2
-    decisions = [Decision(0, pack([1, 3], 5), sampling, 0.7) for sampling in samplings]
-    assert {choice.token for choice in sampler(logits, decisions)} <= {1, 3}
+    decisions = [Decision(0, sampling, 0.7) for sampling in samplings]
+    assert {pick.token for pick in sampler(logits, decisions, [pack([1, 3], 5)] * 4)} <= {1, 3}
 
 
 def test_random_numbers_are_even_and_differ_by_seed_and_position():

@@ -13,6 +13,7 @@ import structgen
 from structgen import Sampling
 from structgen.engines.request import Request
 from structgen.errors import ContextError, ModelError, OptionError
+from structgen.extraction.generative.weighing import Weighing
 from structgen.filters import ChoiceFilter, Filter, PrefixFilter, RegexFilter, SchemaFilter
 from structgen.schemas import Hero
 from structgen.testing.pretend import pretend
@@ -101,10 +102,10 @@ def test_a_value_that_loses_to_null_is_taken_back():
         return logits
 
     schema = {"type": "array", "items": {"type": ["string", "null"]}, "minItems": 6, "maxItems": 6}
-    request = Request("a", (SchemaFilter(schema),), 80, prior=lambda value: 1.0)
+    request = Request("a", (SchemaFilter(schema),), 80, policy=Weighing(lambda _: 1.0))
     with open_engine(predict=predict) as engine:
         same = pretend(lambda _, a, b: predict(a + b), engine.tokenizer.vocabulary)
-        weighed, plain = engine.submit([request, replace(request, prior=None)])
+        weighed, plain = engine.submit([request, replace(request, policy=None)])
         assert weighed.result().text == same.submit([request])[0].result().text
         assert (plain.result().text[:2], weighed.result().text[:5]) == ('["', "[null")
 

@@ -12,6 +12,7 @@ import structgen
 from structgen import Extractor, Quote, Sampling
 from structgen.cli.app import run
 from structgen.engines.request import Request
+from structgen.extraction.generative.weighing import Weighing
 from structgen.filters import SchemaFilter
 from structgen.schemas import Hero
 from tests.support.gguf import llama_server
@@ -79,7 +80,9 @@ def test_the_command_gives_valid_values(base_url, tmp_path, capsys, monkeypatch)
 def test_the_server_enforces_the_wire_schema_at_the_first_attempt(engine, schema):
     text = 'Part KV-0417 ("naïve", 1/2\\) costs 12.50.'
     prompt = [{"role": "user", "content": text}]
-    request = Request(prompt, (SchemaFilter(schema),), max_tokens=24, prior=lambda _: 1.0)
+    request = Request(
+        prompt, (SchemaFilter(schema),), max_tokens=24, policy=Weighing(lambda _: 1.0)
+    )
     (future,) = engine.submit([request])
     TypeAdapter(schema).validate_json(future.result().text)
 

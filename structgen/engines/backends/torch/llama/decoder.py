@@ -14,12 +14,12 @@ from structgen.engines.backends.torch.attention.step import Step
 from structgen.engines.backends.torch.backend import TorchBackend
 from structgen.engines.backends.torch.linear.kernels import Kernel, MakeKernel
 from structgen.engines.backends.torch.llama.architecture import Architecture
-from structgen.engines.decoding.backend import Feed, Limits
+from structgen.engines.decoding.backend import Feed, Limits, Masks
 from structgen.filters.masks import unpack
 
 Read = Callable[[str], Tensor]
 
-_FEW_TOKENS = 1024  # up to this many rows of the output layer are cheaper to gather than to skip
+_FEW_TOKENS = 1024  # up to this many allowed tokens, computing only their logits is quicker
 
 
 class Decoder:
@@ -36,8 +36,8 @@ class Decoder:
         self._head = make(self._outputs.to(dtype), None)
         self._frequencies = shape.frequencies()
 
-    def __call__(self, step: Step, tokens: list[int] | None = None) -> Tensor:
-        """The logits of the step's decisions. Given `tokens`, those of the others are -inf."""
+    def __call__(self, step: Step) -> Tensor:
+        """The last hidden state at each of the step's decisions."""
         layout = step.layout
         state = self._embeddings[torch.tensor(layout.tokens)].to(self._dtype)
         angles = torch.tensor(layout.positions, dtype=torch.float32)[:, None] * self._frequencies
@@ -50,11 +50,14 @@ class Decoder:
         attended = top.attend(state, turn, step)
         if not layout.decision_rows:
             return state[:0]
-        # Of the other rows, only the keys and values are ever read.
+        # The other rows have put their keys and values in the cache, and are not needed further.
         rows = torch.tensor(layout.decision_rows)
         state = state[rows]
         top.add(state, attended[rows])
-        state = rms_norm(state, self._norm.shape, self._norm, self.shape.epsilon)
+        return rms_norm(state, self._norm.shape, self._norm, self.shape.epsilon)
+
+    def logits(self, state: Tensor, tokens: list[int] | None = None) -> Tensor:
+        """Given `tokens`, only their logits are computed, and the others are -inf."""
         if tokens is None:
             return self._head(state)
         logits = state.new_full((len(state), self.shape.vocabulary), -torch.inf)
@@ -107,17 +110,17 @@ class LlamaBackend(TorchBackend):
         super().__init__(limits)
         self.model = model
 
-    def logits(self, feeds: list[Feed]) -> Tensor:
-        return self.model(Step(Layout(feeds), self._store), _tokens_that_matter(feeds))
+    def forward(self, feeds: list[Feed]) -> Tensor:
+        return self.model(Step(Layout(feeds), self._store))
+
+    def logits(self, rows: Tensor, feeds: list[Feed], masks: Masks) -> Tensor:
+        return self.model.logits(rows, _tokens_that_matter(feeds, masks))
 
 
-def _tokens_that_matter(feeds: list[Feed]) -> list[int] | None:
-    """The few that are allowed, unless a confidence is wanted: that is a share of all tokens."""
-    masks = []
-    for feed in feeds:
-        for decision in feed.decisions:
-            if decision.mask is None or feed.request.prior is not None:
-                return None
-            masks.append(decision.mask)
-    tokens = unpack(np.bitwise_or.reduce(masks)) if masks else []
+def _tokens_that_matter(feeds: list[Feed], masks: Masks) -> list[int] | None:
+    """The allowed tokens if they are few. None if all matter, as they do for a policy's scores."""
+    narrow = [mask for mask in masks if mask is not None]
+    if len(narrow) < len(masks) or any(feed.request.policy and feed.decisions for feed in feeds):
+        return None
+    tokens = unpack(np.bitwise_or.reduce(narrow))
     return tokens if len(tokens) <= _FEW_TOKENS else None

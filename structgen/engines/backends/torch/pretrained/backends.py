@@ -49,7 +49,7 @@ class PackedBackend(_Wrapped):
         super().__init__(model, limits)
         model.set_attn_implementation(_ATTENTION)
 
-    def logits(self, feeds: list[Feed]) -> Tensor:
+    def forward(self, feeds: list[Feed]) -> Tensor:
         layout = Layout(feeds)
         output = self.model(
             input_ids=to_device([layout.tokens], self._device),
@@ -74,7 +74,7 @@ class PlainBackend(_Wrapped):
         self._caches: dict[Hashable, tuple[int, dict[str, Any]]] = {}  # with their lengths
         self._trims_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
 
-    def logits(self, feeds: list[Feed]) -> Tensor:
+    def forward(self, feeds: list[Feed]) -> Tensor:
         rows = [row for feed in feeds for row in self._rows(feed)]
         return torch.stack(rows) if rows else torch.empty(0)
 

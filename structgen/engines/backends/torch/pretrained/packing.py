@@ -71,8 +71,8 @@ def _probe(model: PreTrainedModel) -> bool:
     limits = Limits(context_length=12, cache_slots=24, batch_size=2, step_tokens=24)
     try:
         backend = PackedBackend(model, limits)
-        backend.logits(feeds(0, 8))
-        found = backend.logits(feeds(8, 12)).float()
+        backend.forward(feeds(0, 8))
+        found = backend.forward(feeds(8, 12)).float()
     except Exception:  # whatever the architecture trips over, the plain loop serves it
         return False
     finally:

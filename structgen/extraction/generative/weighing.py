@@ -1,0 +1,147 @@
+"""Extraction's policy: greedy decisions are made between whole values, not between first tokens.
+
+Whether a field is null, or a list goes on, is often settled by the model's habits before it has
+looked for a value. So where both are plausible, the value is written first and judged when it is
+whole. If it turns out less likely than saying nothing, the sequence goes back to the fork.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from structgen.engines.policy import Fork, Move, Output, Pick, Policy
+from structgen.extraction.generative.priors import HIGHEST
+from structgen.extraction.generative.stated_dates import agree
+from structgen.filters.masks import Mask, only, pack
+from structgen.filters.vocabulary import Vocabulary
+from structgen.schemas.partial import Partial, Position
+from structgen.schemas.scanned import Value
+
+# For a finished string, number or boolean: the factor by which the document raises its odds.
+Prior: TypeAlias = Callable[[Value], float]
+# For an unfinished string: the continuations that the document supports, and the factor by which
+# they are favoured. In them, `?` matches any byte.
+Continuations: TypeAlias = Callable[[Partial], tuple[Sequence[bytes], float]]
+
+_CLOSERS = {Position.IN_STRING: (b'"',), Position.IN_NUMBER: (b",", b"}", b"]", b"\n")}
+_IN_VALUE = (Position.IN_STRING, Position.IN_NUMBER, Position.IN_LITERAL)
+
+
+class Weighing(Policy):
+    def __init__(self, prior: Prior, continuations: Continuations | None = None) -> None:
+        self._prior = prior
+        self._continuations = continuations
+
+    def choose(self, output: Output, pick: Pick, *, in_fork: bool) -> Move:
+        json, pieces = output.json_before(len(output)), output.vocabulary.token_bytes
+        if in_fork and json.position is Position.BEFORE_VALUE:
+            return Move(pick.token)  # the fork's own token was only a space or a bracket
+        if (token := self._supported_token(pick, json, pieces)) is not None:
+            # Correcting the model's spelling says nothing against the value itself.
+            return Move(token, is_free=token != pick.token)
+        ends = _ends(pieces[pick.token], json)
+        candidates = pick.candidates
+        if json.position in (Position.IN_STRING, Position.IN_NUMBER):
+            # Only the tokens that end the value can go on to say whether its list does.
+            candidates = [each for each in candidates if ends and _ends(pieces[each[0]], json)]
+        nothing = [each for each in candidates if _says_nothing(pieces[each[0]], json)]
+        more = [each for each in candidates if _says_more(pieces[each[0]], json)]
+        against = sum(probability for _, probability in nothing)
+        if not (more and against):
+            return Move(pick.token)
+        mass = sum(probability for _, probability in more)
+        if json.position is Position.BEFORE_VALUE:
+            mass = max(mass, pick.allowed - against)
+        if mass * HIGHEST <= against:  # no prior could save the value
+            return Move(nothing[0][0])
+        return Move(more[0][0], alternative=nothing[0][0], odds=mass / against)
+
+    def stays(self, output: Output, fork: Fork, seen: int) -> bool | None:
+        prior = self._prior_of_branch(output, fork, seen)
+        if fork.odds * (HIGHEST if prior is None else prior) < 1:
+            return False
+        return None if prior is None else True
+
+    def score(self, output: Output, token: int, pick: Pick) -> float:
+        """All the tokens that would end the value count together, such as `",` and `"}`."""
+        json, pieces = output.json_before(len(output)), output.vocabulary.token_bytes
+        listed = dict(pick.candidates)
+        probability = listed.pop(token, pick.probability)
+        if _ends(pieces[token], json):
+            probability += sum(p for other, p in listed.items() if _ends(pieces[other], json))
+        return probability
+
+    def scores_forced(self, output: Output) -> bool:
+        """Only if it holds part of a string, number or literal, or ends one."""
+        json = output.json_before(len(output))
+        if json.position in _IN_VALUE and json.pending != b'"':
+            return True
+        return any(value.raw for value in json.ended)
+
+    def equivalents(self, output: Output, index: int, token: int) -> Mask:
+        vocabulary, closers = output.vocabulary, _CLOSERS.get(output.json_before(index).position)
+        if closers and vocabulary.token_bytes[token].startswith(closers):
+            return vocabulary.cached(_beginning_with, closers)
+        return only(token, vocabulary.size)
+
+    def _supported_token(self, pick: Pick, json: Partial, pieces: list[bytes]) -> int | None:
+        """The likeliest candidate that continues the string as the document supports."""
+        if self._continuations is None or json.position is not Position.IN_STRING:
+            return None
+        rests, factor = self._continuations(json)
+        for token, probability in pick.candidates if rests else ():
+            is_likely = probability * factor >= pick.probability
+            if is_likely and any(agree(rest, pieces[token]) for rest in rests):
+                return token
+        return None
+
+    def _prior_of_branch(self, output: Output, fork: Fork, seen: int) -> float | None:
+        """The prior of the value that began at the fork, or None while it is unfinished."""
+        begun = output.json_before(fork.index)
+        for index in range(seen + 1, len(output) + 1):
+            json = output.json_before(index)
+            if json.size <= begun.size:  # the filters dropped it as a repeated item
+                return 1.0
+            for value in json.ended:
+                if value.start >= begun.size:
+                    return self._prior(value) if value.raw else 1.0
+            if json.position is Position.IN_KEY:  # an object is too long to wait for
+                closes = b"]" in output.vocabulary.token_bytes[fork.alternative]
+                # Favour a list's first object, since an empty list would lose every item at once.
+                return HIGHEST if closes and begun.position is Position.BEFORE_VALUE else 1.0
+        return None
+
+
+def _beginning_with(vocabulary: Vocabulary, starts: tuple[bytes, ...]) -> Mask:
+    pieces = enumerate(vocabulary.token_bytes)
+    return pack([token for token, piece in pieces if piece.startswith(starts)], vocabulary.size)
+
+
+def _ends(piece: bytes, json: Partial) -> bool:
+    """Whether the token ends the value in progress, or says that there is none."""
+    if json.position in _CLOSERS:
+        return piece.startswith(_CLOSERS[json.position])
+    return _says_nothing(piece, json)
+
+
+def _says_nothing(piece: bytes, json: Partial) -> bool:
+    """Null, an empty list, or the end of a list."""
+    if json.position is Position.BEFORE_VALUE:
+        return piece.lstrip().startswith((b"n", b"]", b"[]"))
+    return _after_item(piece, json) == b"]"
+
+
+def _says_more(piece: bytes, json: Partial) -> bool:
+    if json.position is Position.BEFORE_VALUE:
+        return not _says_nothing(piece, json)
+    return _after_item(piece, json) == b","
+
+
+def _after_item(piece: bytes, json: Partial) -> bytes:
+    """What the token writes right after an item of a list, if it gets that far."""
+    if json.frame is None or json.frame.is_object:
+        return b""
+    if json.position is Position.IN_STRING:
+        return piece[1:2] if piece[:1] == b'"' else b""
+    return piece[:1] if json.position in (Position.IN_NUMBER, Position.AFTER_VALUE) else b""
