@@ -11,6 +11,7 @@ import jsonschema
 import structgen
 from benchmarks.report import cores, processor, table
 from benchmarks.tasks import MODEL, load_scorer, load_task, positive
+from structgen.extraction.extractor import runner_of
 from structgen.extraction.long.splitting import split
 
 
@@ -30,7 +31,7 @@ def main() -> None:
         task.schema, format_checker=jsonschema.FormatChecker()
     )
     whole = [row.text for row in task.rows]
-    size = extractor._task().piece_tokens
+    size = runner_of(extractor).pieces.size
     openings = [text[slice(*next(split(text, size, engine.count_tokens)))] for text in whole]
 
     lines = []

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from structgen import filters, schemas, serving, testing
+    from structgen.attempts import Usage
     from structgen.documents import Document
     from structgen.documents.reading import read
     from structgen.engines import Engine, Sampling, load
@@ -20,14 +21,9 @@ if TYPE_CHECKING:
     )
     from structgen.evaluation import Report, evaluate
     from structgen.extraction.decorator import extract
+    from structgen.extraction.evidence import Evidence
     from structgen.extraction.extractor import Extractor
-    from structgen.extraction.result import (
-        Evidence,
-        ExtractionError,
-        Result,
-        TruncatedWarning,
-        Usage,
-    )
+    from structgen.extraction.result import ExtractionError, Result, TruncatedWarning
     from structgen.schemas import Quote
 
 __all__ = [
@@ -62,13 +58,15 @@ __all__ = [
 
 # Names load on first use, so that the command line starts, and can be interrupted, at once.
 _HOMES = {
+    "attempts": ("Usage",),
     "documents": ("Document",),
     "documents.reading": ("read",),
     "engines": ("Engine", "Sampling", "load"),
     "extraction.decorator": ("extract",),
     "evaluation": ("Report", "evaluate"),
     "extraction.extractor": ("Extractor",),
-    "extraction.result": ("Evidence", "ExtractionError", "Result", "TruncatedWarning", "Usage"),
+    "extraction.evidence": ("Evidence",),
+    "extraction.result": ("ExtractionError", "Result", "TruncatedWarning"),
     "schemas": ("Quote",),
 }
 

@@ -29,5 +29,18 @@ class ModelError(StructgenError):
     """A model cannot be found, loaded or run."""
 
 
+class Unavailable(ModelError):
+    """No request can succeed, so a run should stop instead of failing document by document."""
+
+
+class Rejected(ModelError):
+    """A reply is a refusal or no valid value. Asking again may help."""
+
+    reason = ""  # in words that the model can be shown
+    text = ""  # the reply; empty for a refusal
+    input_tokens = 0
+    output_tokens = 0
+
+
 class FilterError(StructgenError):
     """A filter is malformed, or the filters of one sequence allow no text together."""

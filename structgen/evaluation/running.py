@@ -16,7 +16,7 @@ from structgen.evaluation.labels import Label, read_label, typed_facts
 from structgen.evaluation.report import Report, ScoredRow
 from structgen.evaluation.scoring import Comparison, compare, facts
 from structgen.extraction.examples import Examples
-from structgen.extraction.extractor import Extractor
+from structgen.extraction.extractor import Extractor, runner_of
 from structgen.extraction.functions import AsyncExtractingFunction, ExtractingFunction
 from structgen.extraction.result import Result
 from structgen.schemas.partial import to_pointer
@@ -68,7 +68,7 @@ class Evaluation:
 
     def start(self, extractor: Extractor[Any]) -> Generator[Result[Any], None, None]:
         """Loads the model at once; the rows run as their results are taken."""
-        extractor._task()
+        runner_of(extractor)
         return extractor.map(Document(label.text, id=label.row.id) for label in self.labels)
 
     def report(self, results: Iterable[Result[Any]]) -> Report:

@@ -6,30 +6,29 @@ import asyncio
 import json
 import threading
 import warnings
-from collections.abc import AsyncGenerator, AsyncIterable, Generator, Iterable, Mapping
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from queue import SimpleQueue
-from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack, cast, overload
+from typing import Any, Generic, TypedDict, TypeVar, Unpack, cast, overload
 
+from structgen.batching.window import ain_order, in_order
+from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.documents.labelled import labelled_rows
 from structgen.engines import Engine, Sampling
-from structgen.engines.loading import Model, model_name, shared_engine
-from structgen.engines.request import check_budget
-from structgen.engines.sampling import GREEDY
-from structgen.errors import InputError, OptionError
-from structgen.extraction.batches import arun_all, run_all
-from structgen.extraction.examples import Examples, read_examples
-from structgen.extraction.generative.method import LEAST_CHUNK, Settings, Task
+from structgen.engines.loading import Model, model_name
+from structgen.errors import InputError
+from structgen.extraction.examples import Examples
+from structgen.extraction.methods import method_for
 from structgen.extraction.result import ExtractionError, Result, TruncatedWarning
-from structgen.extraction.runner import start
+from structgen.extraction.runner import Runner
+from structgen.extraction.settings import Parser, Settings
 from structgen.extraction.streaming import GrowingValue
-from structgen.filters import Filter, SchemaFilter
-from structgen.schemas.schema import Schema
+from structgen.filters import Filter
 
 T = TypeVar("T")
-Parser = Literal["llguidance", "lmfe"]
 
 
 class Options(TypedDict, total=False):
@@ -68,34 +67,19 @@ class Extractor(Generic[T]):
         retries: int = 2,
         chunk_tokens: int | None = None,
     ) -> None:
-        if max_tokens is not None:
-            check_budget(max_tokens)
-        if not isinstance(sampling, Sampling | None):
-            raise OptionError(f"sampling is {sampling!r}; use structgen.Sampling(...).")
-        if not isinstance(instructions, str | None):
-            raise OptionError(f"instructions is {instructions!r:.60}; use a string.")
-        if not isinstance(retries, int) or retries < 0:
-            raise OptionError(f"retries is {retries!r}; use a whole number from 0 up.")
-        if chunk_tokens is not None and not (
-            type(chunk_tokens) is int and chunk_tokens >= LEAST_CHUNK
-        ):
-            raise OptionError(
-                f"chunk_tokens is {chunk_tokens!r}; use a whole number from {LEAST_CHUNK} up."
-            )
         self._model = model if model is None or isinstance(model, Engine) else model_name(model)
-        read = Schema.of(schema)
         self._rows = [] if examples is None else list(labelled_rows(examples))
-        self._settings = Settings(
-            read,
-            SchemaFilter(read, parser=parser),
-            instructions,
-            read_examples(self._rows, read),
-            max_tokens,
-            sampling or GREEDY,
-            retries,
-            chunk_tokens,
+        self._settings = Settings.checked(
+            schema,
+            instructions=instructions,
+            examples=self._rows,
+            max_tokens=max_tokens,
+            sampling=sampling,
+            parser=parser,
+            retries=retries,
+            chunk_tokens=chunk_tokens,
         )
-        self._ready: Task | None = None
+        self._ready: Runner | None = None
         self._preparing = threading.Lock()
 
     @property
@@ -109,18 +93,18 @@ class Extractor(Generic[T]):
 
     def run(self, text: str | Document) -> Result[T]:
         document = _document(text)
-        return start(self._task(), document).wait()
+        return runner_of(self).start(document).wait()
 
     def map(self, texts: Iterable[str | Document]) -> Generator[Result[T], None, None]:
         """Batched, lazy and in input order. A text that cannot be used gives a failed result."""
         check_many(texts)
-        return run_all(self._task, (_entry(text, index) for index, text in enumerate(texts)))
+        return in_order(texts, self._starter(), self._batch_size)
 
     def stream(self, text: str | Document) -> Generator[Any, None, None]:
         """The value as plain data while it grows. The last one is whole and valid."""
         document = _document(text)
         pieces: SimpleQueue[str | None] = SimpleQueue()
-        growing = GrowingValue(self._task(), document, pieces.put)
+        growing = GrowingValue(runner_of(self), document, pieces.put)
         try:
             while (piece := pieces.get()) is not None:
                 yield from growing.after(piece)
@@ -131,13 +115,13 @@ class Extractor(Generic[T]):
 
     async def arun(self, text: str | Document) -> Result[T]:
         document = _document(text)
-        return await start(await self._atask(), document).finish()
+        return await (await self._arunner()).start(document).finish()
 
     def amap(
         self, texts: Iterable[str | Document] | AsyncIterable[str | Document]
     ) -> AsyncGenerator[Result[T], None]:
         check_many(texts)
-        return arun_all(self._atask, _entries(texts))
+        return ain_order(self._once_loaded(texts), self._starter(), self._batch_size)
 
     async def astream(self, text: str | Document) -> AsyncGenerator[Any, None]:
         document = _document(text)
@@ -147,7 +131,7 @@ class Extractor(Generic[T]):
         def deliver(piece: str | None) -> None:
             loop.call_soon_threadsafe(pieces.put_nowait, piece)
 
-        growing = GrowingValue(await self._atask(), document, deliver)
+        growing = GrowingValue(await self._arunner(), document, deliver)
         try:
             while (piece := await pieces.get()) is not None:
                 for value in growing.after(piece):
@@ -175,16 +159,36 @@ class Extractor(Generic[T]):
         }
         return partial(type(self), **options), (settings.schema.source,)
 
-    def _task(self) -> Task:
-        with self._preparing:
-            if self._ready is None:
-                self._ready = Task(self._settings, shared_engine(self._model))
-            return self._ready
+    def _starter(self) -> Callable[[object], Work[Result[T]]]:
+        """For one call of `map`, in which a plain text gets its position as its id."""
+        positions = count()
+        return lambda text: runner_of(self).start(_entry(text, next(positions)))
 
-    async def _atask(self) -> Task:
+    def _batch_size(self) -> int:
+        return runner_of(self).method.batch_size
+
+    async def _arunner(self) -> Runner:
+        """A model loads on a thread, so that the event loop goes on."""
         if self._ready is not None or isinstance(self._model, Engine):
-            return self._task()
-        return await asyncio.to_thread(self._task)
+            return runner_of(self)
+        return await asyncio.to_thread(runner_of, self)
+
+    async def _once_loaded(
+        self, texts: Iterable[object] | AsyncIterable[object]
+    ) -> AsyncGenerator[object]:
+        async for text in texts if isinstance(texts, AsyncIterable) else _as_async(texts):
+            await self._arunner()
+            yield text
+
+
+def runner_of(extractor: Extractor[Any]) -> Runner:
+    """Loads the extractor's model on first use."""
+    with extractor._preparing:
+        if extractor._ready is None:
+            given = extractor._model
+            model = given if isinstance(given, Engine) else model_name(given)
+            extractor._ready = Runner(method_for(model)(extractor._settings, model))
+        return extractor._ready
 
 
 def unwrap(result: Result[T]) -> T:
@@ -223,12 +227,6 @@ def _entry(text: object, index: int | None) -> Document:
     return replace(document, text="", error=document.error or error)
 
 
-async def _entries(texts: Iterable[object] | AsyncIterable[object]) -> AsyncGenerator[Document]:
-    if isinstance(texts, AsyncIterable):
-        index = 0
-        async for text in texts:
-            yield _entry(text, index)
-            index += 1
-    else:
-        for index, text in enumerate(texts):
-            yield _entry(text, index)
+async def _as_async(texts: Iterable[object]) -> AsyncGenerator[object]:
+    for text in texts:
+        yield text

@@ -2,32 +2,21 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import asdict, dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
+from structgen.attempts import Usage
 from structgen.documents import Document
 from structgen.documents.records import FORMAT_VERSION, text_digest
 from structgen.errors import StructgenError
+from structgen.extraction.evidence import Evidence
+from structgen.extraction.views.highlights import Values, values_by_pointer
+from structgen.extraction.views.notebook import result_html
 from structgen.schemas.shape import Json
 
 T_co = TypeVar("T_co", covariant=True)
 Status: TypeAlias = Literal["ok", "truncated", "failed"]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Evidence:
-    """Where a field stands in the document, and how sure the model was of it."""
-
-    span: tuple[int, int] | None = None  # code points: `text[start:end]`
-    page: int | None = None
-    confidence: float | None = 0.0  # None where the engine gives no probabilities
-    cut: bool = False  # cut short or filled in by the closing, not written by the model
-
-
-@dataclass(frozen=True)
-class Usage:
-    input_tokens: int = 0
-    output_tokens: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +28,7 @@ class Result(Generic[T_co]):
     fields: dict[str, Evidence] = field(default_factory=dict)  # by JSON pointer
     error: str | None = None
     text: str = ""  # the JSON as generated or closed; if failed, the last attempt
-    usage: Usage = Usage()
+    usage: Usage = field(default_factory=Usage)
 
     @property
     def id(self) -> str | int | float | None:
@@ -76,9 +65,15 @@ class Result(Generic[T_co]):
 
     def _repr_html_(self) -> str:
         """What a notebook shows."""
-        from structgen.extraction.views.notebook import result_html
+        values = written_values(self)
+        return result_html(self.document, self.status, self.error, self.fields, values)
 
-        return result_html(self)
+
+def written_values(result: Result[Any]) -> Values:
+    """As the model wrote them, which is what the pointers of the evidence lead to."""
+    if result.status == "failed":
+        return {}
+    return values_by_pointer(json.loads(result.text) if result.text else result.data)
 
 
 class ExtractionError(StructgenError):

@@ -1,15 +1,28 @@
-"""The job for a document: one request, or one for each piece."""
+"""The job for a document: one question to the method, or one for each piece."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
+from structgen.batching.work import Work
 from structgen.documents import Document
-from structgen.extraction.generative.method import Task
-from structgen.extraction.job import Job, Work
+from structgen.extraction.job import Job
 from structgen.extraction.long.job import LongJob
+from structgen.extraction.long.pieces import Pieces
+from structgen.extraction.method import Method
+from structgen.extraction.result import Result
 
 
-def start(task: Task, document: Document, on_text: Callable[[str], object] | None = None) -> Work:
-    ranges = task.pieces(document.text) if document.error is None else []
-    return LongJob(task, document, ranges) if ranges else Job(task, document, on_text)
+class Runner:
+    def __init__(self, method: Method, pieces_at_once: int | None = None) -> None:
+        self.method = method
+        # Two batches keep the model busy, and a book takes no more memory than a chapter.
+        self.pieces = Pieces(method, pieces_at_once or 2 * method.batch_size)
+
+    def start(
+        self, document: Document, on_text: Callable[[str], object] | None = None
+    ) -> Work[Result[Any]]:
+        if document.error is None and (ranges := self.pieces.of(document.text)):
+            return LongJob(self.pieces, document, ranges)
+        return Job(self.method, document, on_text)

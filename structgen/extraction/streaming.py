@@ -9,9 +9,8 @@ from typing import Any
 from structgen.documents import Document
 from structgen.extraction.evidence.fields import Leaf, leaves, shapes_along
 from structgen.extraction.evidence.spans import find_spans
-from structgen.extraction.generative.method import Task
 from structgen.extraction.job import Job
-from structgen.extraction.runner import start
+from structgen.extraction.runner import Runner
 from structgen.schemas.partial import Partial
 from structgen.schemas.shape import ANY, Json
 
@@ -19,16 +18,17 @@ from structgen.schemas.shape import ANY, Json
 class GrowingValue:
     """Turns a job's text into plain data, each value a beginning of the next.
 
-    `deliver` gets each piece on the engine's thread, then None. A Python validator may still
-    refuse the whole and cause a retry, so under one nothing is shown before it has passed. Nor
-    is it for a long document, where any piece may change any field.
+    `deliver` gets each piece on the engine's thread, then None. It gets only None if the value
+    could still change: a Python validator may refuse it, and in a long document any piece may
+    change any field.
     """
 
     def __init__(
-        self, task: Task, document: Document, deliver: Callable[[str | None], object]
+        self, runner: Runner, document: Document, deliver: Callable[[str | None], object]
     ) -> None:
-        self.job = start(task, document, None if task.settings.schema.may_refuse else deliver)
-        self._shape, self._text = task.settings.schema.shape, document.text
+        schema = runner.method.settings.schema
+        self.job = runner.start(document, None if schema.may_refuse else deliver)
+        self._shape, self._text = schema.shape, document.text
         self._scanned = Partial()
         self._shown = "null"
         if isinstance(self.job, Job) and self.job.result is None:

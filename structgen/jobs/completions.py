@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import json
-from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from typing import Any
 
+from structgen.batching.window import in_order
+from structgen.batching.work import OneStep
 from structgen.documents import Document
 from structgen.documents.writers.json import Record
 from structgen.engines import Engine
 from structgen.engines.chat import GAP, Framing, shortfall
-from structgen.engines.hosted.errors import Unavailable
 from structgen.engines.request import Completion
 from structgen.engines.streaming import Stream
-from structgen.errors import BudgetError, ContextError, InputError, ModelError, StructgenError
+from structgen.errors import (
+    BudgetError,
+    ContextError,
+    InputError,
+    ModelError,
+    StructgenError,
+    Unavailable,
+)
 from structgen.schemas.schema import InvalidValue, Schema
-
-# In batches. More than one is in flight, so that a freed place is filled at once; more are held,
-# so that one long text does not idle the engine while the records behind it wait their turn.
-_IN_FLIGHT = 2
-_HELD = 8
 
 
 class Completer:
@@ -36,28 +38,7 @@ class Completer:
             self._faults += (BudgetError,)
 
     def records(self, prompts: Iterable[Document]) -> Generator[Record, None, None]:
-        held: deque[tuple[Document, Future[Completion]]] = deque()
-
-        def finished(most_running: int, most_held: int) -> Generator[Record, None, None]:
-            """The records that are ready, and as many more as get it below both limits."""
-            while True:
-                running = [future for _, future in held if not future.done()]
-                while held and held[0][1].done():
-                    prompt, future = held.popleft()
-                    yield self._settle(prompt, future.result)
-                if len(running) < most_running and len(held) < most_held:
-                    return
-                wait(running, return_when=FIRST_COMPLETED)
-
-        size = self._engine.batch_size
-        try:
-            for prompt in prompts:
-                held.append((prompt, self._start(prompt)))
-                yield from finished(_IN_FLIGHT * size, _HELD * size)
-            yield from finished(1, 1)
-        finally:
-            for _, future in held:
-                future.cancel()
+        return in_order(prompts, self._start, lambda: self._engine.batch_size)
 
     def stream(self, prompt: Document, show: Callable[[str], object]) -> Record:
         """`show` gets the record's text in pieces."""
@@ -73,7 +54,7 @@ class Completer:
 
         return self._settle(prompt, complete)
 
-    def _start(self, prompt: Document) -> Future[Completion]:
+    def _start(self, prompt: Document) -> OneStep[Record]:
         future: Future[Completion] = Future()
         try:
             if prompt.error is not None:
@@ -81,7 +62,7 @@ class Completer:
             (future,) = self._engine.submit([self._framing.request(prompt.text)])
         except self._faults as error:
             future.set_exception(error)
-        return future
+        return OneStep(future, lambda: self._settle(prompt, future.result))
 
     def _settle(self, prompt: Document, complete: Callable[[], Completion]) -> Record:
         record: dict[str, Any] = {"id": prompt.id, "source": prompt.source, "status": "failed"}

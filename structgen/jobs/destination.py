@@ -1,15 +1,15 @@
-"""What `extract` needs of the place that its records go to, and the plainest such place."""
+"""What a job needs of the place that its records go to, and the plainest such place."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Protocol
 
-from structgen.cli.display.summary import Earlier
 from structgen.documents import Document
 from structgen.documents.writers import Layout
 from structgen.documents.writers.json import Record, Send, Writer
-from structgen.jobs.identity import Identity
+from structgen.jobs.identity import Description
+from structgen.jobs.tally import Tally
 
 
 class Destination(Protocol):
@@ -19,12 +19,14 @@ class Destination(Protocol):
 
     @property
     def own_files(self) -> list[str]:
-        """Those of `files` that hold nothing of the user's, so no folder or glob means them."""
+        """Those of `files` that hold none of the user's data. Folders and globs skip them."""
 
-    def start(
-        self, layout: Layout, identify: Callable[[], Identity], documents: Iterator[Document]
-    ) -> Earlier:
-        """Takes from `documents` those that have a record already."""
+    @property
+    def can_resume(self) -> bool:
+        """Whether this run has written something that a later one could go on from."""
+
+    def start(self, layout: Layout, job: Description, documents: Iterator[Document]) -> Tally:
+        """Takes from `documents` those that have a record already, and counts their results."""
 
     def write(self, record: Record, document: Document) -> None: ...
 
@@ -33,17 +35,17 @@ class Destination(Protocol):
 
 
 class Stream:
+    can_resume = False
+
     def __init__(self, send: Send) -> None:
         self.files: list[str] = []
         self.own_files: list[str] = []
         self._send = send
         self._writer: Writer | None = None
 
-    def start(
-        self, layout: Layout, identify: Callable[[], Identity], documents: Iterator[Document]
-    ) -> Earlier:
+    def start(self, layout: Layout, job: Description, documents: Iterator[Document]) -> Tally:
         self._writer = layout.writer(self._send)
-        return Earlier()
+        return Tally()
 
     def write(self, record: Record, document: Document) -> None:
         assert self._writer is not None

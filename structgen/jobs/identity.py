@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-from structgen.cli.options.inputs import InputOptions
-from structgen.cli.options.model import ModelOptions
-from structgen.cli.options.task import TaskOptions
 from structgen.documents.io.files import STDIN, display_name
+from structgen.documents.labelled import LabelledRow
 from structgen.engines.loading import DEFAULT_MODEL, model_name
 from structgen.jobs import digests
+from structgen.schemas.schema import Schema
 
 # These change how fast an answer comes and in how much memory, which is what people adjust after
 # a crash. An option that is not listed counts.
@@ -52,34 +51,6 @@ class Identity:
     settings: dict[str, Any]  # without defaults, so that a new option leaves old jobs as they are
     inputs: dict[str, str | None]  # each file's digest, in order; None for a pipe
 
-    @classmethod
-    def of(
-        cls,
-        task: TaskOptions,
-        source: InputOptions,
-        model: ModelOptions,
-        files: Iterable[str],
-        **others: Any,
-    ) -> Identity:
-        stated = _stated(task) | _stated(source) | _of_engine(_stated(model))
-        for name in ("schema_name", "examples", "model_name", "paths"):
-            stated.pop(name, None)
-        settings = {"schema": digests.of_schema(task.schema)}
-        settings["model"] = digests.of_model(name := model_name(model.model_name))
-        if task.example_rows:
-            settings["examples"] = digests.of_data(
-                [[r.text, r.expected] for r in task.example_rows]
-            )
-        if "device" in stated:
-            stated["device"] = stated["device"].partition(":")[0]
-        if url := stated.pop("base_url", None):
-            # A server may come back elsewhere. Its address matters only if it chooses the model.
-            chooses = model.model_name is None and name == DEFAULT_MODEL
-            stated["base_url"] = re.sub(r"(?<=//)[^/]*@|/*([?#].*)?$", "", url) if chooses else True
-        settings |= {name: _stored(name, value) for name, value in stated.items()}
-        settings |= {name: value for name, value in others.items() if value is not None}
-        return cls(settings, {path: digests.of_file(path) for path in files})
-
     def difference(self, begun: Identity) -> str | None:
         """How the job that was `begun` differs, as words that follow "it was begun with"."""
         for name in self.settings | begun.settings:
@@ -109,9 +80,34 @@ class Identity:
         return STDIN not in self.inputs and None not in self.inputs.values()
 
 
-def _stated(group: Any) -> dict[str, Any]:
-    values = ((field, getattr(group, field.name)) for field in fields(group))
-    return {field.name: value for field, value in values if value != field.default}
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """A run as its user asked for it. The options hold only what differs from their defaults."""
+
+    schema: Schema
+    examples: Sequence[LabelledRow] = ()
+    model: str | None = None
+    files: Sequence[str] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)  # of extracting and reading
+    engine_options: Mapping[str, Any] = field(default_factory=dict)
+    output_options: Mapping[str, Any] = field(default_factory=dict)  # stored as they are
+
+    def identity(self) -> Identity:
+        """Reads all of the input files."""
+        stated = {**self.options, **_of_engine(dict(self.engine_options))}
+        settings = {"schema": digests.of_schema(self.schema)}
+        settings["model"] = digests.of_model(name := model_name(self.model))
+        if self.examples:
+            settings["examples"] = digests.of_data([[r.text, r.expected] for r in self.examples])
+        if "device" in stated:
+            stated["device"] = stated["device"].partition(":")[0]
+        if url := stated.pop("base_url", None):
+            # A server may come back elsewhere. Its address matters only if it chooses the model.
+            chooses = self.model is None and name == DEFAULT_MODEL
+            stated["base_url"] = re.sub(r"(?<=//)[^/]*@|/*([?#].*)?$", "", url) if chooses else True
+        settings |= {name: _stored(name, value) for name, value in stated.items()}
+        settings |= {name: each for name, each in self.output_options.items() if each is not None}
+        return Identity(settings, {path: digests.of_file(path) for path in self.files})
 
 
 def _of_engine(stated: dict[str, Any]) -> dict[str, Any]:

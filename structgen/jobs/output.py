@@ -7,9 +7,9 @@ import stat
 import sys
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import PurePath
-from typing import IO, TextIO
+from typing import IO
 
 from structgen.documents.io.files import check_readable, display_name
 from structgen.documents.writers import EXTENSIONS, WRITERS
@@ -85,11 +85,6 @@ def sending(path: str = STDOUT, overwrite: bool = False) -> Iterator[Send]:
                 raise unwritable("stdout" if path == STDOUT else path, error) from None
 
         yield send
-
-
-def prints_to_stderr() -> redirect_stdout[TextIO]:
-    """A `print` in a user's schema file or validator must not end up among the results."""
-    return redirect_stdout(sys.stderr)
 
 
 def unwritable(

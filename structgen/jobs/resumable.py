@@ -11,14 +11,11 @@ import io
 import os
 import shutil
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import IO, Self
 
-from structgen.cli.display.messages import say
-from structgen.cli.display.progress import working
-from structgen.cli.display.summary import Earlier
 from structgen.documents import Document
 from structgen.documents.writers import Layout
 from structgen.documents.writers.json import Record
@@ -26,9 +23,10 @@ from structgen.documents.writers.parquet import write_parquet
 from structgen.errors import OptionError
 from structgen.extraction.result import Result
 from structgen.jobs import digests
-from structgen.jobs.identity import Identity
+from structgen.jobs.identity import Description, Identity
 from structgen.jobs.ledger import Entry, Ledger, write_all
 from structgen.jobs.output import unwritable
+from structgen.jobs.tally import Tally
 
 _LOOK_AHEAD = 2**16
 _AFTER_A_FAULT = "Check the free space, then run the same command with --resume."
@@ -61,7 +59,7 @@ class ResumableFile:
             raise
         return self
 
-    def __exit__(self, kind: object, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
         with closing(self._ledger):
             if self._log is None:
                 return
@@ -69,8 +67,10 @@ class ResumableFile:
                 if not self._is_complete:  # leave a file that can be read
                     self._log.truncate(self._end)
                     write_all(self._log, self._ending() if self._end else b"")
-            if kind is KeyboardInterrupt:
-                say("Interrupted. Run the same command with --resume to go on.")
+
+    @property
+    def can_resume(self) -> bool:
+        return self._log is not None
 
     @property
     def files(self) -> list[str]:
@@ -81,16 +81,13 @@ class ResumableFile:
     def own_files(self) -> list[str]:
         return [path for path in self.files if self._ledger.size or not _size(path)]
 
-    def start(
-        self, layout: Layout, identify: Callable[[], Identity], documents: Iterator[Document]
-    ) -> Earlier:
+    def start(self, layout: Layout, job: Description, documents: Iterator[Document]) -> Tally:
         self._table = layout.table
         self._layout = replace(layout, format="jsonl") if self._is_parquet else layout
-        earlier = Earlier()
-        with working("Checking the input"):
-            self._identity = identify()
-            if self._begun is not None:
-                self._catch_up(self._begun, documents, earlier)
+        earlier = Tally()
+        self._identity = job.identity()
+        if self._begun is not None:
+            self._catch_up(self._begun, documents, earlier)
         self._pieces: list[bytes] = []
         self._writer = self._layout.writer(self._pieces.append, begun=bool(self._end))
         return earlier
@@ -145,10 +142,11 @@ class ResumableFile:
                     f"{name} exists already. Name another file, or pass {go_on}--overwrite."
                 )
 
-    def _catch_up(self, begun: Identity, documents: Iterator[Document], earlier: Earlier) -> None:
+    def _catch_up(self, begun: Identity, documents: Iterator[Document], earlier: Tally) -> None:
         if difference := self._identity.difference(begun):
             raise self._refusal(f"it was begun with {difference}")
-        # Where the files are the same, a text can differ only by chance, as after a time-out.
+        # If the files are known to be the same, a text differs only because reading it once
+        # failed, for instance by a time-out. That is no reason to refuse.
         same_files = begun.knows_inputs and self._identity.knows_inputs
         with closing(self._whole_entries()) as entries:
             for entry in entries:
@@ -216,7 +214,7 @@ class ResumableFile:
     def _convert(self) -> None:
         """The ledger gets the file's digest first, and so can tell if the rename took place."""
         try:
-            with working(f"Writing {self._name}"), open(self._draft, "wb") as sink:
+            with open(self._draft, "wb") as sink:
                 with open(self._log_path, "rb") as lines:
                     write_parquet(lines, self._log_path, self._table, sink)
                 sink.flush()

@@ -1,7 +1,7 @@
 """A stream of documents over Ray actors: lazy, in input order, and whole when a worker dies.
 
 A Ray `Dataset` cannot be fed from an iterator, so this uses actors directly. All that happens (a
-document is read, a worker answers or dies) is queued, and handled on the caller's thread.
+document comes, a worker answers or dies) is queued, and handled in turn on the pool's own thread.
 """
 
 from __future__ import annotations
@@ -10,12 +10,16 @@ import logging
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
+from structgen.batching.stalling import Stalling
+from structgen.batching.window import in_order
+from structgen.batching.work import OneStep
 from structgen.documents import Document
 from structgen.errors import StructgenError
 from structgen.extraction.result import Result
@@ -24,9 +28,7 @@ from structgen.ray.cluster import import_ray
 from structgen.ray.placement import Placement
 from structgen.ray.worker import Setup, Worker
 
-# In batches, for each worker: as in `Extractor.map`.
-_IN_FLIGHT = 2
-_HELD = 8
+_BATCHES_FOR_A_WORKER = 2  # so that a freed place is filled at once
 _CHARACTERS_PER_PLACE = 2000  # a long document takes many places in a batch
 _PATIENCE_SECONDS = 60
 
@@ -37,7 +39,7 @@ _log = logging.getLogger("structgen")
 class _Entry:
     document: Document
     deaths: int = 0
-    result: Result[Any] | None = None
+    future: Future[Result[Any]] = field(default_factory=Future)
 
     @property
     def places(self) -> int:
@@ -53,7 +55,6 @@ class _Seat:
     running: dict[_Entry, int] = field(default_factory=dict)  # with the places that each takes
     taken: int = 0
     failed_starts: int = 0
-    has_started: bool = False
 
 
 class Pool:
@@ -66,54 +67,55 @@ class Pool:
         )(Worker)
         self._seats = [_Seat() for _ in range(placement.workers)]
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self._held: deque[_Entry] = deque()  # read and not yet given back, in input order
         self._waiting: deque[_Entry] = deque()
-        self._may_read = threading.Semaphore(0)
-        self._reading = True
-        self._read_error: BaseException | None = None
         self._fatalities = deaths.Fatalities()
+        self._batch_size: Future[int] = Future()  # known once a worker has loaded its model
+        self._unanswered: set[Future[Any]] = {self._batch_size}
+        self._failure: Exception | None = None
+        self._is_closed = False
+        self._thread = threading.Thread(target=self._serve, name="structgen pool", daemon=True)
+        for seat in self._seats:
+            self._events.put(partial(self._start, seat))
+        self._thread.start()
 
     def map(self, documents: Iterable[Document]) -> Generator[Result[Any], None, None]:
-        """If reading `documents` raises, the results of those before it come first."""
-        for seat in self._seats:
-            self._start(seat)
-        threading.Thread(target=self._read, args=[documents], daemon=True).start()
-        while self._reading or self._held:
-            self._handle_an_event()
-            self._dispatch()
-            while self._held and (result := self._held[0].result) is not None:
-                self._held.popleft()
-                self._may_read.release()
-                yield result
-        if self._read_error is not None:
-            raise self._read_error
+        size = self._batch_size.result() * len(self._seats)
+        yield from in_order(Stalling(documents), self._submit, lambda: size)
 
     def close(self) -> None:
-        self._reading = False
-        self._may_read.release()
+        self._is_closed = True
+        self._events.put(lambda: None)
+        self._thread.join()
         for seat in self._seats:
             if seat.actor is not None:
                 self._ray.kill(seat.actor)
 
-    def _read(self, documents: Iterable[Document]) -> None:
-        """On a thread of its own, so that results still come while a pipe stalls."""
-        failure = None
-        try:
-            remaining = iter(documents)
-            while self._may_read.acquire() and self._reading:
-                if (document := next(remaining, None)) is None:
-                    break
-                self._events.put(partial(self._admit, _Entry(document)))
-        except BaseException as error:
-            failure = error
-        self._events.put(partial(self._end_input, failure))
+    def _submit(self, document: Document) -> OneStep[Result[Any]]:
+        entry = _Entry(document)
+        self._events.put(partial(self._admit, entry))
+        return OneStep(entry.future, entry.future.result)
 
     def _admit(self, entry: _Entry) -> None:
-        self._held.append(entry)
+        self._unanswered.add(entry.future)
         self._waiting.append(entry)
 
-    def _end_input(self, failure: BaseException | None) -> None:
-        self._reading, self._read_error = False, failure
+    def _answer(self, entry: _Entry, result: Result[Any]) -> None:
+        self._unanswered.discard(entry.future)
+        with suppress(InvalidStateError):  # the caller has cancelled it
+            entry.future.set_result(result)
+
+    def _serve(self) -> None:
+        """After a failure, such as a model that cannot load, it only fails what is still asked."""
+        while not self._is_closed:
+            try:
+                self._handle_an_event()
+                if self._failure is None:
+                    self._dispatch()
+            except Exception as error:
+                self._failure = self._failure or error
+            while self._failure is not None and self._unanswered:
+                with suppress(InvalidStateError):
+                    self._unanswered.pop().set_exception(self._failure)
 
     def _handle_an_event(self) -> None:
         try:
@@ -145,14 +147,13 @@ class Pool:
         self._expect(seat, seat.actor.start.remote(self._setup), partial(self._ready, seat))
 
     def _ready(self, seat: _Seat, batch_size: int) -> None:
-        seat.places, seat.failed_starts = _IN_FLIGHT * batch_size, 0
-        if not seat.has_started:
-            seat.has_started = True
-            self._may_read.release(_HELD * batch_size)
+        seat.places, seat.failed_starts = _BATCHES_FOR_A_WORKER * batch_size, 0
+        if not self._batch_size.done():
+            self._batch_size.set_result(batch_size)
 
     def _finish(self, seat: _Seat, entry: _Entry, result: Result[Any]) -> None:
         seat.taken -= seat.running.pop(entry)
-        entry.result = replace(result, document=entry.document)
+        self._answer(entry, replace(result, document=entry.document))
         self._fatalities.in_a_row = 0
 
     def _expect(self, seat: _Seat, call: Any, then: Callable[[Any], None]) -> None:
@@ -162,8 +163,8 @@ class Pool:
     def _settle(
         self, seat: _Seat, actor: Any, then: Callable[[Any], None], done: Future[Any]
     ) -> None:
-        if seat.actor is not actor:
-            return  # its death has been dealt with
+        if seat.actor is not actor or self._failure is not None:
+            return  # its death has been dealt with, or the job is over
         try:
             reply, warnings = done.result()
         except self._ray.exceptions.RayTaskError as error:
@@ -189,5 +190,5 @@ class Pool:
             if entry.deaths < deaths.GUILTY:
                 self._waiting.appendleft(entry)
             else:
-                entry.result = self._fatalities.give_up(entry.document)
+                self._answer(entry, self._fatalities.give_up(entry.document))
         self._start(seat)

@@ -10,12 +10,11 @@ from queue import SimpleQueue
 from typing import Any, TypeAlias
 
 from structgen.documents import Document
-from structgen.engines import Engine
-from structgen.extraction.extractor import Extractor
+from structgen.extraction.extractor import Extractor, runner_of
 from structgen.extraction.result import Result
 from structgen.ray.shipping import Parcel
 
-Setup: TypeAlias = Parcel[Callable[[], tuple[Extractor[Any], Engine]]]
+Setup: TypeAlias = Parcel[Callable[[], Extractor[Any]]]
 
 
 class Worker:
@@ -29,8 +28,8 @@ class Worker:
 
     async def start(self, setup: Setup) -> tuple[int, list[str]]:
         """Loads the model and tells its batch size. Ray would hide an error in `__init__`."""
-        self._extractor, engine = setup.open()()
-        return engine.batch_size, self._warnings()
+        self._extractor = setup.open()()
+        return runner_of(self._extractor).method.batch_size, self._warnings()
 
     async def extract(self, document: Document) -> tuple[Result[Any], list[str]]:
         result = await self._extractor.arun(document)

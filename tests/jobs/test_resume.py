@@ -14,7 +14,6 @@ from structgen.cli.commands import extract
 from structgen.cli.options.inputs import InputOptions
 from structgen.cli.options.model import ModelOptions
 from structgen.cli.options.task import TaskOptions
-from structgen.jobs.identity import Identity
 from tests.support.jobs import FORMATS, echo, rows
 
 EXTRACT = ("extract", "-s", "person.json")
@@ -254,7 +253,7 @@ class Served(ModelOptions):
 def test_options_count_unless_they_only_tune_and_secrets_are_not_kept(monkeypatch):
     def settings(**options):
         task = TaskOptions("person.json")
-        return Identity.of(task, InputOptions(), Served(**options), []).settings
+        return extract.describe(task, InputOptions(), Served(**options)).identity().settings
 
     monkeypatch.delenv("STRUCTGEN_MODEL", raising=False)
     plain = settings()

@@ -9,13 +9,12 @@ from typer import Option
 
 from structgen.cli import exits
 from structgen.cli.display.keyboard import END, EXIT, Keyboard
-from structgen.cli.display.messages import say
+from structgen.cli.display.messages import prints_to_stderr, say
 from structgen.cli.display.screen import Screen, is_terminal
 from structgen.cli.options.generation import FilterOptions, SamplingOptions, TextOptions, combine
 from structgen.cli.options.model import ModelOptions
 from structgen.engines.chat import GAP, Capability, Chat, check_capability
-from structgen.engines.hosted.errors import Unavailable
-from structgen.errors import ContextError, InputError, ModelError
+from structgen.errors import ContextError, InputError, ModelError, Unavailable
 from structgen.jobs import output
 from structgen.schemas.schema import InvalidValue
 
@@ -44,7 +43,7 @@ def chat(
     check_capability(capability, system)
     with output.sending() as send:
         session = _Session(Keyboard(multiline), Screen(send, is_terminal()))
-        with output.prints_to_stderr():
+        with prints_to_stderr():
             options = combine(filters, text, sampling)
             conversation = Chat(model.load(), system, capability, options, session.warn)
         return session.run(conversation)
@@ -95,7 +94,7 @@ class _Session:
 
     def _reply(self, conversation: Chat, message: str) -> None:
         try:
-            with output.prints_to_stderr(), closing(conversation.stream(message)) as pieces:
+            with prints_to_stderr(), closing(conversation.stream(message)) as pieces:
                 self._screen.write(next(pieces, "\n"))  # an empty reply is a line too
                 for piece in pieces:
                     self._screen.write(piece)

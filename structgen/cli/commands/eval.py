@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from structgen.cli import exits
-from structgen.cli.display.messages import console
+from structgen.cli.display.messages import console, prints_to_stderr
 from structgen.cli.display.progress import tracking
 from structgen.cli.options.model import ModelOptions
 from structgen.cli.options.task import TaskOptions
@@ -32,10 +32,10 @@ def evaluate(
     Also shows validity, speed, accuracy by confidence and the worst rows. Rows that serve as
     examples are left out. Exits with 1 if a result is truncated or failed, however high the F1.
     """
-    with output.prints_to_stderr():
+    with prints_to_stderr():
         evaluation = Evaluation(task.extractor(None), path)
         with (
-            closing(evaluation.start(task.extractor(model.load()))) as running,
+            closing(evaluation.start(task.extractor(model.for_extraction()))) as running,
             tracking(running, len(evaluation.labels)) as results,
         ):
             report = evaluation.report(results)

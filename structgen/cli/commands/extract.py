@@ -1,19 +1,19 @@
 """`structgen extract`: documents in, values or records out."""
 
 import sys
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, islice
 from typing import Annotated, Any
 
 from typer import Option
 
-from structgen.cli.bursts import bursts
-from structgen.cli.display.messages import console, count, say
-from structgen.cli.display.progress import tracking
+from structgen.batching.stalling import Stalling
+from structgen.cli.display.messages import console, count, prints_to_stderr, say
+from structgen.cli.display.progress import tracking, working
 from structgen.cli.display.summary import Summary
+from structgen.cli.options.groups import stated
 from structgen.cli.options.inputs import InputOptions
 from structgen.cli.options.model import ModelOptions
 from structgen.cli.options.ray import RayOptions
@@ -25,10 +25,11 @@ from structgen.documents.writers import FORMATS, Layout
 from structgen.documents.writers.columns import Table
 from structgen.documents.writers.parquet import import_pyarrow
 from structgen.errors import OptionError
-from structgen.extraction.extractor import Extractor
 from structgen.extraction.result import Result
-from structgen.jobs import open_destination, output
-from structgen.jobs.identity import Identity
+from structgen.jobs import output
+from structgen.jobs.destination import Destination
+from structgen.jobs.identity import Description
+from structgen.jobs.opening import open_destination
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def extract(
     opening = open_destination(
         to.path, is_parquet=is_parquet, overwrite=to.overwrite, resume=to.resume
     )
-    with opening as destination, output.prints_to_stderr():
+    with opening as destination, _offering_to_resume(destination), prints_to_stderr():
         task.check()
         inputs = source.open(exclude=destination.own_files)
         for path in destination.files or [to.path]:
@@ -83,20 +84,19 @@ def extract(
         layout = Layout(
             "value" if bare else chosen or "jsonl", Table(task.schema.shape, reviewed=reviewed)
         )
-        settings = {"format": chosen or "jsonl", "min_confidence": to.min_confidence}
-        identify = partial(Identity.of, task, source, model, inputs.files, **settings)
+        job = describe(task, source, model, inputs.files, chosen or "jsonl", to.min_confidence)
         documents = iter(inputs)
-        earlier = destination.start(layout, identify, documents)
-        if earlier.count:
-            say(f"{to.path} has {count(earlier.count, 'record')} already.")
+        with working("Checking the input"):
+            tally = destination.start(layout, job, documents)
+        if earlier := tally.count:
+            say(f"{to.path} has {count(earlier, 'record')} already.")
 
         running = _results(task, model, ray, documents, inputs.may_stall)
-        summary = Summary(to.min_confidence)
-        summary.include(earlier)
+        summary = Summary(to.min_confidence, tally)
         prints = to.path == output.STDOUT or to.explain
         with (
             closing(running),
-            tracking(running, inputs.count(), before=earlier.count, prints=prints) as results,
+            tracking(running, inputs.count(), before=earlier, prints=prints) as results,
         ):
             for result in results:
                 record = result.to_record()
@@ -106,12 +106,42 @@ def extract(
                 summary.add(result)
                 if screen is not None:
                     screen(result)
-        destination.finish()
-    if inputs.is_one_document and not earlier.count:
+        with working(f"Writing {to.path}"):
+            destination.finish()
+    if inputs.is_one_document and not earlier:
         summary.tell_of_one()
     else:
         summary.tell_of_many()
     return summary.exit_code
+
+
+def describe(
+    task: TaskOptions,
+    source: InputOptions,
+    model: ModelOptions,
+    files: Sequence[str] = (),
+    output_format: str = "jsonl",
+    min_confidence: float | None = None,
+) -> Description:
+    return Description(
+        schema=task.schema,
+        examples=task.example_rows,
+        model=model.model_name,
+        files=files,
+        options=stated(task, "schema_name", "examples") | stated(source, "paths"),
+        engine_options=stated(model, "model_name"),
+        output_options={"format": output_format, "min_confidence": min_confidence},
+    )
+
+
+@contextmanager
+def _offering_to_resume(destination: Destination) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if destination.can_resume:
+            say("Interrupted. Run the same command with --resume to go on.")
+        raise
 
 
 def _results(
@@ -128,14 +158,8 @@ def _results(
         return (result for result in none)
     if ray.enabled:
         return results_on_ray(task, model, ray, chain(first, documents))
-    return _in_this_process(task.extractor(model.load()), chain(first, documents), may_stall)
-
-
-def _in_this_process(
-    extractor: Extractor[Any], documents: Iterable[Document], may_stall: bool
-) -> Generator[Result[Any], None, None]:
-    for burst in bursts(documents) if may_stall else [documents]:
-        yield from extractor.map(burst)
+    extractor, remaining = task.extractor(model.for_extraction()), chain(first, documents)
+    return extractor.map(Stalling(remaining) if may_stall else remaining)
 
 
 def _explainer() -> Callable[[Result[Any]], None]:

@@ -9,9 +9,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from structgen.batching.stalling import Stalling
 from structgen.cli import exits
-from structgen.cli.bursts import bursts
-from structgen.cli.display.messages import count, say
+from structgen.cli.display.messages import count, prints_to_stderr, say
 from structgen.cli.display.progress import duration, tracking
 from structgen.cli.display.screen import Screen, is_terminal
 from structgen.cli.options.generation import FilterOptions, SamplingOptions, TextOptions, combine
@@ -136,7 +136,7 @@ def generate(
     output.check_destination(to.path, [*source.files, *filters.files], to.overwrite)
     with output.sending(to.path, to.overwrite) as send:
         screen = Screen(send, is_terminal(to.path))
-        with output.prints_to_stderr():
+        with prints_to_stderr():
             options = combine(filters, text, sampling)
             prompts = source.open()
             engine, schema = model.load(), filters.schema
@@ -194,7 +194,5 @@ def _write_records(completer: Completer, prompts: Document | PromptFile, writer:
 
 def _records(completer: Completer, prompts: Document | PromptFile) -> Generator[Record, None, None]:
     if isinstance(prompts, Document):
-        yield from completer.records([prompts])
-    else:
-        for documents in bursts(prompts) if prompts.may_stall else [prompts]:
-            yield from completer.records(documents)
+        return completer.records([prompts])
+    return completer.records(Stalling(prompts) if prompts.may_stall else prompts)

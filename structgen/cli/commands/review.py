@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from structgen.cli.display.messages import count, say
+from structgen.cli.display.messages import count, prints_to_stderr, say
 from structgen.cli.display.progress import working
 from structgen.cli.options.inputs import InputOptions
 from structgen.cli.options.task import SCHEMA_HELP, schema_files
@@ -78,7 +78,7 @@ def review(
     output.check_destination(path, given, overwrite=True)
     output.choose_format(None, path, ["html"])
 
-    with output.prints_to_stderr():
+    with prints_to_stderr():
         schema, options = find_schema(schema_name), sources.read_options()
         named = Listing(sources.paths, [results, *[path] * is_page]) if sources.paths else None
         records = read_results(results)

@@ -6,12 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from structgen import schemas
-from structgen.cli.display.messages import printable
+from structgen.cli.display.messages import printable, prints_to_stderr
 from structgen.cli.options.task import SCHEMA_HELP, Examples, Instructions, TaskOptions
 from structgen.errors import OptionError
 from structgen.extraction.examples import read_examples
 from structgen.extraction.generative.prompt import build_prompt
-from structgen.jobs.output import prints_to_stderr, sending
+from structgen.jobs.output import sending
 
 
 def schema(

@@ -12,14 +12,13 @@ from typing import Annotated
 
 from typer import Option
 
-from structgen.cli.display.messages import say
+from structgen.cli.display.messages import prints_to_stderr, say
 from structgen.cli.options.model import ModelOptions
 from structgen.cli.options.sections import section
 from structgen.cli.options.task import SCHEMA_HELP
 from structgen.errors import OptionError
 from structgen.extras import import_extra
 from structgen.filters import SchemaFilter
-from structgen.jobs import output
 from structgen.schemas.schema import Schema
 from structgen.serving.http.limits import Limits
 
@@ -92,7 +91,7 @@ def serve(
 
     key = _key()
     allow_many_connections()
-    with bind(host, port) as listener, output.prints_to_stderr(), _ending_at_sigterm():
+    with bind(host, port) as listener, prints_to_stderr(), _ending_at_sigterm():
         if not (key or allow_no_key or is_loopback(listener.getsockname()[0])):
             raise OptionError(
                 f"--host {host} lets other machines use the model. Set {KEY_VARIABLE} to a secret, "

@@ -11,15 +11,8 @@ from rich.text import Text
 
 from structgen.cli.display.messages import printable
 from structgen.cli.display.tables import brief, line, table
-from structgen.extraction.result import Result
-from structgen.extraction.views.highlights import (
-    Mark,
-    Stretch,
-    Values,
-    marks_by_span,
-    stretches,
-    written_values,
-)
+from structgen.extraction.result import Result, written_values
+from structgen.extraction.views.highlights import Mark, Stretch, Values, marks_by_span, stretches
 
 _COLOURS = ("cyan", "yellow", "magenta", "green", "bright_blue", "bright_red")
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -28,7 +21,7 @@ _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 def explain(result: Result[Any], console: Console) -> None:
     """Brackets and numbers tie the text to the legend, so it reads without colour too."""
     values = written_values(result)
-    marks = marks_by_span(result, values)
+    marks = marks_by_span(result.fields, values)
     parts: list[Text | Table] = [
         _heading(result),
         _document(result.document.text, marks.values(), console.encoding.startswith("utf")),

@@ -6,8 +6,8 @@ import logging
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from contextlib import contextmanager, redirect_stdout, suppress
+from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -59,3 +59,8 @@ class _Warnings(logging.Handler):
         if (message := record.getMessage()) not in self._said:
             self._said.add(message)
             say(f"Warning: {message}")
+
+
+def prints_to_stderr() -> redirect_stdout[TextIO]:
+    """A `print` in a user's schema file or validator must not end up among the results."""
+    return redirect_stdout(sys.stderr)

@@ -9,7 +9,7 @@ from structgen.cli.options.task import SCHEMA_HELP, schema_files
 from structgen.engines import Sampling
 from structgen.engines.options import DEFAULT_MAX_NEW_TOKENS, GenerateOptions, make_requests
 from structgen.errors import OptionError
-from structgen.extraction.extractor import Parser
+from structgen.extraction.settings import Parser
 from structgen.filters import ChoiceFilter, Filter, PrefixFilter, RegexFilter, SchemaFilter
 from structgen.schemas.schema import Schema
 

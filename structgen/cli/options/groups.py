@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 
@@ -31,3 +31,9 @@ def expand_groups(command: Callable[..., int | None]) -> Callable[..., int | Non
 def _parameters(function: Any) -> list[inspect.Parameter]:
     signature = inspect.signature(function, eval_str=True)
     return [each.replace(kind=each.KEYWORD_ONLY) for each in signature.parameters.values()]
+
+
+def stated(group: Any, *left_out: str) -> dict[str, Any]:
+    """The options of a group that differ from their defaults."""
+    values = ((field, getattr(group, field.name)) for field in fields(group))
+    return {f.name: value for f, value in values if value != f.default and f.name not in left_out}

@@ -9,6 +9,7 @@ from structgen.cli.display.progress import loading
 from structgen.cli.options.sections import section
 from structgen.engines.loading import DEFAULT_MODEL, DTYPES, ENGINES, model_name
 from structgen.errors import OptionError
+from structgen.extraction.methods import method_for
 
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _model = section("Model")
@@ -67,6 +68,15 @@ class ModelOptions:
 
     def __post_init__(self) -> None:
         self._others()  # refused before stdin is waited for
+
+    def for_extraction(self) -> str | engines.Engine:
+        """A loaded engine, or the name of a model whose method runs it without one."""
+        name = model_name(self.model_name)
+        if method_for(name).needs_engine:
+            return self.load()
+        if self != ModelOptions(self.model_name):
+            raise OptionError(f"{name} runs on no engine. Leave out all model options but --model.")
+        return name
 
     def load(self) -> engines.Engine:
         given: dict[str, Any] = asdict(self) | {"prefer_cpu": self.prefer_cpu or None}

@@ -13,7 +13,6 @@ from typer import Option
 from structgen.cli.options.model import ModelOptions
 from structgen.cli.options.task import TaskOptions
 from structgen.documents import Document
-from structgen.engines import Engine
 from structgen.errors import OptionError
 from structgen.extraction.extractor import Extractor
 from structgen.extraction.result import Result
@@ -87,12 +86,11 @@ def results(
             yield from pool.map(documents)
 
 
-def _prepare(task: TaskOptions, model: ModelOptions, folder: str) -> tuple[Extractor[Any], Engine]:
+def _prepare(task: TaskOptions, model: ModelOptions, folder: str) -> Extractor[Any]:
     """Runs in a worker. Where it sees the same folders, relative paths mean the same."""
     with suppress(OSError):
         os.chdir(folder)
-    engine = model.load()
-    return task.extractor(engine), engine
+    return task.extractor(model.for_extraction())
 
 
 def with_address(app: Any, arguments: Sequence[str]) -> list[str]:

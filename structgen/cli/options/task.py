@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from structgen import engines
 from structgen.documents.labelled import LabelledRow, labelled_rows
-from structgen.extraction.extractor import Extractor, Parser
+from structgen.engines.loading import Model
+from structgen.extraction.extractor import Extractor
+from structgen.extraction.settings import Parser
 from structgen.schemas.schema import Schema
 
 SCHEMA_HELP = "A built-in, a class in ./schemas.py, file.py:Class, module:Class or schema.json."
@@ -60,10 +61,10 @@ class TaskOptions:
         """Refuse a bad schema or example. An extractor checks them without loading its model."""
         self.extractor(None)
 
-    def extractor(self, engine: engines.Engine | None) -> Extractor[Any]:
+    def extractor(self, model: Model) -> Extractor[Any]:
         return Extractor(
             self.schema,
-            model=engine,
+            model=model,
             instructions=self.instructions,
             examples=self.example_rows,
             max_tokens=self.max_tokens,

@@ -39,9 +39,8 @@ class Sequence:
         self.seam = seam  # the length of the prefix that the request says it shares, or 0
         self._transcript = transcript
         self._drafter = drafter
-        self._forks = request.policy and Forks(
-            request.policy, transcript, greedy=request.sampling.greedy
-        )
+        policy, greedy = request.policy, request.sampling.greedy
+        self._forks = None if policy is None else Forks(policy, transcript, greedy=greedy)
         self._guesses: dict[int, list[Guess]] = {}  # by the index of the decision in this step
         self._unscored: list[int] = []  # indices of forced tokens whose probability is wanted
         self._ending: Ending | None = None

@@ -7,31 +7,18 @@ certain value stays certain, and one that the grammar forced stays near 0.
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from structgen.engines.request import Score
 from structgen.extraction.evidence.fields import Leaf
-from structgen.extraction.generative.priors import is_most_of
 from structgen.schemas.partial import Path
 
 NAMED = 10.0  # a choice that the document spells out
 INFERRED = 0.4  # a choice or a boolean that it does not
-UNSTATED = 0.04  # any other value that it has no place for
-SPRAWLING = 0.1  # its place holds another field's, or most of the document
-FIRST_ITEM_WEIGHT = 0.75  # a model that has begun a list goes on in that vein, right or wrong
-_FORCED = 0.01  # an item this unlikely neither borrows from the first nor drags the rest to 0
-
-
-def probability(scores: Sequence[Score], start: int, end: int) -> float:
-    """That of the value in bytes `start` to `end`: of all its tokens together."""
-    found = 1.0
-    for index in range(bisect_right(scores, start, key=lambda score: score.end), len(scores)):
-        if scores[index].start >= end:
-            break
-        found *= scores[index].probability
-    return found
+UNSTATED = 0.04  # any other value that is not found in it
+SPRAWLING = 0.1  # a value whose span contains another field's, or most of the document
+FIRST_ITEM_WEIGHT = 0.75  # later items take after the first: if that is wrong, they often are too
+_FORCED = 0.01  # an item this unlikely keeps its own probability, and is a floor for the first's
 
 
 def confidences(
@@ -59,6 +46,11 @@ def confidences(
             factor = SPRAWLING if sprawls else 1.0
         found.append(chance * factor / (chance * factor + (1 - chance)))
     return found
+
+
+def is_most_of(document: str, length: int) -> bool:
+    """A value that copies most of a document is no better for it, unless the document is tiny."""
+    return 2 * length > len(document) > 20
 
 
 def _enclosing(spans: Mapping[str, tuple[int, int]]) -> set[str]:

@@ -1,40 +1,48 @@
-"""Put together the evidence for each field of a completion."""
+"""Put together the evidence for each field of a value."""
 
 from __future__ import annotations
 
-import json
 import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
-from structgen.engines.request import Completion
-from structgen.extraction.evidence.confidence import confidences, probability
+from structgen.documents import Document
+from structgen.extraction.evidence import Evidence
+from structgen.extraction.evidence.confidence import confidences
 from structgen.extraction.evidence.fields import leaves
 from structgen.extraction.evidence.spans import find_spans
-from structgen.extraction.result import Evidence
-from structgen.schemas.partial import Partial
-from structgen.schemas.shape import Shape
+from structgen.schemas.shape import Json, Shape
 
 
 def gather_evidence(
-    shape: Shape, document: str, completion: Completion, *, scored: bool = True
+    shape: Shape,
+    document: str,
+    value: Json,
+    scores: Mapping[str, float] | None,
+    known_spans: Mapping[str, tuple[int, int]],
+    cut: Sequence[str],
 ) -> dict[str, Evidence]:
-    """No confidence is made up: it is None unless `scored`, and where a score is NaN."""
-    ranges = Partial().feed(completion.text.encode()).spans()
-    found = list(leaves(shape, json.loads(completion.text)))
-    spans = find_spans(document, found)
-    cut = set(completion.cut)
-    chances = []
-    for leaf in found:
-        start, end = ranges[leaf.pointer]
-        end += type(leaf.value) in (int, float)  # a number ends with the token after it
-        chances.append(0.0 if leaf.pointer in cut else probability(completion.scores, start, end))
+    """No confidence is made up: it is None without `scores`, or if a score is missing or NaN."""
+    found, is_cut = list(leaves(shape, value)), set(cut)
+    unplaced = [leaf for leaf in found if leaf.pointer not in known_spans] if known_spans else found
+    spans = {**find_spans(document, unplaced), **known_spans}
+    stated = {**(scores or {}), **dict.fromkeys(cut, 0.0)}
+    chances = [stated.get(leaf.pointer, math.nan) for leaf in found]
     fields = {
         leaf.pointer: Evidence(
             span=spans.get(leaf.pointer),
-            confidence=round(sure, 4) if scored and not math.isnan(sure) else None,
-            cut=leaf.pointer in cut,
+            confidence=None if scores is None or math.isnan(sure) else round(sure, 4),
+            cut=leaf.pointer in is_cut,
         )
         for leaf, sure in zip(found, confidences(found, chances, spans, document), strict=True)
     }
     # A list or map that was ended by force may lack members, though those it has are whole.
-    ended = Evidence(confidence=0.0 if scored else None, cut=True)
-    return fields | {p: ended for p in completion.cut if p not in fields}
+    ended = Evidence(confidence=None if scores is None else 0.0, cut=True)
+    return fields | {pointer: ended for pointer in cut if pointer not in fields}
+
+
+def with_pages(fields: dict[str, Evidence], document: Document) -> dict[str, Evidence]:
+    return {
+        pointer: replace(each, page=document.page_at(each.span[0])) if each.span else each
+        for pointer, each in fields.items()
+    }

@@ -6,6 +6,7 @@ round numbers, chosen by measurement (docs/accuracy.md); a model that is sure ov
 
 from __future__ import annotations
 
+from structgen.extraction.evidence.confidence import is_most_of
 from structgen.extraction.evidence.fields import Leaf, shapes_along
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.schemas.partial import Frame
@@ -38,11 +39,6 @@ class Priors:
         if leaf.is_choice:
             return INFERRED
         return USED_UP if places and leaf.is_quote else UNSTATED
-
-
-def is_most_of(document: str, length: int) -> bool:
-    """A value that copies most of a document is no better for it, unless the document is tiny."""
-    return 2 * length > len(document) > 20
 
 
 def said_before(frame: Frame | None) -> list[Value]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from structgen.extraction.result import Evidence
+from structgen.extraction.evidence import Evidence
 from structgen.schemas.shape import Json
 from structgen.schemas.spelling import pointer_to
 

@@ -6,13 +6,16 @@ import json
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from structgen.attempts import total_usage
 from structgen.documents import Document
-from structgen.extraction.job import plain_data, with_pages
+from structgen.extraction.evidence import Evidence
+from structgen.extraction.evidence.gathering import with_pages
+from structgen.extraction.job import plain_data
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.filling import fill
 from structgen.extraction.long.merging import Merger
 from structgen.extraction.long.ranking import ANSWERED, Ranking
-from structgen.extraction.result import Evidence, Result, Usage
+from structgen.extraction.result import Result
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Property
 from structgen.schemas.spelling import Unspellable, spell
@@ -43,10 +46,7 @@ def combine(
     schema: Schema, document: Document, answers: Answers, whole: Claim | None, forced: Answers
 ) -> Result[Any]:
     """`whole` is merged from `answers`. `forced` may hold one more, for what that lacks."""
-    usage = Usage(
-        sum(answer.usage.input_tokens for _, answer in answers + forced),
-        sum(answer.usage.output_tokens for _, answer in answers + forced),
-    )
+    usage = total_usage(answer.usage for _, answer in answers + forced)
     pieces = [(part, answer) for part, answer in answers if part.field is None]
     fault = _fault(pieces) or _fault(forced)
     claims = _claims(answers)

@@ -6,51 +6,52 @@ from collections import deque
 from concurrent.futures import Future
 from typing import Any
 
+from structgen.batching.work import Work
 from structgen.documents import Document
-from structgen.engines.request import Completion
-from structgen.extraction.generative.method import Task
-from structgen.extraction.job import Job, Work
+from structgen.extraction.job import Job
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.combining import Answers, Part, combine, merged
 from structgen.extraction.long.passages import opening, questions
+from structgen.extraction.long.pieces import Pieces
 from structgen.extraction.long.splitting import Range
 from structgen.extraction.result import Result
 from structgen.schemas.loosening import forces_members
 from structgen.schemas.spelling import admits
 
 
-class LongJob(Work):
+class LongJob(Work[Result[Any]]):
     """One piece is asked for a whole value. The others may leave out what they do not state.
 
-    What that piece has to make up loses the vote by its low confidence. Where there is no
-    confidence, or no vote, as on the items of a list, it is asked last, and only to fill gaps.
+    That piece may have to invent values, which then lose to real ones by their low confidence.
+    This fails if there are no confidences, or for required items of a list, which are all kept.
+    Then that piece is asked last, and its answer only fills what the others have left out.
     """
 
-    def __init__(self, task: Task, document: Document, ranges: list[Range]) -> None:
-        self._task = task
+    def __init__(self, pieces: Pieces, document: Document, ranges: list[Range]) -> None:
+        self._pieces = pieces
+        self._schema = schema = pieces.method.settings.schema
         self._document = document
         text = document.text
         short = opening(text, ranges[0])
         self._parts = [Part(*each) for each in (*short, *ranges)]
-        scored = "confidence" in task.engine.features
-        # Only a confidence tells whether a passage held the answer that it was made to give.
-        if scored:
-            asked = questions(text, task.settings.schema.shape, short)
-            self._parts += (Part(*passage, field) for passage, field in asked)
-        able = (n for n, (start, end) in enumerate(ranges) if task.can_answer(text[start:end]))
+        asked = questions(text, schema.shape, short)
+        self._parts += (
+            Part(*passage, field) for passage, field in asked if pieces.for_field(field)
+        )
+        able = (n for n, (start, end) in enumerate(ranges) if pieces.can_answer(text[start:end]))
         self._whole = len(short) + next(able, 0)
-        self._deferred = not scored or forces_members(task.settings.schema.shape)
+        self._deferred = not pieces.method.gives_scores or forces_members(schema.shape)
         self._merged: Claim | None = None
         self._running: deque[Job] = deque()
         self._done: list[Result[Any]] = []
         self._go_on()
 
     @property
-    def future(self) -> Future[Completion]:
+    def future(self) -> Future[Any]:
         return self._running[0].future
 
     @property
-    def requests(self) -> int:
+    def places(self) -> int:
         return len(self._running)
 
     def settle(self) -> None:
@@ -65,7 +66,7 @@ class LongJob(Work):
             job.cancel()
 
     def _go_on(self) -> None:
-        most = self._task.pieces_at_once
+        most = self._pieces.at_once
         while len(self._done) < len(self._parts):
             index = len(self._done) + len(self._running)
             if self._running and (result := self._running[0].result) is not None:
@@ -75,7 +76,7 @@ class LongJob(Work):
                 self._ask(index, loose=self._deferred or index != self._whole)
             else:
                 return
-        schema = self._task.settings.schema
+        schema = self._schema
         self._merged = merged(schema, self._document, self._answers)
         if self._deferred and self._merged and not admits(schema.shape, self._merged.value):
             self._ask(self._whole, loose=False)
@@ -84,15 +85,15 @@ class LongJob(Work):
     def _ask(self, index: int, *, loose: bool) -> None:
         start, end, field = self._parts[index]
         piece = Document(self._document.text[start:end])
-        task = self._task.for_piece(loose) if field is None else self._task.for_field(field)
-        self._running.append(Job(task, piece))
+        method = self._pieces.for_piece(loose) if field is None else self._pieces.for_field(field)
+        assert method is not None
+        self._running.append(Job(method, piece))
 
     def _conclude(self) -> None:
         forced = [(self._parts[self._whole], job.result) for job in self._running if job.result]
         if len(forced) == len(self._running):
             self._running.clear()
-            schema = self._task.settings.schema
-            self.result = combine(schema, self._document, self._answers, self._merged, forced)
+            self.result = combine(self._schema, self._document, self._answers, self._merged, forced)
 
     @property
     def _answers(self) -> Answers:

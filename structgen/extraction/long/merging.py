@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
+from structgen.extraction.evidence import Evidence
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.ranking import Ranking
-from structgen.extraction.result import Evidence
 from structgen.schemas.partial import Path
 from structgen.schemas.shape import Array, Concrete, Object, Shape, Union, alternatives
 from structgen.schemas.spelling import admits, identity, shapes_at

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
+from structgen.extraction.evidence import Evidence
 from structgen.schemas.partial import Path, to_pointer
 from structgen.schemas.shape import Json
-
-if TYPE_CHECKING:
-    from structgen.extraction.result import Result
 
 Values: TypeAlias = dict[str, tuple[Path, Json]]
 
@@ -44,18 +41,11 @@ def values_by_pointer(value: Json) -> Values:
     return {to_pointer(path): (path, inner) for path, inner in _walk(value, ())}
 
 
-def written_values(result: Result[Any]) -> Values:
-    """As the model wrote them, which is what the pointers of the evidence lead to."""
-    if result.status == "failed":
-        return {}
-    return values_by_pointer(json.loads(result.text) if result.text else result.data)
-
-
-def marks_by_span(result: Result[Any], values: Values) -> dict[tuple[int, int], Mark]:
+def marks_by_span(fields: Mapping[str, Evidence], values: Values) -> dict[tuple[int, int], Mark]:
     """Numbered in the order of the fields. A field has one colour in all the items of a list."""
     marks: dict[tuple[int, int], Mark] = {}
     colours: dict[Path, int] = {}
-    for pointer, evidence in result.fields.items():
+    for pointer, evidence in fields.items():
         if evidence.span is not None and evidence.span not in marks:
             path = values[pointer][0] if pointer in values else (pointer,)
             field = tuple(step for step in path if isinstance(step, str))

@@ -10,19 +10,10 @@ import html
 import json
 import re
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
 
-from structgen.extraction.views.highlights import (
-    Mark,
-    Stretch,
-    Values,
-    marks_by_span,
-    stretches,
-    written_values,
-)
-
-if TYPE_CHECKING:
-    from structgen.extraction.result import Evidence, Result
+from structgen.documents import Document
+from structgen.extraction.evidence import Evidence
+from structgen.extraction.views.highlights import Mark, Stretch, Values, marks_by_span, stretches
 
 _VALUE_SHOWN = 300
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -31,39 +22,42 @@ _RULE = "1px solid rgba(128,128,128,.3)"
 _PANE = "min-width:0;max-height:32em;overflow:auto;overflow-wrap:anywhere"
 _CELL = f"padding:.25em .5em;text-align:start;vertical-align:top;border:0;border-bottom:{_RULE}"
 _QUIET = "opacity:.7"
-# The review page's, halfway between its light and its dark one.
+# The highlight's colour is halfway between those of the review page's light and dark themes.
 _MARK = "padding:0;border-radius:2px;background:#f0c1304d;box-shadow:0 1px #c19512;color:inherit"
 
 
-def result_html(result: Result[Any]) -> str:
-    values = written_values(result)
-    panes = _document(result, marks_by_span(result, values)) + _fields(result, values)
-    remarks = filter(None, (result.error, *result.document.not_read))
+def result_html(
+    document: Document, status: str, error: str | None, fields: dict[str, Evidence], values: Values
+) -> str:
+    panes = _document(document, fields, marks_by_span(fields, values)) + _fields(fields, values)
+    remarks = filter(None, (error, *document.not_read))
     notes = "".join(f'<div dir="auto">{_text(remark)}</div>' for remark in remarks)
     # Without these classes, MathJax would take the text between two prices for a formula.
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="display:grid;gap:.6em;padding:.8em 1em;'
         f'border:{_RULE};border-radius:8px;line-height:1.6;white-space:normal">'
-        f'{_heading(result)}{notes}<div style="display:flex;flex-wrap:wrap;gap:.8em 2em;'
+        f'{_heading(document, status)}{notes}<div style="display:flex;flex-wrap:wrap;gap:.8em 2em;'
         f'align-items:flex-start;min-width:0">{panes}</div></div>'
     )
 
 
-def _heading(result: Result[Any]) -> str:
-    names = dict.fromkeys(str(n) for n in (result.document.source, result.id) if n is not None)
-    hue = {"ok": 135, "truncated": 40, "failed": 0}[result.status]
+def _heading(document: Document, status: str) -> str:
+    names = dict.fromkeys(str(n) for n in (document.source, document.id) if n is not None)
+    hue = {"ok": 135, "truncated": 40, "failed": 0}[status]
     named = ", ".join(f"<bdi>{_text(name)}</bdi>" for name in names) or "Document"
-    return f"<div><b>{named}</b> {_tag(result.status, hue)}</div>"
+    return f"<div><b>{named}</b> {_tag(status, hue)}</div>"
 
 
-def _document(result: Result[Any], marks: dict[tuple[int, int], Mark]) -> str:
-    if not result.document.text:
+def _document(
+    document: Document, fields: dict[str, Evidence], marks: dict[tuple[int, int], Mark]
+) -> str:
+    if not document.text:
         return ""
     names = defaultdict(list)
-    for pointer, evidence in result.fields.items():
+    for pointer, evidence in fields.items():
         if evidence.span is not None:
             names[marks[evidence.span]].append(pointer or "(value)")
-    text = "".join(_stretch(s, names) for s in stretches(result.document.text, marks.values()))
+    text = "".join(_stretch(s, names) for s in stretches(document.text, marks.values()))
     return (
         f'<div dir="auto" style="flex:1 1 20em;{_PANE};white-space:pre-wrap;'
         f'unicode-bidi:plaintext;text-align:start">{text}</div>'
@@ -87,9 +81,9 @@ def _stretch(stretch: Stretch, names: dict[Mark, list[str]]) -> str:
     return marked(stretch.head) + gap + marked(stretch.tail)
 
 
-def _fields(result: Result[Any], values: Values) -> str:
+def _fields(fields: dict[str, Evidence], values: Values) -> str:
     rows = []
-    for pointer, evidence in result.fields.items():
+    for pointer, evidence in fields.items():
         value = json.dumps(values[pointer][1], ensure_ascii=False) if pointer in values else ""
         value = _text(value if len(value) <= _VALUE_SHOWN else f"{value[:_VALUE_SHOWN]}…")
         look = _MARK if evidence.span else ""

@@ -13,14 +13,15 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from structgen.engines.hosted.errors import Rejected, Unavailable
 from structgen.errors import (
     BudgetError,
     ContextError,
     FilterError,
     ModelError,
+    Rejected,
     SchemaError,
     StructgenError,
+    Unavailable,
 )
 
 log = logging.getLogger("structgen.serving")

@@ -8,7 +8,7 @@ import pytest
 from structgen import Sampling
 from structgen.documents import Document
 from structgen.engines.chat import Framing
-from structgen.engines.hosted.errors import Unavailable
+from structgen.errors import Unavailable
 from structgen.filters import ChoiceFilter, PrefixFilter, RegexFilter
 from structgen.jobs.completions import Completer
 from structgen.testing import noise

@@ -13,7 +13,8 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, create_model
 from structgen.documents import Document
 from structgen.documents.writers import Layout, parquet
 from structgen.documents.writers.columns import Table
-from structgen.extraction.result import Evidence, Result
+from structgen.extraction.evidence import Evidence
+from structgen.extraction.result import Result
 from structgen.schemas import Hero
 from structgen.schemas.schema import Schema
 

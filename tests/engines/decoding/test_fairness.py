@@ -41,7 +41,7 @@ def run(requests, now):
     logits, sizes, ended = np.zeros(VOCABULARY.size), [], {}
     logits[VOCABULARY.encode(b"a")] = 9
     with pretend(lambda *_: logits, drafts=False) as engine:
-        forward = engine.backend.run
+        forward = engine.backend.launch
 
         def timed(feeds):
             now[0] += 0.05
@@ -49,7 +49,7 @@ def run(requests, now):
             ended.update({feed.request: now[0] for feed in feeds})
             return forward(feeds)
 
-        engine.backend.run = timed
+        engine.backend.launch = timed
         assert {future.result().text for future in engine.submit(requests)} == {"a" * 100}
     return [ended[request] for request in requests], sizes
 

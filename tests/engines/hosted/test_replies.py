@@ -7,10 +7,10 @@ import pytest
 from pydantic import BaseModel, Field
 
 from structgen import InputError, Quote
-from structgen.engines.hosted.errors import Rejected
 from structgen.engines.hosted.replies.reply import Reply
 from structgen.engines.hosted.wire.dialects import GENERIC, LLAMA_SERVER, OPENAI
 from structgen.engines.request import Request, Score
+from structgen.errors import Rejected
 from structgen.extraction.generative.weighing import Weighing
 from structgen.filters import SchemaFilter
 from structgen.schemas import Hero

@@ -89,7 +89,7 @@ def test_a_fault_of_the_server_is_logged_without_its_message(locked, caplog, mon
     def broken(task, document):
         raise RuntimeError(document.text)
 
-    monkeypatch.setattr("structgen.serving.http.routes.extract.start", broken)
+    monkeypatch.setattr("structgen.extraction.runner.Runner.start", broken)
     answer = locked.post("/v1/extract", json=ADA | {"schema": "Fussy"}, headers=BEARER)
     assert (answer.status_code, answer.json()["error"]["type"]) == (500, "server_error")
     assert "RuntimeError" in caplog.text

@@ -8,7 +8,6 @@ import time
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from structgen.engines.hosted.errors import Rejected
 from structgen.engines.hosted.openai.bodies import Bodies, is_about_budget
 from structgen.engines.hosted.openai.complaints import complaint
 from structgen.engines.hosted.openai.connection import Connection
@@ -18,6 +17,7 @@ from structgen.engines.hosted.openai.faults import LONGEST_WAIT, Fault
 from structgen.engines.hosted.replies.reply import Reply
 from structgen.engines.models.control_tokens import JOINER
 from structgen.engines.request import Completion, Ending
+from structgen.errors import Rejected
 
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _GIVEN_UP = ("abort", "error")

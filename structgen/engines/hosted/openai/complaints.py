@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from structgen.engines.hosted.errors import Unavailable
 from structgen.engines.hosted.openai.connection import Connection
 from structgen.engines.hosted.openai.faults import LONGEST_WAIT, Fault
-from structgen.errors import ContextError, ModelError, StructgenError
+from structgen.errors import ContextError, ModelError, StructgenError, Unavailable
 
 _MODELS_SHOWN = 10
 

@@ -20,8 +20,8 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 
+from structgen.attempts import Attempts, Usage, refused
 from structgen.engines.features import essential
-from structgen.engines.hosted.errors import Rejected
 from structgen.engines.hosted.replies.reading import Reading
 from structgen.engines.hosted.replies.values import GrowingJson
 from structgen.engines.hosted.wire.dialects import Dialect
@@ -33,15 +33,13 @@ from structgen.errors import InputError
 from structgen.filters import SchemaFilter
 from structgen.schemas.closing import Closer
 from structgen.schemas.partial import Partial
-from structgen.schemas.schema import InvalidValue
 from structgen.schemas.spelling import Unspellable
 
-ATTEMPTS = 3
+_RETRIES = 2
+_ADVICE = ". Reword the prompt, or use another model or server."
 
 
 class Reply:
-    """An extraction gets one attempt, because its caller retries, with the reason in the prompt."""
-
     def __init__(self, request: Request, dialect: Dialect) -> None:
         self.request = request  # that of the attempt at hand
         schemas = [each for each in essential(request.filters) if isinstance(each, SchemaFilter)]
@@ -53,7 +51,8 @@ class Reply:
                 f"{own.schema.name} requires a quote, but the document holds no passage that "
                 "fits. Check the document, or make the quote optional."
             )
-        self._attempts = self._input_tokens = self._output_tokens = 0
+        wanted = f"valid {own.schema.name}" if own else "answer"
+        self._attempts = Attempts(wanted, 0 if request.caller_validates else _RETRIES, _ADVICE)
         self._given = ""
         self.wire: Wire | None = None
         self.restart(dialect)
@@ -95,25 +94,25 @@ class Reply:
 
         `ending` is "budget" or "context" for a reply that was cut off, and otherwise "complete".
         """
-        self._attempts += 1
-        self._input_tokens += input_tokens
-        self._output_tokens += output_tokens
+        text, usage = "" if refusal else self._text, Usage(input_tokens, output_tokens)
+        completion = self._attempts.judge(text, usage, lambda: self._accept(ending, refusal))
+        if completion is None:
+            self._vary_sampling()
+            self.restart()
+        else:
+            self._give(completion.text)
+        return completion
+
+    def _accept(self, ending: Ending, refusal: str | None) -> Completion:
         if refusal is not None:
-            self._reject(f"the model refused ({refusal})", "")
-            return None
-        try:
-            completion = self._completion(ending)
-        except (Unspellable, InvalidValue) as error:
-            self._reject(" ".join(str(error).split()), self._text)
-            return None
+            raise refused(f"the model refused ({refusal})")
+        completion = self._completion(ending)
         if not completion.text.startswith(self._given):
-            self._reject("a new reply contradicts what had been streamed already", self._text)
-            return None
-        self._give(completion.text)
+            raise refused("a new reply contradicts what had been streamed already")
         return completion
 
     def _completion(self, ending: Ending) -> Completion:
-        usage = self._input_tokens, self._output_tokens
+        usage = self._attempts.usage.input_tokens, self._attempts.usage.output_tokens
         if not (self._json and self._filter):
             stop = self._stop_at(self._text)
             ending = ending if stop is None else "stop"
@@ -152,25 +151,14 @@ class Reply:
             found.append(Score(*spans[pointer], chance))
         return tuple(sorted(found))
 
-    def _reject(self, reason: str, text: str) -> None:
+    def _vary_sampling(self) -> None:
+        """The same request would get the same reply."""
         sampling = self.request.sampling
-        if not self.request.caller_validates and self._attempts < ATTEMPTS:
-            # The same request would get the same reply.
-            if sampling.greedy:
-                sampling = Sampling(seed=self._attempts)
-            elif sampling.seed is not None:
-                sampling = replace(sampling, seed=sampling.seed + 1)
-            self.request = replace(self.request, sampling=sampling)
-            self.restart()
-            return
-        wanted = f"valid {self._filter.schema.name}" if self._filter else "answer"
-        error = Rejected(
-            f"No {wanted} in {self._attempts} attempts: {reason}. Reword the prompt, or use "
-            "another model or server."
-        )
-        error.reason, error.text = reason, text
-        error.input_tokens, error.output_tokens = self._input_tokens, self._output_tokens
-        raise error from None
+        if sampling.greedy:
+            sampling = Sampling(seed=len(self._attempts.refusals))
+        elif sampling.seed is not None:
+            sampling = replace(sampling, seed=sampling.seed + 1)
+        self.request = replace(self.request, sampling=sampling)
 
     def _give(self, text: str) -> None:
         if self.request.on_text and len(text) > len(self._given) and text.startswith(self._given):

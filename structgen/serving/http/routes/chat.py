@@ -13,8 +13,8 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from structgen.engines.hosted.errors import Rejected
 from structgen.engines.request import Completion, Request
+from structgen.errors import Rejected
 from structgen.extraction.generative.schema_prompt import with_form
 from structgen.filters import SchemaFilter
 from structgen.schemas.schema import InvalidValue

@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.errors import ContextError
 from structgen.extraction.examples import collecting_warnings
-from structgen.extraction.extractor import Extractor
-from structgen.extraction.generative.method import Task
-from structgen.extraction.job import Work
-from structgen.extraction.runner import start
+from structgen.extraction.generative.method import Generative
+from structgen.extraction.result import Result
+from structgen.extraction.runner import Runner
+from structgen.extraction.settings import Settings
 from structgen.extraction.streaming import GrowingValue
 from structgen.schemas.schema import Schema
 from structgen.serving.http.errors import Json
@@ -26,12 +27,12 @@ from structgen.serving.http.routes.extract_wire import ExtractBody, Record
 from structgen.serving.http.routes.wire import responses
 from structgen.serving.http.service import Pieces, Service
 
-_SHARE_OF_A_LONG_DOCUMENT = 1 / 8  # of the batch; its pieces would else queue ahead of everybody
+_SHARE_OF_A_LONG_DOCUMENT = 1 / 8  # of the batch, so that its pieces do not hold up other clients
 _EVENTS = "`partial` events with the value so far and its provisional spans, then one `record`."
 
 
 class _Prepared(NamedTuple):
-    task: Task
+    runner: Runner
     warnings: list[str]
 
 
@@ -54,22 +55,22 @@ class _Extractions:
         self._prepared: Memo[_Prepared] = Memo()
 
     async def record(self, body: ExtractBody) -> dict[str, Any]:
-        task, warnings = await self._service.call(self._prepare, body)
-        async with self._service.started(lambda: start(task, _document(body))) as job:
+        runner, warnings = await self._service.call(self._prepare, body)
+        async with self._service.started(lambda: runner.start(_document(body))) as job:
             return await self._finish(job, warnings)
 
     async def events(self, body: ExtractBody) -> AsyncGenerator[bytes, None]:
         service, pieces = self._service, Pieces()
-        task, warnings = await service.call(self._prepare, body)
+        runner, warnings = await service.call(self._prepare, body)
         document = _document(body)
-        async with service.started(lambda: GrowingValue(task, document, pieces.put)) as growing:
+        async with service.started(lambda: GrowingValue(runner, document, pieces.put)) as growing:
             yield b": started\n\n"
             async for come in pieces:
                 if partial := await service.call(_partial, growing, come):
                     yield event(partial, "partial")
             yield event(await self._finish(growing.job, warnings), "record")
 
-    async def _finish(self, job: Work, warnings: list[str]) -> dict[str, Any]:
+    async def _finish(self, job: Work[Result[Any]], warnings: list[str]) -> dict[str, Any]:
         while job.result is None:
             await asyncio.gather(asyncio.wrap_future(job.future), return_exceptions=True)
             await self._service.call(job.settle)
@@ -95,16 +96,17 @@ class _Extractions:
         engine = self._service.engine
         self._service.catalog.try_examples(schema, pairs)
         with collecting_warnings() as warnings:
-            task = Extractor(
-                schema, model=engine, instructions=instructions, examples=pairs, max_tokens=budget
-            )._task()
-        if (length := engine.count_tokens(task.prompt.ask(""))) >= engine.context_length:
+            settings = Settings.checked(
+                schema, instructions=instructions, examples=pairs, max_tokens=budget
+            )
+            method = Generative(settings, engine)
+        if (length := method.prompt_tokens) >= engine.context_length:
             raise ContextError(
                 f"The schema and the instructions take {length:,} tokens, and the model's context "
                 f"has {engine.context_length:,}. Shorten them."
             )
-        task.pieces_at_once = max(2, int(_SHARE_OF_A_LONG_DOCUMENT * engine.batch_size))
-        return _Prepared(task, warnings)
+        pieces_at_once = max(2, int(_SHARE_OF_A_LONG_DOCUMENT * engine.batch_size))
+        return _Prepared(Runner(method, pieces_at_once), warnings)
 
 
 def _document(body: ExtractBody) -> Document:

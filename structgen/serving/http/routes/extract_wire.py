@@ -6,7 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from structgen.extraction.result import Evidence, Status, Usage
+from structgen.attempts import Usage
+from structgen.extraction.evidence import Evidence
+from structgen.extraction.result import Status
 from structgen.serving.http.routes.wire import Body, Id, one_of
 
 _PERSON: dict[str, Any] = {

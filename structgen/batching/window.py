@@ -1,0 +1,154 @@
+"""A window over a stream of items: read lazily, kept in flight together, given back in order.
+
+An error takes its place in that order. Whether it comes from reading an item, or from starting or
+settling its work, the results of the items before it are given first.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import threading
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from typing import Generic, TypeVar
+
+from structgen.batching.stalling import ReadAhead, Stalling
+from structgen.batching.work import Work
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+# In batches. More than one is in flight, so that a freed place is filled at once. More are held,
+# so that one slow item does not idle the engine while the results behind it wait their turn.
+_IN_FLIGHT = 2
+_HELD = 8
+
+
+def in_order(
+    items: Iterable[T], start: Callable[[T], Work[R]], batch_size: Callable[[], int]
+) -> Generator[R, None, None]:
+    """`batch_size` is not asked before the first item has been started."""
+    woken = threading.Event()
+    ahead = ReadAhead(items, woken.set) if isinstance(items, Stalling) else None
+    remaining = ahead or iter(items)
+    try:
+        with closing(_Window[R](batch_size, woken.set)) as window:
+            while not window.is_over:
+                if window.has_room and (ahead is None or ahead.has_next):
+                    try:
+                        window.add(start(next(remaining)))
+                    except StopIteration:
+                        window.end()
+                    except Exception as error:
+                        window.end(error)
+                else:
+                    woken.wait()
+                    woken.clear()
+                yield from window.results()
+    finally:
+        if ahead is not None:
+            ahead.close()
+
+
+async def ain_order(
+    items: AsyncIterable[T], start: Callable[[T], Work[R]], batch_size: Callable[[], int]
+) -> AsyncGenerator[R, None]:
+    """Results come as they are ready, even while `items` has nothing more to give."""
+    loop, woken, drained = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
+
+    def wake() -> None:
+        with suppress(RuntimeError):  # the loop has been closed
+            loop.call_soon_threadsafe(woken.set)
+
+    async def feed() -> None:
+        try:
+            async for item in items:
+                window.add(start(item))
+                woken.set()
+                await asyncio.sleep(0)
+                while not window.has_room:
+                    drained.clear()
+                    await drained.wait()
+            window.end()
+        except BaseException as error:
+            window.end(error)
+        woken.set()
+
+    with closing(_Window[R](batch_size, wake)) as window:
+        feeding = asyncio.create_task(feed())
+        try:
+            while not window.is_over:
+                await woken.wait()
+                woken.clear()
+                for result in window.results():
+                    drained.set()
+                    yield result
+                drained.set()
+        finally:
+            feeding.cancel()
+
+
+class _Window(Generic[R]):
+    """It never waits. `wake` is called, from any thread, when `results` may have more to do."""
+
+    def __init__(self, batch_size: Callable[[], int], wake: Callable[[], object]) -> None:
+        self._batch_size = batch_size
+        self._wake = wake
+        self._held: deque[Work[R]] = deque()
+        self._unfinished: list[Work[R]] = []
+        self._has_ended = False
+        self._error: BaseException | None = None
+
+    @property
+    def is_over(self) -> bool:
+        return self._has_ended and not self._held and self._error is None
+
+    @property
+    def has_room(self) -> bool:
+        if self._has_ended or not self._held:
+            return not self._has_ended
+        size, taken = self._batch_size(), sum(work.places for work in self._unfinished)
+        return taken < _IN_FLIGHT * size and len(self._held) < _HELD * size
+
+    def add(self, work: Work[R]) -> None:
+        if self._has_ended:  # by an error, while this item was being read
+            work.cancel()
+            return
+        self._held.append(work)
+        self._watch(work)
+
+    def end(self, error: BaseException | None = None) -> None:
+        """No more work comes. `error` is raised after the last result."""
+        self._has_ended, self._error = True, self._error or error
+
+    def results(self) -> Iterator[R]:
+        """Settle the work whose future is done, and give the results whose turn it is."""
+        waiting, self._unfinished = self._unfinished, []
+        for work in waiting:
+            if not work.future.done():
+                self._unfinished.append(work)
+                continue
+            try:
+                work.settle()
+            except Exception as error:
+                self._has_ended, self._error = True, error
+                while self._held[-1] is not work:
+                    self._held.pop().cancel()
+                self._held.pop().cancel()
+                break
+            self._watch(work)
+        while self._held and (result := self._held[0].result) is not None:
+            self._held.popleft()
+            yield result
+        if self._error is not None and not self._held:
+            raise self._error
+
+    def close(self) -> None:
+        for work in self._held:
+            work.cancel()
+
+    def _watch(self, work: Work[R]) -> None:
+        if work.result is None:
+            self._unfinished.append(work)
+            work.future.add_done_callback(lambda _: self._wake())

@@ -1,0 +1,90 @@
+"""An extractor's arguments, checked. They need no model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+from structgen.engines import Sampling
+from structgen.engines.features import opening
+from structgen.engines.request import check_budget
+from structgen.engines.sampling import GREEDY
+from structgen.errors import OptionError
+from structgen.extraction.examples import Example, Examples, read_examples
+from structgen.filters import Filter, SchemaFilter
+from structgen.schemas.schema import Schema
+from structgen.schemas.shape import Shape
+
+Parser = Literal["llguidance", "lmfe"]
+
+LEAST_CHUNK = 32
+
+
+@dataclass(frozen=True)
+class Settings:
+    schema: Schema
+    schema_filter: SchemaFilter
+    instructions: str | None
+    examples: list[Example]
+    max_tokens: int | None
+    sampling: Sampling
+    retries: int
+    chunk_tokens: int | None
+
+    @classmethod
+    def checked(
+        cls,
+        schema: object,
+        *,
+        instructions: str | None = None,
+        examples: Examples | None = None,
+        max_tokens: int | None = None,
+        sampling: Sampling | None = None,
+        parser: Parser = "llguidance",
+        retries: int = 2,
+        chunk_tokens: int | None = None,
+    ) -> Settings:
+        if max_tokens is not None:
+            check_budget(max_tokens)
+        if not isinstance(sampling, Sampling | None):
+            raise OptionError(f"sampling is {sampling!r}; use structgen.Sampling(...).")
+        if not isinstance(instructions, str | None):
+            raise OptionError(f"instructions is {instructions!r:.60}; use a string.")
+        if not isinstance(retries, int) or retries < 0:
+            raise OptionError(f"retries is {retries!r}; use a whole number from 0 up.")
+        if chunk_tokens is not None and not (
+            type(chunk_tokens) is int and chunk_tokens >= LEAST_CHUNK
+        ):
+            raise OptionError(
+                f"chunk_tokens is {chunk_tokens!r}; use a whole number from {LEAST_CHUNK} up."
+            )
+        read = Schema.of(schema)
+        return cls(
+            read,
+            SchemaFilter(read, parser=parser),
+            instructions,
+            read_examples(examples, read),
+            max_tokens,
+            sampling or GREEDY,
+            retries,
+            chunk_tokens,
+        )
+
+    def filters(self, document: str | None = None) -> tuple[Filter, ...]:
+        own = self.schema_filter
+        if document is not None and self.schema.has_quotes:
+            own = own.for_document(document)
+        return (own,) if self._opening is None else (own, self._opening)
+
+    def of_shape(self, shape: Shape) -> Settings:
+        """For a bare shape, which has none of the schema's Python validators."""
+        schema = Schema(shape, name=self.schema.name)
+        schema.description = self.schema.description
+        return replace(
+            self, schema=schema, schema_filter=SchemaFilter(schema, self.schema_filter.parser)
+        )
+
+    @cached_property
+    def _opening(self) -> Filter | None:
+        return opening(self.schema.shape)

@@ -1,0 +1,28 @@
+"""How a job's results have turned out so far."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any
+
+from structgen.extraction.result import Result
+
+
+@dataclass
+class Tally:
+    statuses: Counter[str] = field(default_factory=Counter)
+    doubtful: int = 0
+    partly_read: int = 0
+    first_fault: Result[Any] | None = None
+
+    @property
+    def count(self) -> int:
+        return self.statuses.total()
+
+    def add(self, result: Result[Any], needs_review: bool) -> None:
+        self.statuses[result.status] += 1
+        self.doubtful += needs_review
+        self.partly_read += bool(result.document.not_read)
+        if result.status != "ok" and self.first_fault is None:
+            self.first_fault = result
