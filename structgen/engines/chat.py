@@ -172,7 +172,7 @@ class Chat:
                     reply += piece
                     if piece and not held:
                         if not request.filters:
-                            keep(reply)  # first, as the caller may never come back
+                            keep(reply)  # before yielding, as the caller may not ask for more
                         yield piece
             for schema in schemas:
                 schema.validate(reply)
@@ -181,7 +181,7 @@ class Chat:
             raise
         keep(reply)
         if overflowed := stream.completion.ending == "context" and self._turns is not before:
-            self._turns = before  # with it, no later turn would fit
+            self._turns = before  # with this turn in the history, no later one would fit
         if held:
             yield reply
         if cause := shortfall(stream.completion):
@@ -208,7 +208,10 @@ def check_text(capability: str, text: str) -> None:
 
 
 def shortfall(completion: Completion) -> str | None:
-    """The end of a sentence about a text that the model did not get to finish."""
+    """Why the model could not finish its text, as words that follow "The text".
+
+    None if it could.
+    """
     if completion.truncated:
         cause = _CAUSES.get(completion.ending, "part of the model's answer could not be kept.")
         return f"was closed early: {cause}"

@@ -48,14 +48,14 @@ def check_supported(request: Request, features: frozenset[Feature], engine: str)
 
 
 def opening(shape: Shape) -> PrefixFilter | None:
-    """How every value of an object or list type begins."""
+    """A filter for the opening bracket, if every value of `shape` begins with the same one."""
     kinds = {type(option) for option in alternatives(shape)}
     bracket = "{" if kinds == {Object} else "[" if kinds == {Array} else None
     return None if bracket is None else PrefixFilter([bracket, f" {bracket}"])
 
 
 def essential(filters: Sequence[Filter]) -> list[Filter]:
-    """Without a prefix that says no more than the schema beside it does."""
+    """`filters` without a prefix filter that only repeats a schema's opening bracket."""
     schemas = [each for each in filters if isinstance(each, SchemaFilter)]
     brackets = {p.strings[0] for each in schemas if (p := opening(each.schema.shape))}
     return [

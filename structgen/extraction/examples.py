@@ -44,7 +44,7 @@ class Example:
 
 @contextmanager
 def collecting_warnings() -> Iterator[list[str]]:
-    """For when the one who gave the examples is not the one who reads the log."""
+    """Collect warnings in a list and not in the log, so that a server can pass them on."""
     warnings: list[str] = []
     token = _collected.set(warnings)
     try:
@@ -117,7 +117,7 @@ def checked_value(expected: Any, schema: Schema) -> Json:
             raise InvalidValue([("", f"it cannot be written as JSON ({error})")]) from None
     validated = schema.validate(text)
     try:
-        # As given if possible: a validator's changes are not what the model should write.
+        # Prefer the value as given, since the model should write what goes into the validators.
         spell(schema.shape, value := json.loads(text))
     except Unspellable:
         return schema.to_json(validated)
@@ -133,7 +133,7 @@ def _traits(schema: Schema, value: Json) -> Iterator[Hashable]:
 
 
 def only_field(examples: list[Example], field: Property) -> list[Example]:
-    """Those that state `field`, with nothing else in their answers."""
+    """The examples that have a value for `field`, with their answers reduced to that field."""
     values = [(each, json.loads(each.answer).get(field.name)) for each in examples]
     return [
         replace(each, answer=spell(Object((field,)), {field.name: value}))

@@ -192,7 +192,10 @@ def runner_of(extractor: Extractor[Any]) -> Runner:
 
 
 def unwrap(result: Result[T]) -> T:
-    """What a plain call makes of a result. The warning names the line that made that call."""
+    """The value, for a plain call.
+
+    Raises if it failed, and warns at the caller's line if truncated.
+    """
     if result.status == "failed":
         raise ExtractionError(result)
     if result.status == "truncated":

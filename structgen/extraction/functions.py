@@ -32,7 +32,7 @@ class _Function(Generic[T]):
         extractor: Callable[[], Extractor[T]],
         schema: object = None,
     ) -> None:
-        """With a `schema`, the function's body builds the text; without, its arguments are it."""
+        """With a `schema`, the function's body builds the text. Without one, its arguments do."""
         functools.update_wrapper(self, function)  # type: ignore[arg-type]
         # With these, `inspect` takes the object for a function, and an async one for async.
         for name in ("__code__", "__defaults__", "__kwdefaults__"):

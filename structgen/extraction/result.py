@@ -70,7 +70,7 @@ class Result(Generic[T_co]):
 
 
 def written_values(result: Result[Any]) -> Values:
-    """As the model wrote them, which is what the pointers of the evidence lead to."""
+    """The values by pointer, before validators changed them. The evidence refers to these."""
     if result.status == "failed":
         return {}
     return values_by_pointer(json.loads(result.text) if result.text else result.data)

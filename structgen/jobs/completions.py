@@ -32,7 +32,7 @@ class Completer:
         self._framing = framing
         self._schema = schema
         self._echo = echo
-        # These cost one record. Any other error is in the options, and would meet every prompt.
+        # These fail one record. Any other error lies in the options, and would fail every prompt.
         self._faults: tuple[type[StructgenError], ...] = (InputError, ModelError)
         if schema is not None and schema.has_quotes:  # its shortest value depends on the prompt
             self._faults += (BudgetError,)

@@ -34,7 +34,7 @@ def of_data(data: object) -> str:
 
 
 def of_document(document: Document) -> tuple[str, str]:
-    """Of its place, and of what it says."""
+    """A digest of where the document comes from, and one of its id, text and pages."""
     said = (document.id, document.text, document.pages)
     return of_data(document.source)[:8], of_data(said)[:16]
 
@@ -45,7 +45,7 @@ def of_file(path: str) -> str | None:
     with suppress(OSError):
         if stat.S_ISREG(os.stat(target).st_mode):
             with open(target, "rb", buffering=0, closefd=path != STDIN) as file:
-                place = file.tell()  # stdin's reader has begun
+                place = file.tell()  # stdin may have been partly read already
                 file.seek(0)
                 try:
                     return _digest(iter(lambda: file.read(16 * _BLOCK), b""))
@@ -55,7 +55,7 @@ def of_file(path: str) -> str | None:
 
 
 def of_model(name: str) -> str:
-    """Weights on disk by samples, as they may be very large. Any other model by its name."""
+    """A model on disk is known by samples of its huge files, and any other by its name."""
     with suppress(OSError):
         if os.path.isfile(name):
             return _digest(_samples(Path(name)))

@@ -76,7 +76,10 @@ class Identity:
 
     @property
     def knows_inputs(self) -> bool:
-        """Otherwise only the documents themselves can tell whether the input is the same."""
+        """Whether every input has a digest.
+
+        If not, the documents have to be compared one by one.
+        """
         return STDIN not in self.inputs and None not in self.inputs.values()
 
 

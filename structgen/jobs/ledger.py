@@ -76,7 +76,7 @@ class Ledger:
         return last if isinstance(last, dict) and last.get("finished") is True else None
 
     def entries(self) -> Generator[Entry, None, None]:
-        """Those after the `identity`. One is kept once the next has been asked for."""
+        """The entries after the `identity`. Asking for the next one marks the last as kept."""
         with self._reading(self._kept) as lines:
             for line in lines:
                 parts = _parsed(line)
@@ -97,7 +97,7 @@ class Ledger:
         self._append(entry)
 
     def finish(self, digest: str | None = None) -> None:
-        """`digest` is that of an output which the entries do not describe."""
+        """`digest` is for a Parquet file, whose bytes the entries do not describe."""
         self._append({"finished": True, "digest": digest})
         os.fsync(self._file.fileno())
 
@@ -110,7 +110,7 @@ class Ledger:
 
 
 def write_all(file: io.FileIO, data: bytes) -> None:
-    while data:  # the last bytes of a disk take only a part
+    while data:  # a nearly full disk may take only a part
         data = data[file.write(data) :]
 
 

@@ -35,7 +35,7 @@ def choose_format(stated: str | None, path: str, formats: Collection[str] = WRIT
 
 
 def check_destination(path: str, inputs: Iterable[str], overwrite: bool) -> None:
-    """Leaves no trace, so that a run that is refused later on has destroyed nothing."""
+    """Refuse an output that cannot or must not be written. It creates and changes no file."""
     try:
         status = os.fstat(sys.stdout.fileno()) if path == STDOUT else os.stat(path)
     except (OSError, AttributeError) as error:

@@ -96,7 +96,7 @@ class ResumableFile:
         self._pieces.clear()
         self._writer.write(record)
         data = b"".join(self._pieces)
-        if not data:  # a lone value that failed
+        if not data:  # a single failed document has no value to write
             return
         outcome = record["status"], record.get("needs_review", False), record["error"]
         try:

@@ -16,7 +16,10 @@ _NUMBER_END = re.compile(rb"[-+.0-9eE]*([,\]}])")
 
 
 def respell(shape: Shape, text: str) -> str:
-    """What is no JSON stays as it is. A value that the shape refuses still gets its key order."""
+    """JSON in the grammar's key order and spacing, even if it is invalid.
+
+    Other text is unchanged.
+    """
     with suppress(ValueError, RecursionError, Unspellable):
         value = _arrange([shape], json.loads(text, parse_float=Decimal))
         text = json.dumps(value, ensure_ascii=False)
@@ -25,7 +28,7 @@ def respell(shape: Shape, text: str) -> str:
 
 
 def rest_of(line: bytes, said: bytes) -> bytes:
-    """What is left of the line. If the filters led astray, it resumes after a key or a value."""
+    """What is left to say. If the filters forced other text, it goes on after a key or a value."""
     for start in (said, said.removeprefix(b" ")):
         if line.startswith(start):
             return line[len(start) :]

@@ -23,7 +23,8 @@ from structgen.testing.lines import respell, rest_of, way_out
 from structgen.testing.pretend import FunctionBackend, small_tokenizer
 
 _SURE = 30.0
-_ENDINGS = (b"null", b"]", b"}", b'"', b",", b"0")  # off script, the way out, best first
+# What it says when it cannot follow its script, best first.
+_ENDINGS = (b"null", b"]", b"}", b'"', b",", b"0")
 
 
 def scripted(texts: Iterable[str]) -> Engine:
@@ -46,7 +47,8 @@ class _ScriptedEngine(TokenEngine):
         super().__init__("the scripted model", FunctionBackend(self._actor), small_tokenizer())
 
     def _start(self, requests: Sequence[Request]) -> list[Future[Completion]]:
-        copies = [replace(request) for request in requests]  # each is its own key
+        # The same request may be submitted twice.
+        copies = [replace(request) for request in requests]
         with self._turn_lock:
             for turn, request in enumerate(copies, self._turn):
                 self._actor.lines[request] = _line(self._texts[turn % len(self._texts)], request)

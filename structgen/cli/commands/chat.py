@@ -63,7 +63,7 @@ class _Session:
             try:
                 message = keyboard.message()
                 if message == EXIT:
-                    # Whoever types has seen each error; a script has only this code.
+                    # A person at the keyboard has seen each error. A script has only the exit code.
                     return exits.INCOMPLETE if self._failed and not keyboard.terminal else exits.OK
                 if message == END:
                     conversation.reset()
@@ -77,7 +77,7 @@ class _Session:
                 self._fail(f"The schema refused the reply, so this turn is not kept: {error}")
             except (InputError, ModelError) as error:
                 if isinstance(error, Unavailable) and not keyboard.terminal:
-                    raise  # whoever types can restart the server and keep the session
+                    raise  # a person at the keyboard can restart the server and keep the session
                 self._fail(str(error))
             except KeyboardInterrupt:
                 if not keyboard.terminal:

@@ -166,5 +166,5 @@ def _explainer() -> Callable[[Result[Any]], None]:
     from structgen.cli.display.explain import explain
 
     screen = console(stderr=not sys.stdout.isatty())
-    screen.file = screen.file  # stays there when prints are sent to stderr
+    screen.file = screen.file  # pins the stream, because stdout is about to be redirected
     return lambda result: explain(result, screen)

@@ -138,7 +138,10 @@ def _named(given: list[str]) -> dict[str, Schema]:
 
 @contextmanager
 def _ending_at_sigterm() -> Iterator[None]:
-    """Until the server takes over. A container's first process would else ignore the signal."""
+    """End at SIGTERM until the server handles it.
+
+    A container's first process ignores it otherwise.
+    """
     before = signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     try:
         yield

@@ -69,7 +69,7 @@ class Keyboard:
         return data.decode("utf-8-sig", "surrogateescape").removesuffix("\n").removesuffix("\r")
 
     def show(self, text: str) -> None:
-        """For someone who types. In a pipe, marks and spacing would only garble the messages."""
+        """Only on a terminal. In a pipe, prompts and spacing would garble the messages."""
         if self.terminal and sys.stderr is not None:
             with suppress(OSError):
                 sys.stderr.write(text)

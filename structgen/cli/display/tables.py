@@ -15,7 +15,7 @@ _VALUE_SHOWN = 120
 
 
 def table(words: Sequence[str], figures: Sequence[str] = ()) -> Table:
-    """Columns of words, which wrap, and then of figures, which are set right."""
+    """Columns of words, which wrap, and then columns of figures, which are right-aligned."""
     columns = Table(box=None, pad_edge=False, header_style="underline")
     for header in words:
         columns.add_column(header, overflow="fold")

@@ -108,7 +108,7 @@ def with_address(app: Any, arguments: Sequence[str]) -> list[str]:
 
 
 def _is_value(following: list[str]) -> bool:
-    """What is neither an option nor an input is meant as an address, even a malformed one."""
+    """Whether the word after `--ray` is its address: anything that is no option and no input."""
     if not following or following[0].startswith("-"):
         return False
     word = following[0]

@@ -66,7 +66,7 @@ class PageTree:
         """A new, empty leaf below the longest computed prefix of `tokens`."""
         page, length = self._match(tokens)
         if page is not self._root:
-            # Split even at its very end: the owner of a leaf may go on writing to it.
+            # A page that a running sequence still writes to is split even if all of it matches.
             if length < len(page.tokens) or (page.users and not page.children):
                 page = self._split(page, length)
             page.shared = True
@@ -139,7 +139,10 @@ class PageTree:
         return best
 
     def _split(self, page: Page, length: int) -> Page:
-        """Move the first `length` tokens to a new parent, so that an owner keeps its leaf."""
+        """Move the first `length` tokens to a new parent.
+
+        A sequence that writes to `page` keeps it.
+        """
         assert page.parent is not None
         head = Page(
             page.parent, page.position, page.start, length, page.tokens[:length], [page], page.users

@@ -11,9 +11,9 @@ from structgen.errors import BudgetError, ContextError, OptionError
 def fit(
     request: Request, tokenizer: Tokenizer, context: int, name: str, option: str | None = None
 ) -> tuple[list[int], list[int] | None, Transcript]:
-    """The prompt, the negative prompt if it has any say, and the answer's empty transcript.
+    """The prompt's tokens, the negative prompt's if it is used, and an empty transcript.
 
-    `option` is the one that makes the context longer.
+    `option` names the option of `load` that makes the context longer, for error messages.
     """
     size = tokenizer.vocabulary.size
     if unknown := [token for token in request.stop_tokens if not 0 <= token < size]:
@@ -24,7 +24,7 @@ def fit(
 
     def encode(prompt: Prompt) -> list[int]:
         tokens = tokenizer.encode(prompt, request.add_bos)
-        # A large budget is a ceiling and no need, so the prompt keeps half of the context.
+        # An answer seldom uses a large budget, so the prompt always keeps half of the context.
         most = context - min(request.max_tokens, context // 2)
         if not request.truncate_prompt or len(tokens) <= most:
             return tokens

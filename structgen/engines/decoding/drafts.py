@@ -17,7 +17,7 @@ from structgen.schemas.partial import Partial, Position
 from structgen.schemas.shape import Shape
 
 _MOST_SITUATIONS = 50_000
-_HABIT_BYTES = 24  # a longer value is not one that recurs
+_HABIT_BYTES = 24  # longer values seldom recur, so they are not remembered
 _LOOKED_UP_BYTES = 12
 # What commonly follows in JSON, until the model has shown its own spelling.
 _USUAL = {
@@ -75,7 +75,7 @@ class Drafter:
         self._bytes = habits.vocabulary.token_bytes
         self._source = source.encode(errors="replace")
         self._folded = self._source.lower()
-        # Habits outlive requests, and a server may see thousands of schemas once each.
+        # A weak reference, or a server would keep every schema that it has ever seen.
         self._topic = None if shape is None else weakref.ref(shape)
 
     def guesses(self, json: Partial | None, recent: bytes, last: int) -> list[Guess]:

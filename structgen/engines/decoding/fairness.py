@@ -30,7 +30,7 @@ class Fairness(Generic[T]):
             self._debts[sequence] = debt
 
     def resting(self, running: Collection[T]) -> set[T]:
-        """Call it once a step."""
+        """The sequences that sit out this step. Call it once a step."""
         passed, self._last_step = monotonic() - self._last_step, monotonic()
         self._debts = {each: debt for each, debt in self._debts.items() if each in running}
         slow = {each for each, debt in self._debts.items() if debt > _GRACE}

@@ -76,7 +76,7 @@ class Transcript:
         self._states.append(state)
 
     def advance_forced(self) -> list[tuple[int, bool]]:
-        """Take the tokens that the filters force. With each: whether it is to be scored."""
+        """Write the tokens that the filters force. Returns each, with whether it needs a score."""
         taken: list[tuple[int, bool]] = []
         policy = self._request.policy
         while self.ending() is None and (forced := self._constraint.forced()):

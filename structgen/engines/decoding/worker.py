@@ -86,7 +86,7 @@ class Worker(Generic[T]):
             self._inbox.clear()
             if not (self._stopping or self._scheduler.idle):
                 return True
-            if not self._stopping:  # else each caller of `stop` must still find it, and wait
+            if not self._stopping:  # while stopping, `stop` needs the thread to wait for
                 self._thread = None
                 return False
         self._scheduler.abandon(ModelError("The engine was closed before this request ended."))

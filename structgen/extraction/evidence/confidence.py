@@ -14,11 +14,12 @@ from structgen.extraction.evidence.fields import Leaf
 from structgen.schemas.partial import Path
 
 NAMED = 10.0  # a choice that the document spells out
-INFERRED = 0.4  # a choice or a boolean that it does not
+INFERRED = 0.4  # a choice or a boolean that the document does not spell out
 UNSTATED = 0.04  # any other value that is not found in it
 SPRAWLING = 0.1  # a value whose span contains another field's, or most of the document
 FIRST_ITEM_WEIGHT = 0.75  # later items take after the first: if that is wrong, they often are too
-_FORCED = 0.01  # an item this unlikely keeps its own probability, and is a floor for the first's
+# Below this, an item gains nothing from its list's first, and a first item harms no further.
+_FORCED = 0.01
 
 
 def confidences(
@@ -54,7 +55,7 @@ def is_most_of(document: str, length: int) -> bool:
 
 
 def _enclosing(spans: Mapping[str, tuple[int, int]]) -> set[str]:
-    """The fields whose place holds, or equals, that of another."""
+    """The fields whose span contains or equals that of another field."""
     counts = Counter(spans.values())
     holders = {span for span, count in counts.items() if count > 1}
     nearest_end = math.inf

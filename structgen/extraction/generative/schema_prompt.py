@@ -10,13 +10,13 @@ from structgen.schemas.schema import Schema
 
 
 def form_request(schema: Schema) -> str:
-    """What tells a model of the schema, and of what it is for."""
+    """The words that show a model the schema and its description."""
     request = f"Answer with JSON of this form:\n{describe(schema.shape)}"
     return f"{schema.description}\n{request}" if schema.description else request
 
 
 def with_form(messages: Sequence[Message], schema: Schema) -> list[Message]:
-    """The form joins the system message, so calls with one schema share their beginning."""
+    """Add the schema to the system message, so that calls with one schema share a cached prefix."""
     first, *rest = messages
     if first["role"] != "system":
         return [Message(role="system", content=form_request(schema)), *messages]

@@ -73,7 +73,7 @@ class StatedDates:
 
     @cached_property
     def _centuries(self) -> dict[bytes, int]:
-        """A year that stands alone counts too."""
+        """The first two digits of every year in the document, with or without a date around it."""
         alone = (century.encode() for century in _YEAR.findall(self._mentions.document))
         return dict.fromkeys([*alone, *(date[:2] for date in self._dates)], 1)
 

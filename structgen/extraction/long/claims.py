@@ -57,7 +57,7 @@ class Claim:
 
     @property
     def is_evasive(self) -> bool:
-        """It says only "unknown" or the like, and not because the text does."""
+        """Whether it says only "unknown" or the like, in words that are not from the text."""
         return all(
             leaf.span is None and isinstance(leaf.value, str) and _NO_ANSWER.fullmatch(leaf.value)
             for leaf in self.stated.values()

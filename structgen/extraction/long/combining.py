@@ -45,7 +45,10 @@ def merged(schema: Schema, document: Document, answers: Answers) -> Claim | None
 def combine(
     schema: Schema, document: Document, answers: Answers, whole: Claim | None, forced: Answers
 ) -> Result[Any]:
-    """`whole` is merged from `answers`. `forced` may hold one more, for what that lacks."""
+    """`whole` is merged from `answers`.
+
+    `forced` may hold an answer for required fields it lacks.
+    """
     usage = total_usage(answer.usage for _, answer in answers + forced)
     pieces = [(part, answer) for part, answer in answers if part.field is None]
     fault = _fault(pieces) or _fault(forced)

@@ -8,7 +8,7 @@ from structgen.schemas.spelling import admits, identity, shapes_at
 
 
 def fill(shape: Shape, stated: Claim, forced: Claim) -> Claim:
-    """`forced` fits `shape`. No more of it is used than `stated` needs to fit too."""
+    """Complete `stated` with as little of `forced` as makes it fit `shape`, which `forced` does."""
     if admits(shape, stated.value):
         return stated
     parts = dict(stated.parts)

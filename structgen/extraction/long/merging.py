@@ -105,7 +105,8 @@ def _own_evidence(claims: Sequence[Claim], parts: object) -> Evidence | None:
 
 def _same_items(lists: Sequence[Claim], *, unique: bool) -> list[list[Claim]]:
     """The items of all lists, in order, with those together that are one and the same."""
-    # A list of names has each once, however often the text does, unless the model repeats them.
+    # Equal names are one item, however often the text has them, unless most pieces' own lists
+    # repeat items.
     several = [each.parts.values() for each in lists if len(each.parts) > 1]
     repeating = [items for items in several if len(set(map(_folded, items))) < len(items)]
     repeats = 2 * len(repeating) > len(several)
@@ -114,7 +115,7 @@ def _same_items(lists: Sequence[Claim], *, unique: bool) -> list[list[Claim]]:
     before: list[list[Claim]] = []
     for claim in lists:
         open_groups = [group for group in before if group[-1].piece == claim.piece - 1]
-        # Where equal items recur, only their order tells which of those without a place are new.
+        # If lists repeat items, only their order tells whether an item without a span is new.
         seam = _seam(open_groups, list(claim.parts.values())) if repeating else None
         before = []
         for item in claim.parts.values():
@@ -147,7 +148,7 @@ def _seam(groups: list[list[Claim]], items: list[Claim]) -> dict[Claim, list[Cla
 
 
 def _placed(first: Claim, second: Claim) -> list[tuple[Claim, Claim, bool]]:
-    """The scalars that have a place in both, and whether those places meet."""
+    """The pairs of scalars that have a span in both claims, and whether the two spans overlap."""
     return [
         (one, other, one.span[0] < other.span[1] and other.span[0] < one.span[1])
         for pointer, one in first.stated.items()
@@ -156,7 +157,7 @@ def _placed(first: Claim, second: Claim) -> list[tuple[Claim, Claim, bool]]:
 
 
 def _in_one_place(first: Claim, second: Claim) -> bool:
-    """Whether two neighbouring pieces read the same words, which their overlap holds."""
+    """Whether items of two neighbouring pieces come from the same words in their overlap."""
     if not (placed := _placed(first, second)):
         return identity(first.value) == identity(second.value)
     lead = 0
@@ -165,13 +166,13 @@ def _in_one_place(first: Claim, second: Claim) -> bool:
             lead += 1
         elif one.value != other.value:
             return False
-        elif not isinstance(one.value, int | float):  # a small number is often misplaced
-            lead -= 1  # a word that many items share, such as a currency, may be too
+        elif not isinstance(one.value, int | float):  # a number's span is often the wrong one
+            lead -= 1  # one vote only, as a common word such as "EUR" can be misplaced too
     return lead > 0
 
 
 def _has_number(item: Claim) -> bool:
-    """Such an item is an occurrence, as a payment is, and two of them can be equal."""
+    """An item with a number, such as a payment, may rightly occur twice with the same value."""
     return any(isinstance(leaf.value, int | float) for leaf in item.stated.values())
 
 

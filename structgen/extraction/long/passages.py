@@ -31,7 +31,7 @@ _ASKED_OF_THE_OPENING = 8  # fields
 
 
 def opening(text: str, first_piece: Range) -> list[Range]:
-    """Nothing if the first piece is short itself."""
+    """The first few hundred characters, as a passage. Empty if the first piece is as short."""
     start, end = first_piece
     return [(0, boundary(text, *_OPENING))] if start == 0 and end > 2 * _OPENING[1] else []
 
@@ -45,7 +45,10 @@ def questions(text: str, shape: Shape, first: list[Range]) -> Iterator[tuple[Ran
 
 
 def _single_fields(shape: Shape) -> Iterator[Property]:
-    """A record's strings and numbers, without null, which a model takes too readily."""
+    """A record's string and number fields.
+
+    Null is taken away, since a model picks it too readily.
+    """
     match alternatives(shape):
         case [Object() as record]:
             for member in record.properties:
@@ -58,7 +61,7 @@ def _single_fields(shape: Shape) -> Iterator[Property]:
 
 
 def passages(text: str, field: str) -> list[Range]:
-    """Nothing if the name is all over the text, as it then points nowhere."""
+    """Where the words of the field's name stand together. Empty if that is in too many places."""
     found: list[Range] = []
     for start, end in _gatherings(text, field):
         if found and end <= found[-1][1]:

@@ -14,15 +14,17 @@ from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.splitting import Range
 from structgen.schemas.partial import Path
 
-UNPLACED = 0.1  # a value that the text has no place for
-DENIAL = 0.5  # `false` or 0, which is also what a piece says that knows nothing
+UNPLACED = 0.1  # a value that is not found in the text
+DENIAL = 0.5  # `false` or 0, which a piece also says when it knows nothing
 CUED = 4.0  # added for each word of the field's name that stands right beside the value
-OPENING = 4.0  # a document says first what it is about
+OPENING = 4.0  # a value from the first piece, since documents tend to open with the main facts
 FOCUSED = 8.0  # the answer of a passage that was asked about this field alone
 ANSWERED = 0.2  # the confidence from which a passage's answer counts
 SURE = 0.5  # an item with this confidence needs no other support
-RECURRING = 0.3  # the share of listings, at least, that shows a list to be of a few standing names
-SUPPORT = 0.75  # the share of the pieces that hold such a name, and must list it
+# If more than this share of listed items recur in distant pieces, the list is of a few names.
+RECURRING = 0.3
+# Such a name stays if this share of the pieces that mention it also list it.
+SUPPORT = 0.75
 
 
 class Ranking:
@@ -32,7 +34,10 @@ class Ranking:
         self._opening = {index for index, (start, _) in enumerate(pieces) if start == 0}
 
     def best(self, claims: Sequence[Claim], path: Path) -> Claim:
-        """Of equals, the first; and never one that the edge of its piece has cut short."""
+        """The claim with the highest score, or the first of equals.
+
+        One cut by its piece's edge loses.
+        """
 
         def is_cut_short(claim: Claim) -> bool:
             if claim.span is None or claim.piece >= len(self._pieces):
@@ -86,7 +91,7 @@ class Ranking:
 
 
 def _confidence(leaf: Claim) -> float:
-    """Where the engine gives none, all are taken to be sure but those that were cut."""
+    """0 for a value that was cut, and `SURE` where the method gives no confidence."""
     if leaf.evidence and leaf.evidence.cut:
         return 0.0
     confidence = leaf.evidence.confidence if leaf.evidence else None

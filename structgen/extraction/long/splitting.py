@@ -23,14 +23,14 @@ _BOUNDARIES = [
     )
 ]
 _EARLIEST_END = 0.7  # of a piece's full length
-_OVERLAP = (0.2, 0.06)  # likewise: the most and the least that the next piece goes back
+_OVERLAP = (0.2, 0.06)  # the most and the least of a piece that the next one repeats
 
 
 def split(text: str, most: int, count: Callable[[str], int]) -> Iterator[Range]:
     """Ranges of at most `most` tokens that leave out nothing but white space."""
     start, length = 0, 4 * most
     while True:
-        # The last piece's density is the guess for this one, so each is counted about twice.
+        # Guess the length from the last piece's tokens per character, so that little is recounted.
         window = text[start : start + length]
         length = max(1, min(int(0.97 * len(window) * most / max(count(window), 1)), 8 * most))
         while True:
@@ -48,7 +48,7 @@ def split(text: str, most: int, count: Callable[[str], int]) -> Iterator[Range]:
 
 
 def boundary(text: str, low: int, high: int) -> int:
-    """The last of the best places after `low`, up to `high`."""
+    """The best kind of boundary after `low` and up to `high`. If there are several, the last."""
     for pattern in _BOUNDARIES:
         if ends := [match.end() for match in pattern.finditer(text, low, high)]:
             return ends[-1]

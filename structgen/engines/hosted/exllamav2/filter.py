@@ -47,7 +47,7 @@ class SequenceFilter(ExLlamaV2Filter):  # type: ignore[misc]
         self._token = 0
 
     def begin(self, prefix_str: str) -> None:
-        """The sequence has its state already."""
+        """Nothing to do, because the sequence keeps the state."""
 
     def use_background_worker(self) -> bool:
         return True  # the mask is computed while the GPU runs the pass

@@ -19,7 +19,7 @@ from structgen.engines.decoding.sequence import Sequence
 from structgen.engines.hosted.exllamav2.filter import Pieces, SequenceFilter
 
 STRETCH = 128  # the most tokens that one job generates
-_RESTART_PASSES = 2  # about what a new job costs; unlike a decoding pass, no batch shares it
+_RESTART_PASSES = 2  # the rough cost of starting a job, in passes of one sequence
 
 
 @dataclass(eq=False)
@@ -31,7 +31,7 @@ class Entry:
 
     @property
     def known(self) -> int:
-        """How many tokens a job can be given, as no logits are needed before the last of them."""
+        """How many tokens a job can take as its prompt: no logits are needed inside them."""
         return len(self.sequence.reusable()) + 1
 
 
@@ -129,7 +129,7 @@ class Jobs:
         self._generator.enqueue(job)
 
     def _review(self) -> None:
-        """Cancel the jobs that are over, and replace those that their sequences have left."""
+        """Cancel finished jobs. Restart those whose sequence has gone back, or jumped far ahead."""
         worthwhile = _RESTART_PASSES * len(self._running)
         for entry, (job, steering) in list(self._running.items()):
             done = entry.sequence.future.done()

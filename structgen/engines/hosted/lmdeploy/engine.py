@@ -20,7 +20,7 @@ from structgen.errors import ModelError
 
 class LMDeployEngine(LocalEngine):
     kind = "lmdeploy"
-    # Its log-probabilities are taken after the mask, so they are no confidence.
+    # LMDeploy's log-probabilities are taken after the mask, so they cannot serve as confidence.
     features = ALL_FEATURES - {"filters", "parser", "confidence", "guidance", "top_a"}
 
     def __init__(self, name: str, pipeline: Any, tokenizer: Tokenizer) -> None:

@@ -10,7 +10,7 @@ from structgen.errors import OptionError
 
 DEFAULT_VARIABLE = "OPENAI_API_KEY"
 _EXAMPLE = "such as http://localhost:8080/v1"
-_TELLING = 6  # this many characters of a key in a row are not shown
+_TELLING = 6  # a run of this many characters of the key is hidden in messages
 
 
 def api_root(base_url: object) -> str:
@@ -47,7 +47,8 @@ class Key:
         name = DEFAULT_VARIABLE if variable is None else variable
         self._secret = os.environ.get(name, "").strip() if isinstance(name, str) else ""
         if variable is not None and not self._secret:
-            # Not named, since it may be the key itself.
+            # The message leaves the variable's name out, since the user may have given the key
+            # there.
             raise OptionError(
                 "api_key_env names no environment variable that is set. Export the key, and give "
                 "the variable's name."
@@ -72,7 +73,7 @@ class Key:
     def hidden(self, text: str) -> str:
         """A server's words without the key, which some echo whole and some in part."""
         size = _TELLING
-        if len(self._secret) < size:  # as part of another word, it tells nothing
+        if len(self._secret) < size:  # so short a key is hidden only where it is a whole word
             word = rf"(?<!\w){re.escape(self._secret)}(?!\w)"
             return re.sub(word, "[key]", text) if self._secret else text
         parts = {self._secret[at : at + size] for at in range(len(self._secret) - size + 1)}

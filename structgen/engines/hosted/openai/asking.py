@@ -64,7 +64,7 @@ class Asker:
             if bodies.give_way(outcome, path, body):
                 continue
             if outcome.is_about_schema and (simpler := bodies.simpler(reply, dialect)):
-                # A 500 may have had another cause, so later requests start from the top again.
+                # A 500 may have had another cause, so only a 400 makes later requests simpler too.
                 dialect, is_lasting = simpler, outcome.is_bad_request
             elif limited and is_about_budget(outcome, reply.request.max_tokens):
                 limited = False  # the server's own limit is the smaller one
@@ -100,7 +100,7 @@ class Asker:
         _log.debug("Asking again in %.1f s after %s", wait, fault.status or fault.cause)
         if fault.retry_after is None:
             await asyncio.sleep(wait)
-        else:  # it is meant for all of our requests
+        else:  # the server's Retry-After applies to all of our requests
             self._not_before = max(self._not_before, time.monotonic() + wait)
 
     def _finish(self, reply: Reply, events: Events, limited: bool) -> Completion | None:

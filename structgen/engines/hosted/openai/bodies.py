@@ -70,7 +70,7 @@ class Bodies:
         path = TEXT if isinstance(request.prompt, str) and self._continues_text else CHAT
         body: dict[str, Any] = {"model": self._server.model} if self._server.model else {}
         body |= {"prompt": request.prompt} if path == TEXT else {"messages": self._chat(request)}
-        if limited or path == TEXT:  # there the default is 16 tokens
+        if limited or path == TEXT:  # /completions would default to 16 tokens
             body[self._budget_field] = request.max_tokens if limited else None
         body |= {**kind.fixed, **dict(self._samplers(request.sampling, wire))}
         if wire and path == TEXT and kind is kinds.LLAMA_SERVER:
@@ -88,7 +88,7 @@ class Bodies:
         return path, {name: value for name, value in body.items() if name not in self._refused}
 
     def give_way(self, fault: Fault, path: str, body: dict[str, Any]) -> bool:
-        """Whether the fault was about something that the next body will do without."""
+        """Drop from later requests what the server objected to. False if the fault is another."""
         if path == TEXT and fault.status in (404, 405, 501) and not fault.says("model"):
             self._continues_text = False
             return True

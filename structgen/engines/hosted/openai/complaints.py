@@ -19,7 +19,10 @@ def complaint(
     *,
     has_worked: bool = False,
 ) -> StructgenError:
-    """Once a request `has_worked`, a refusal is taken to be about one document alone."""
+    """`has_worked` says that an earlier request succeeded.
+
+    A refusal then fails one document only.
+    """
     server = f"The server at {connection.root}"
     answered = f"{server} answered {fault.status}" + (fault.detail and f" ({fault.detail})")
     stopping = ModelError if has_worked else Unavailable

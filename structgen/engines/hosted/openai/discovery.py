@@ -88,7 +88,7 @@ def _kind_of(root: str, cards: list[dict[str, Any]]) -> Kind:
     if (address.hostname or "").endswith((".openai.com", ".openai.azure.com")):
         return kinds.OPENAI
     owners = [card.get("owned_by") for card in cards]
-    # Gateways call their models OpenAI's too, whatever is behind them, so only its host counts.
+    # Gateways list any model as owned by OpenAI, so OpenAI itself is known by its host alone.
     known = (kind for kind in kinds.KINDS.values() if any(own in owners for own in kind.owners))
     return next(known, kinds.OLLAMA if address.port == 11434 else kinds.GENERIC)
 

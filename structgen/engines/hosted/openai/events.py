@@ -73,7 +73,9 @@ class Events:
 
 
 def _chance(token: dict[str, Any]) -> float:
-    """llama-server gives a drafted token the probability 1, and no rivals."""
+    """The token's probability. llama-server reports a false 1, with no alternatives, for its
+    drafts.
+    """
     if token.get("top_logprobs") == [] or token.get("logprob") is None:
         return math.nan
     return math.exp(min(token["logprob"], 0))

@@ -29,7 +29,10 @@ _SCHEMA = re.compile(
 
 @dataclass(eq=False)
 class Fault(Exception):
-    """Never shown as it is. `detail` is one line without the key; `status` is 0 without one."""
+    """`complaint` turns it into a message.
+
+    `detail` never holds the key; `status` is 0 if none came.
+    """
 
     cause: Literal["unreachable", "silent", "broken", "status"]
     detail: str

@@ -136,7 +136,10 @@ class Reply:
         return Completion(reading.text, ending, bool(cut), cut, *usage, scores)
 
     def _scored(self, reading: Reading, offset: int) -> tuple[Score, ...]:
-        """One score for each leaf, at its new place. NaN says that the server gave none."""
+        """A score for each scalar, at its place in the respelt text.
+
+        NaN if the server gave none.
+        """
         if self.request.policy is None:
             return ()
         if not (self._scores and reading.sources):
@@ -170,7 +173,7 @@ class Reply:
         return min(found, default=None)
 
     def _held_back(self, text: str) -> str:
-        """Without a stop string, or what may become one."""
+        """`text` up to its first stop string, and without an ending that may grow into one."""
         stops = self.request.stop_strings
         begun = (n for stop in stops for n in range(len(stop)) if text.endswith(stop[:n]))
         return text[: len(text) - max(begun, default=0)][: self._stop_at(text)]

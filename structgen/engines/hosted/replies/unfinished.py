@@ -53,7 +53,7 @@ class Unfinished:
             if texts.get(place):
                 kept[place] = texts[place]
             if place == step or (place not in texts and place not in said):
-                break  # what is missing may yet come, in a server's own order
+                break  # a server may write the missing key later
         return _begun(option, kept) if kept else ""
 
     def closed(self, shape: Shape, level: int = 0, at: str = "") -> Reading:

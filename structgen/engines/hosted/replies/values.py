@@ -40,7 +40,7 @@ class GrowingJson:
         self._partial = self._partial.feed(piece)
 
     def settled(self) -> str:
-        """How the value's text is sure to begin. Nothing, where a retry is to be expected."""
+        """The start of the value's text that can no longer change. Empty if a retry is likely."""
         partial = self._partial
         if self._wire.exact and partial.position is not Position.BROKEN and not partial.root:
             with suppress(Unspellable, RecursionError):
@@ -75,7 +75,7 @@ class GrowingJson:
         try:
             return self._reader.whole(self._shape, value)
         except Unspellable as failure:
-            # The type itself may read more forms than the shape writes.
+            # The user's type may accept other forms than the one that our grammar writes.
             with suppress(Unspellable):
                 other = Partial().feed(f"{self._filter.spell(value.data)} ".encode()).root
                 if other and _are_related(value, other):

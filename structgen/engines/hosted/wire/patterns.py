@@ -95,7 +95,9 @@ class _Writer:
         return text + signs.get((least, most), f"{{{least},{most or ''}}}")
 
     def _one_of(self, parts: tuple[Regex, ...]) -> str:
-        """No server intersects, so the most detailed part that can be written stands for all."""
+        """Servers cannot intersect patterns, so send only the most detailed one that can be
+        written.
+        """
         self.exact = False
         for part in sorted(parts, key=lambda part: -part.size):
             try:
@@ -111,7 +113,7 @@ class _Writer:
         if not escaped:
             return _class(allowed)
         if not self._dialect.escaped_patterns:
-            raise _Unwritable  # some would match it against the JSON text, and break that
+            raise _Unwritable  # some servers would write it unescaped, and break the JSON
         plain = ranges.subtract(allowed, _ESCAPED)
         options = [_class(plain)] if plain else []
         letters = "".join(v for k, v in _LETTERS.items() if ranges.contains(escaped, ord(k)))

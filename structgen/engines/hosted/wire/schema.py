@@ -86,7 +86,8 @@ class _Writer:
     def _any_of(self, shapes: Iterable[Shape], *, inline: bool = False) -> dict[str, Any]:
         members: list[dict[str, Any]] = []
         for option in alternatives(Union(tuple(shapes))):
-            # Every cycle has a container that is used twice, so this also ends recursion.
+            # Containers that are used twice get a `$ref`. Every cycle has one, so recursion ends
+            # too.
             is_shared = isinstance(option, Array | Object) and self._uses[option] > 1
             written = (
                 [self._mention(option)] if is_shared and not inline else self._concrete(option)
@@ -97,7 +98,7 @@ class _Writer:
     def _mention(self, shape: Concrete) -> dict[str, Any]:
         if shape not in self._names:
             self._names[shape] = f"Type{len(self._names) + 1}"
-            self._named.append(shape)  # written later, by a loop that sees it grow
+            self._named.append(shape)  # its definition is written later
         return {"$ref": f"#/$defs/{self._names[shape]}"}
 
     def _concrete(self, shape: Concrete) -> list[dict[str, Any]]:
@@ -145,7 +146,8 @@ class _Writer:
                 self.exact &= len(shape.entries) == 1 and any(map(_is_any_string, keys))
         self.exact &= not shape.min_members and shape.max_members is None
 
-        # These are always written, as null if need be. A small model is lost without its order.
+        # Optional keys are always written, as null if absent, since a small model needs their
+        # order.
         always = members if self._dialect.strict else []
         if self._dialect.reorders:
             always = members[: max((at for at, m in enumerate(members) if m.required), default=0)]
@@ -154,7 +156,7 @@ class _Writer:
         for member in members:
             absent = [NULL] if member.name in required and not member.required else []
             written = properties[member.name] = self._any_of([member.shape, *absent])
-            if member.description and "$ref" not in written:  # OpenAI allows a $ref no company
+            if member.description and "$ref" not in written:  # OpenAI allows nothing beside a $ref
                 written["description"] = member.description
         return {
             "type": "object",
