@@ -1,6 +1,5 @@
 """The public interface as plain data, so that a release's can be stored and compared with ours."""
 
-import dataclasses
 import inspect
 import re
 import typing
@@ -118,9 +117,7 @@ def _member(name, value):
 
 def _members(name, kind):
     special = ("__call__", "__enter__", "__exit__", "__iter__")
-    names = {*dir(kind), *inspect.get_annotations(kind)}
-    if dataclasses.is_dataclass(kind):
-        names |= {field.name for field in dataclasses.fields(kind)}
+    names = set(dir(kind)).union(*map(inspect.get_annotations, kind.__mro__))
     found = {}
     for each in sorted(each for each in names if each in special or not each.startswith("_")):
         found |= _member(f"{name}.{each}", inspect.getattr_static(kind, each, None))

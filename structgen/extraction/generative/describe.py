@@ -17,7 +17,7 @@ from structgen.schemas.shape import (
     children,
     nodes,
 )
-from structgen.schemas.spelling import spell_constant, spell_string
+from structgen.schemas.spelling import number_limits, spell_constant, spell_string
 
 _MOST_CHOICES = 100  # the grammar enforces the rest all the same
 _LONGEST_REPEAT = 200  # characters; a longer part that is used again gets a name
@@ -103,14 +103,7 @@ class _Describer:
 
 
 def _number(shape: Number) -> str:
-    limits = {
-        ">" if shape.exclusive_minimum else ">=": shape.minimum,
-        "<" if shape.exclusive_maximum else "<=": shape.maximum,
-        "multiple of": shape.multiple_of,
-        "digits <=": shape.max_digits,
-        "decimal places <=": shape.decimal_places,
-    }
-    stated = [f"{word} {limit}" for word, limit in limits.items() if limit is not None]
+    stated = number_limits(shape, "multiple of")
     noun = "integer" if shape.kind == "integer" else "number"
     return _qualified(noun, *stated, "in quotes" if shape.quoted else None)
 
