@@ -14,17 +14,20 @@ import re
 import runpy
 import shlex
 import shutil
+import subprocess
 import sys
 from collections import defaultdict
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from structgen import engines
+from structgen import engines, read
 from structgen.cli import app
 from structgen.engines import loading
 from structgen.testing import noise, scripted
+from structgen.testing.pretend import pretend, small_tokenizer
 from tests.support.models import REAL_MODEL
 from tests.support.serving import serving
 
@@ -66,7 +69,29 @@ EXAMPLES = {
         deliver_by datetime64[s]
         payment category ...""",
 }
-VARYING = [r"(?<=confidence=)[\d.]+"]
+# Confidences, in Python and in tables; then times. Scores have three decimals, and are compared.
+VARYING = r"(?<=confidence=)[\d.]+|(?<=\s)[01]\.\d\d(?=\s)|(?<= in )[\d.]+ (s|min)\b"
+
+PROGRESS = r"(?m)^(\d+ of \d+ done in|.* \.\.\. \d+ s$).*\n"  # on a slow machine
+
+# The default model's answers in the tutorial, by customer, each with the fields in which its
+# confidence was below 0.8.
+FIELDS = ("customer", "product", "quantity", "deliver_by")
+ANSWERS = {
+    "Hotel Mirage": (["Purchase order 2041", 40, "2027-03-22"], ["product", "deliver_by"]),
+    "Fable Street Library": (["lamps", 12, "2027-03-05"], ["product", "deliver_by"]),
+    "Cafe Utopia": (["two dozen bar stools", 24, None], ["product", "deliver_by"]),
+    "Storybook School": (["bookcases", 6, "2027-02-28"], ["product", "deliver_by"]),
+    "Make-Believe Theatre": (["folding chairs", 75, "2027-04-12"], ["deliver_by"]),
+    "Atlantis Swimming Club": (["steel lockers", 30, "2027-04-01"], []),
+}
+CORRECTIONS = {
+    "orders/hotel.pdf": {"product": "Bedside tables"},
+    "orders/library.eml": {"product": "desk lamps"},
+    "orders/phone-note.txt": {"product": "bar stools"},
+    "orders/school.eml": {"deliver_by": None},
+    "orders/theatre.docx": {},
+}
 
 
 def blocks(page, *languages):
@@ -81,8 +106,7 @@ def commands(block):
 
 def assert_shows(shown, printed):
     """Spacing is ignored, and `...` stands for any text."""
-    for pattern in VARYING:
-        shown, printed = (re.sub(pattern, "?", text, flags=re.M) for text in (shown, printed))
+    shown, printed = (re.sub(VARYING, "?", text) for text in (shown, printed))
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     assert doctest.OutputChecker().check_output(shown, printed, flags), f"{shown}\n!=\n{printed}"
 
@@ -148,6 +172,57 @@ def test_the_demo_prints_what_the_readme_shows(cli):
     ran = cli(*shlex.split(recipe[1]), says=[json.dumps(HERO)])
 
     assert (ran.code, ran.out) == (0, output)
+
+
+def tutorial_model(request, prompt, output):
+    """Logits for `ANSWERS`. A doubtful value's first token gets half of the probability."""
+    vocabulary = small_tokenizer().vocabulary
+    asked, said = vocabulary.decode(prompt).decode(), vocabulary.decode(output)
+    customer = max(ANSWERS, key=asked.rfind)  # examples come before the document
+    values, doubtful = ANSWERS[customer]
+    answer = json.dumps(dict(zip(FIELDS, [customer, *values], strict=True))).encode()
+    if "Bedside tables" in asked:
+        answer = answer.replace(b"two dozen ", b"")  # what the examples teach it
+
+    [token] = vocabulary.encode(answer[len(said) :])[:1] or vocabulary.eos
+    covered = range(len(said), len(said) + len(vocabulary.token_bytes[token]))
+    starts = [re.search(rf'"{field}": "?'.encode(), answer).end() for field in doubtful]
+    logits = np.zeros(vocabulary.size)
+    logits[token] = np.log(vocabulary.size) if any(at in covered for at in starts) else 30
+    return logits
+
+
+def export_corrections():
+    """In place of the reader at the review page, which has tests of its own in a browser."""
+    records = map(json.loads, Path("orders.jsonl").read_text().splitlines())
+    values = {record["id"]: record["value"] for record in records}
+    with open("orders.labelled.jsonl", "w") as file:
+        for path, changes in CORRECTIONS.items():
+            [document] = read(path)
+            row = {"id": path, "text": document.text, "expected": values[path] | changes}
+            print(json.dumps(row), file=file)
+
+
+def test_the_tutorial_can_be_followed_from_its_second_step(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "160")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    shutil.copytree(ROOT / "examples/orders", "orders")
+    for script in blocks(TUTORIAL, "python"):
+        Path(re.match(r"# (\w+\.py)\n", script)[1]).write_text(script)
+
+    for command, shown in commands("".join(blocks(TUTORIAL, "console"))):
+        program, *arguments = shlex.split(command)
+        if program == "structgen":
+            ran = cli(*arguments, engine=pretend(tutorial_model))
+            code, printed = ran.code, ran.out + re.sub(PROGRESS, "", ran.err)
+        else:
+            ran = subprocess.run(command, shell=True, capture_output=True, text=True)
+            code, printed = ran.returncode, ran.stdout + ran.stderr
+        assert code == 0, printed
+        assert_shows(shown, printed)
+        if command.startswith("structgen review"):
+            export_corrections()
+    assert Path("orders.csv").exists()
 
 
 def test_the_records_that_pages_show_are_those_that_commands_write(cli):
