@@ -1,19 +1,6 @@
 """Types and JSON Schemas: their normal form, their validation, and the built-in ones."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from structgen.schemas.quote import Quote
-
-if TYPE_CHECKING:
-    from structgen.schemas.builtin import Contact, Event, Hero, Invoice
-
-__all__ = ["Contact", "Event", "Hero", "Invoice", "Quote"]
-
-if not TYPE_CHECKING:  # a visible __getattr__ would hide misspelt imports from type checkers
-
-    def __getattr__(name: str) -> object:
-        """The built-ins load on first use, because Pydantic is slow to import."""
-        if name in __all__:
-            return getattr(import_module("structgen.schemas.builtin"), name)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# The names in __init__.pyi load on first use, because Pydantic is slow to import.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

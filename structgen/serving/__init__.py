@@ -1,17 +1,6 @@
-"""Doors for other programs and for people: the HTTP server, the endpoint handler, the pages."""
+"""Doors for other programs: the HTTP server with its playground, and the endpoint handler."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-if TYPE_CHECKING:
-    from structgen.serving.endpoint import EndpointHandler
-
-__all__ = ["EndpointHandler"]
-
-if not TYPE_CHECKING:  # loaded on first use, so that the other doors do not wait for it
-
-    def __getattr__(name: str) -> object:
-        if name not in __all__:
-            raise AttributeError(f"module 'structgen.serving' has no attribute {name!r}")
-        from structgen.serving.endpoint import EndpointHandler
-
-        return EndpointHandler
+# The handler loads on first use, so that the command line does not wait for it.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

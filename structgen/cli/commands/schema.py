@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from structgen import schemas
 from structgen.cli.display.messages import printable, prints_to_stderr
 from structgen.cli.options.task import SCHEMA_HELP, Examples, Instructions, TaskOptions
 from structgen.errors import OptionError
@@ -47,11 +46,10 @@ def schema(
 
 
 def _built_ins() -> str:
-    types = {name: getattr(schemas, name) for name in schemas.__all__}
+    from structgen.schemas.builtin import BUILT_IN
+
     return "\n".join(
-        f"{name:<9} {', '.join(kind.model_fields)}"
-        for name, kind in types.items()
-        if hasattr(kind, "model_fields")
+        f"{name:<9} {', '.join(kind.model_fields)}" for name, kind in sorted(BUILT_IN.items())
     )
 
 

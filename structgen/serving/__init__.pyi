@@ -1,0 +1,1 @@
+from .endpoint import EndpointHandler as EndpointHandler
