@@ -62,6 +62,15 @@ def test_a_mix_of_encodings_is_refused_not_garbled(read, text):
         read("a.txt", text.encode() + b"O\x92Hara")
 
 
+@pytest.mark.parametrize("damaged", [b"O\x92Hara", "Zoë".encode()[:-1]])
+def test_one_damaged_row_of_a_utf_8_file_fails_alone(read, damaged):
+    good = ["On był tam", "Müller zahlt 5 €"]
+    rows = [b"text", damaged, *(text.encode() for text in good)]
+    first, *others = read("a.csv", b"\n".join(rows))
+    assert "is not valid utf-8" in first.error
+    assert [each.text for each in others] == good
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_a_stray_nul_makes_neither_binary_nor_utf_16(read, encoding):
     for text in ("Zoë runs a cafe in Bern.\n\0 She is 36.", "Zoë runs a café in Bern.\0\n" * 9):

@@ -13,6 +13,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from itertools import filterfalse, islice
 from typing import BinaryIO, cast
 
 from structgen.documents.io import limits
@@ -31,6 +32,7 @@ LONGEST_FIRST_LINE = limits.MIB
 
 _HEAD_BYTES = 4096
 _BLOCK = 2**16
+_LINES_SAMPLED = 15
 _MARK = "\ufeff"
 _DOS_END = "\x1a"
 _CONTROL_BYTES = b"\0\x1a\x1b"  # text can have these, but chardet takes them for binary data
@@ -191,7 +193,8 @@ class _NarrowText(io.BufferedIOBase):
     """Gives a stream of UTF-8 or Windows-1252 as UTF-8.
 
     The two differ only beyond ASCII, and a file's first accent may come after a million rows. So
-    the encoding is detected when that accent is reached, and holds from there on.
+    the encoding is detected when that accent is reached, and holds from there on. It is that of
+    most lines there, so that one damaged row of a UTF-8 file does not spoil the others.
     """
 
     def __init__(self, stream: io.BufferedReader) -> None:
@@ -206,7 +209,9 @@ class _NarrowText(io.BufferedIOBase):
         if not self.encoding and not data.isascii():
             if not data.endswith((b"\n", b"\r")):  # half a character would mislead the detector
                 data += self._stream.readline(_BLOCK)
-            self.encoding = detect_encoding(data.translate(None, _CONTROL_BYTES))
+            lines = filterfalse(bytes.isascii, data.translate(None, _CONTROL_BYTES).splitlines())
+            found = sorted(filter(None, map(detect_encoding, islice(lines, _LINES_SAMPLED))))
+            self.encoding = max(found, key=found.count, default="")
         if self.encoding == "cp1252":
             return data.decode("cp1252", ESCAPE).encode(errors="surrogateescape")
         return data

@@ -228,9 +228,9 @@ def test_windows_1252_that_is_partly_valid_utf_8(pairs, text):
 
 
 def test_utf_8_rows_in_a_windows_1252_file_fail_and_are_not_garbled(read):
-    rows = read("a.csv", b"text\nGr\xf6\xdfe\n" + "был\nZoë\na — b\nplain".encode())
-    assert [each.text for each in rows] == ["Größe", "", "", "", "plain"]
-    assert all("Save it as UTF-8" in each.error for each in rows[1:4])
+    rows = read("a.csv", b"text\n" + b"Gr\xf6\xdfe\n" * 4 + "был\nZoë\na — b\nplain".encode())
+    assert [each.text for each in rows] == [*["Größe"] * 4, "", "", "", "plain"]
+    assert all("Save it as UTF-8" in each.error for each in rows[4:7])
 
 
 def test_a_late_bad_byte_in_utf_8_spoils_only_its_row(read):
