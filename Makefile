@@ -2,29 +2,49 @@ PYTHON ?= python3
 WORKERS ?= 2
 BIN := .venv/bin
 # OpenMP's idle threads would otherwise spin on the cores of the other workers.
-PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n $(WORKERS) --dist loadfile
-LIBRARY_ONLY := -DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/tests/requirements/llama-library-only.cmake'
+PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
+INSTALL = $(BIN)/python -m pip install $(BYTECODE) -c constraints.txt >&2
+QUICK_BUILD := tests/requirements/llama-quick-build.cmake
+WHEELS := .venv/wheels
 
-.PHONY: gpu-check setup setup-all demo test test-all soak lint peers bench
+# Most of pip's time goes on byte-compiling modules that no check imports. For the checks, Python
+# compiles each module on first use instead, and must be allowed to keep the result.
+lint test test-all setup-all prefetch: BYTECODE := --no-compile
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: gpu-check setup setup-all prefetch demo test test-all soak lint peers bench
 
 setup: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -c constraints.txt -e '.[dev]' >&2
+	$(INSTALL) -e '.[dev]'
 	touch $@
 
-# Compiles llama.cpp, which takes some minutes.
-.venv/.llamacpp: .venv/.installed
-	CMAKE_ARGS="$(LIBRARY_ONLY) $$CMAKE_ARGS" $(BIN)/python -m pip install -c constraints.txt -e '.[llamacpp]' >&2
+# The slow part of `setup-all`. It installs nothing, so other targets can run beside it.
+prefetch: $(WHEELS)/.built .venv/.gguf
+
+# Not cached, or pip would later hand this half-optimised build to another environment.
+# `make bench` needs only its Python half: it loads the libraries that it builds for llama-server.
+$(WHEELS)/.built: constraints.txt $(QUICK_BUILD) | .venv/.installed
+	rm -rf $(WHEELS)
+	CMAKE_ARGS="-DLLAVA_BUILD=OFF '-DCMAKE_PROJECT_llama.cpp_INCLUDE=$(CURDIR)/$(QUICK_BUILD)' $$CMAKE_ARGS" \
+	$(BIN)/python -m pip wheel --no-deps --no-cache-dir -c constraints.txt -w $(WHEELS) llama-cpp-python >&2
+	touch $@
+
+.venv/.gguf: | .venv/.installed
+	$(BIN)/python -m tests.support.gguf
+	touch $@
+
+.venv/.llamacpp: .venv/.installed $(WHEELS)/.built
+	$(INSTALL) $(WHEELS)/*.whl
 	touch $@
 
 setup-all: .venv/.installed-all
 
-.venv/.installed-all: .venv/.llamacpp $(wildcard tests/requirements/*.txt)
-	$(BIN)/python -m pip install -c constraints.txt -e '.[ray]' -r tests/requirements/heavy.txt >&2
-	$(BIN)/python -m pip install --no-deps -r tests/requirements/no-deps.txt >&2
-	$(BIN)/python -m tests.support.gguf
+.venv/.installed-all: .venv/.llamacpp .venv/.gguf $(wildcard tests/requirements/*.txt)
+	$(INSTALL) -e '.[llamacpp,ray]' -r tests/requirements/heavy.txt
+	$(INSTALL) --no-deps -r tests/requirements/no-deps.txt
 	touch $@
 
 demo: setup
