@@ -10,6 +10,14 @@ from structgen.cli.app import run
 from structgen.testing import scripted
 from tests.support.browser import browsing, close_chromium
 
+# A worker takes a whole file. One of these, started last, would leave the other workers idle.
+SLOW_FILES = (
+    "tests/test_",
+    "tests/engines/test_contract.py",
+    "tests/ray/",
+    "tests/review/page/",
+    "tests/serving/http/test_openapi.py",
+)
 PERSON = {
     "title": "Person",
     "type": "object",
@@ -68,6 +76,10 @@ def cli(folder, tmp_path_factory, monkeypatch, capsys):
 def profile():
     with browsing() as opened:
         yield opened
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOW_FILES))
 
 
 @pytest.hookimpl(wrapper=True)

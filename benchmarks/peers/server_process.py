@@ -22,14 +22,20 @@ class ServerProcess:
     """Set `polite` when not timing: idle threads then sleep and leave the cores to others."""
 
     def __init__(
-        self, program: Path | str, model: Path, arguments: Sequence[object], *, polite: bool
+        self,
+        program: Path | str,
+        model: Path,
+        arguments: Sequence[object],
+        *,
+        polite: bool,
+        threads: int | None = None,
     ) -> None:
         port = _free_port()
         self.address = f"{_HOST}:{port}"
         self._log = HOME / f"llama-server-{port}.log"
         command = [
             *(program, "--model", model, "--host", _HOST, "--port", port),
-            *("--offline", "--no-webui", "--threads", cores(), *arguments),
+            *("--offline", "--no-webui", "--threads", threads or cores(), *arguments),
             *(("--poll", 0) if polite else ()),
         ]
         with self._log.open("wb") as log:

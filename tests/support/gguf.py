@@ -29,8 +29,9 @@ def server_program():
 @contextmanager
 def llama_server(*arguments):
     """Its base URL."""
-    usual = ("--parallel", 2, "--ctx-size", 8192)
-    server = ServerProcess(server_program(), converted_model(), [*usual, *arguments], polite=True)
+    arguments = ("--parallel", 2, "--ctx-size", 8192, *arguments)
+    # Its threads wait for each other at every step, so several are far slower on busy cores.
+    server = ServerProcess(server_program(), converted_model(), arguments, polite=True, threads=1)
     with closing(server):
         yield f"http://{server.address}/v1"
 
