@@ -13,7 +13,8 @@ def chromium():
     from playwright.sync_api import sync_playwright
 
     playwright = _running.enter_context(sync_playwright())
-    names = ("chromium", "chromium-browser", "google-chrome")
+    # The headless shell has no windows to set up, and opens a profile several times faster.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
     return _running.enter_context(playwright.chromium.launch(executable_path=path))
 
