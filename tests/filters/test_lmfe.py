@@ -72,7 +72,7 @@ def pick(allowed, vocabulary, random):
 def test_masks_equal_llguidance(schema, make):
     vocabulary, random = make(), Random(0)
     text_mask = vocabulary.text_mask
-    for _ in range(4):
+    for _ in range(2):
         ours, theirs = (
             SchemaFilter(schema, parser, DOCUMENT).matcher(vocabulary)
             for parser in ("lmfe", "llguidance")

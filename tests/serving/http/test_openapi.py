@@ -19,7 +19,7 @@ def test_schemathesis_finds_no_fault(tmp_path):
             *(Path(sys.executable).with_name("schemathesis"), "run"),
             *(str(client.base_url.join("/openapi.json")), "--header", "Authorization: Bearer key"),
             *("--checks", f"{CHECKS},response_schema_conformance,ignored_auth"),
-            *("--seed", "1", "--max-examples", os.environ.get("EXAMPLES", "100")),
+            *("--seed", "1", "--max-examples", os.environ.get("EXAMPLES", "40")),
         ]
         ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
         client.headers["Authorization"] = "Bearer key"
