@@ -1,5 +1,6 @@
 """F1 of structgen, Outlines and llama-server on the same model, schemas and rows."""
 
+import sys
 import time
 from argparse import Namespace
 from collections.abc import Sequence
@@ -110,7 +111,7 @@ def _figure(number: float | None) -> str:
     return "-" if number is None else f"{number:.3f}"
 
 
-def main() -> None:
+def main() -> int:
     parser = task_parser(__doc__)
     tools = ("structgen", *PEERS)
     parser.add_argument("--rows", type=positive, help="of each task (default: the whole split)")
@@ -134,7 +135,8 @@ def main() -> None:
         print(f"\n{f1_table(scores, examples, options.tasks)}")
     if tallies:
         print(f"\n{evidence_table(tallies)}")
+    return 1 if any(tally.misplaced_quotes for tally in tallies.values()) else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

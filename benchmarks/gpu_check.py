@@ -72,7 +72,7 @@ def main(arguments: list[str] | None = None) -> int:
     texts = documents(options.documents)
     extractor = structgen.Extractor(SCHEMA, model=engine, max_tokens=MAX_TOKENS)
     error, rounding, rows = logit_errors(engine, plain, lambda: list(extractor.map(texts[:12])))
-    close = error <= max(1e-4, 2 * rounding)
+    close = rows > 0 and error <= max(1e-4, 2 * rounding)
     print(
         f"Packed logits, {rows} rows: relative error {error:.2g} from float32, where the plain "
         f"model's is {rounding:.2g}: {'pass' if close else 'FAIL'}"

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -15,7 +16,7 @@ from structgen.extraction.extractor import runner_of
 from structgen.extraction.long.splitting import split
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds one folder per task")
     parser.add_argument("--task", default="cuad_contracts")
@@ -34,12 +35,13 @@ def main() -> None:
     size = runner_of(extractor).pieces.size
     openings = [text[slice(*next(split(text, size, engine.count_tokens)))] for text in whole]
 
-    lines = []
+    lines, invalid = [], 0
     for name, texts in {"The first piece": openings, "The whole document": whole}.items():
         start = time.perf_counter()
         results = list(extractor.map(texts))
         seconds = time.perf_counter() - start
         valid = sum(r.status != "failed" and checker.is_valid(json.loads(r.text)) for r in results)
+        invalid += len(texts) - valid
         statuses = Counter(result.status for result in results)
         lines.append(
             (
@@ -53,7 +55,8 @@ def main() -> None:
     print(f"{options.model} on {task.name}, in pieces of {size} tokens.")
     print(f"{cores()} cores of {processor()}.\n")
     print(table(("Given", "Characters", "Valid", "F1", "Seconds"), lines))
+    return 1 if invalid else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

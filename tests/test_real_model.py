@@ -63,4 +63,4 @@ def test_int8_stays_close_to_float32():
         )
 
     moved = (distributions("int8") - distributions("float32")).abs().sum(-1) / 2
-    assert moved.mean() < 0.15
+    assert 0.001 < moved.mean() < 0.15  # no change at all would mean that nothing was rounded

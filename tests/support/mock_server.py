@@ -7,6 +7,7 @@ reply, or a function of the `Exchange`, such as those that `says` and `fails` ma
 import json
 import select
 import socket
+import sys
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -24,6 +25,7 @@ class MockServer(ThreadingHTTPServer):
         self.pages = pages or {}
         self.seen = []  # every exchange
         self.posts = []
+        self.errors = []  # of the script, which runs in other threads than the test
         self.lock = threading.Lock()
         self.hung_up = threading.Event()
         self.url = f"http://127.0.0.1:{self.server_port}"
@@ -35,6 +37,11 @@ class MockServer(ThreadingHTTPServer):
     def __exit__(self, *error):
         self.shutdown()
         self.server_close()
+        if self.errors:
+            raise self.errors[0]
+
+    def handle_error(self, request, address):
+        self.errors.append(sys.exception())
 
     @property
     def bodies(self):

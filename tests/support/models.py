@@ -78,6 +78,7 @@ def plain_logits(model, tokens):
 
 
 def assert_plain_logits(model, seen, tolerance=2e-4):
+    assert seen, "no logits were recorded"
     whole = {}
     for context, row, _ in sorted(seen, key=lambda entry: -len(entry[0])):
         tokens = next((t for t in whole if t[: len(context)] == tuple(context)), tuple(context))

@@ -167,7 +167,7 @@ def test_a_long_way_back_makes_few_endings_and_keeps_all_that_fits(monkeypatch):
     monkeypatch.setattr(Endings, "within", lambda *args: tried.append(args) or within(*args))
 
     output = constraint.close()
-    assert len(tried) < 100
+    assert 0 < len(tried) < 100
     monkeypatch.setattr(closing, "_NEAR", budget)
     assert constraint.close() == output
 

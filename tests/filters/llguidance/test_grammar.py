@@ -136,11 +136,12 @@ def test_exactly_the_legal_quotes_can_be_said(limits):
 
 
 def test_noise_quotes_the_prompt_if_there_is_no_document():
-    source = DOCUMENT + "\ud800 more"
+    source, quotes = DOCUMENT + "\ud800 more", []
     for budget in range(6, 30):
         constraint = start({"type": "array", "items": QUOTE}, "[", budget, source=source)
-        quotes = json.loads(babble(constraint, byte_level(), budget, Random(budget)).text)
-        assert all(quoting.occurrences(source, quote) for quote in quotes)
+        quotes += json.loads(babble(constraint, byte_level(), budget, Random(budget)).text)
+    assert len(set(quotes)) > 3
+    assert all(quoting.occurrences(source, quote) for quote in quotes)
 
 
 def test_a_long_document_can_be_quoted():

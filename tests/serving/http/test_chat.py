@@ -168,7 +168,7 @@ def test_the_one_model_answers_and_no_other_can_be_named(client):
     for name in ("owner/other", "../model", "model.gguf"):
         with pytest.raises(openai.NotFoundError, match="loads nothing"):
             client.chat.completions.create(**ASK | {"model": name})
-    with pytest.raises(openai.NotFoundError):
+    with pytest.raises(openai.NotFoundError, match="other"):
         client.models.retrieve("other")
 
 
