@@ -10,31 +10,31 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, Queue
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 T = TypeVar("T")
 
 _READ_AHEAD = 64
 
 
-class Stalling(Generic[T]):
+class Stalling(Iterator[T]):
     """Tells a window that the next of `items` may be long in coming."""
 
     def __init__(self, items: Iterable[T]) -> None:
-        self._items = items
+        self._items = iter(items)
 
-    def __iter__(self) -> Iterator[T]:
-        return iter(self._items)
+    def __next__(self) -> T:
+        return next(self._items)
 
 
 class ReadAhead(Iterator[T]):
     """`wake` is called, on the reading thread, whenever `has_next` may have become true."""
 
-    def __init__(self, items: Iterable[T], wake: Callable[[], object]) -> None:
+    def __init__(self, items: Iterator[T], wake: Callable[[], object]) -> None:
         self._read: Queue[Future[T]] = Queue(_READ_AHEAD)
         self._is_closed = False
         threading.Thread(
-            target=self._work, args=[iter(items), wake], name="structgen input", daemon=True
+            target=self._work, args=[items, wake], name="structgen input", daemon=True
         ).start()
 
     @property

@@ -11,6 +11,8 @@ import threading
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
+from contextvars import copy_context
+from itertools import islice
 from typing import Generic, TypeVar
 
 from structgen.batching.stalling import ReadAhead, Stalling
@@ -37,14 +39,16 @@ def in_order(
             while not window.is_over:
                 if window.has_room and (ahead is None or ahead.has_next):
                     try:
-                        window.add(start(next(remaining)))
-                    except StopIteration:
-                        window.end()
+                        if item := list(islice(remaining, 1)):
+                            window.add(start(*item))
+                        else:
+                            window.end()
                     except Exception as error:
                         window.end(error)
                 else:
                     woken.wait()
                     woken.clear()
+                window.settle()
                 yield from window.results()
     finally:
         if ahead is not None:
@@ -54,43 +58,48 @@ def in_order(
 async def ain_order(
     items: AsyncIterable[T], start: Callable[[T], Work[R]], batch_size: Callable[[], int]
 ) -> AsyncGenerator[R, None]:
-    """Results come as they are ready, even while `items` has nothing more to give."""
-    loop, woken, drained = asyncio.get_running_loop(), asyncio.Event(), asyncio.Event()
+    """Work goes on while the caller awaits something else, and while `items` keeps it waiting."""
+    loop, context = asyncio.get_running_loop(), copy_context()
+    may_yield, may_feed = asyncio.Event(), asyncio.Event()
+
+    def settle() -> None:
+        window.settle()
+        may_yield.set()
+        may_feed.set()
 
     def wake() -> None:
         with suppress(RuntimeError):  # the loop has been closed
-            loop.call_soon_threadsafe(woken.set)
+            loop.call_soon_threadsafe(settle, context=context)
 
     async def feed() -> None:
         try:
             async for item in items:
                 window.add(start(item))
-                woken.set()
+                may_yield.set()
                 await asyncio.sleep(0)
                 while not window.has_room:
-                    drained.clear()
-                    await drained.wait()
+                    may_feed.clear()
+                    await may_feed.wait()
+        finally:
             window.end()
-        except BaseException as error:
-            window.end(error)
-        woken.set()
+            may_yield.set()
 
     with closing(_Window[R](batch_size, wake)) as window:
         feeding = asyncio.create_task(feed())
         try:
             while not window.is_over:
-                await woken.wait()
-                woken.clear()
+                await may_yield.wait()
+                may_yield.clear()
                 for result in window.results():
-                    drained.set()
+                    may_feed.set()
                     yield result
-                drained.set()
+            await feeding  # raises what it failed with
         finally:
             feeding.cancel()
 
 
 class _Window(Generic[R]):
-    """It never waits. `wake` is called, from any thread, when `results` may have more to do."""
+    """It never waits. `wake` is called, from any thread, when `settle` has more to do."""
 
     def __init__(self, batch_size: Callable[[], int], wake: Callable[[], object]) -> None:
         self._batch_size = batch_size
@@ -98,7 +107,7 @@ class _Window(Generic[R]):
         self._held: deque[Work[R]] = deque()
         self._unfinished: list[Work[R]] = []
         self._has_ended = False
-        self._error: BaseException | None = None
+        self._error: Exception | None = None
 
     @property
     def is_over(self) -> bool:
@@ -118,12 +127,11 @@ class _Window(Generic[R]):
         self._held.append(work)
         self._watch(work)
 
-    def end(self, error: BaseException | None = None) -> None:
+    def end(self, error: Exception | None = None) -> None:
         """No more work comes. `error` is raised after the last result."""
         self._has_ended, self._error = True, self._error or error
 
-    def results(self) -> Iterator[R]:
-        """Settle the work whose future is done, and give the results whose turn it is."""
+    def settle(self) -> None:
         waiting, self._unfinished = self._unfinished, []
         for work in waiting:
             if not work.future.done():
@@ -138,6 +146,9 @@ class _Window(Generic[R]):
                 self._held.pop().cancel()
                 break
             self._watch(work)
+
+    def results(self) -> Iterator[R]:
+        """Those whose turn it is."""
         while self._held and (result := self._held[0].result) is not None:
             self._held.popleft()
             yield result
@@ -145,6 +156,7 @@ class _Window(Generic[R]):
             raise self._error
 
     def close(self) -> None:
+        self._unfinished = []
         for work in self._held:
             work.cancel()
 

@@ -16,7 +16,6 @@ from typing import Any, Generic, TypedDict, TypeVar, Unpack, cast, overload
 from structgen.batching.window import ain_order, in_order
 from structgen.batching.work import Work
 from structgen.documents import Document
-from structgen.documents.labelled import labelled_rows
 from structgen.engines import Engine, Sampling
 from structgen.engines.loading import Model, model_name
 from structgen.errors import InputError
@@ -68,11 +67,10 @@ class Extractor(Generic[T]):
         chunk_tokens: int | None = None,
     ) -> None:
         self._model = model if model is None or isinstance(model, Engine) else model_name(model)
-        self._rows = [] if examples is None else list(labelled_rows(examples))
         self._settings = Settings.checked(
             schema,
             instructions=instructions,
-            examples=self._rows,
+            examples=examples,
             max_tokens=max_tokens,
             sampling=sampling,
             parser=parser,
@@ -98,7 +96,7 @@ class Extractor(Generic[T]):
     def map(self, texts: Iterable[str | Document]) -> Generator[Result[T], None, None]:
         """Batched, lazy and in input order. A text that cannot be used gives a failed result."""
         check_many(texts)
-        return in_order(texts, self._starter(), self._batch_size)
+        return in_order(iter(texts), self._starter(), self._batch_size)
 
     def stream(self, text: str | Document) -> Generator[Any, None, None]:
         """The value as plain data while it grows. The last one is whole and valid."""
@@ -150,7 +148,7 @@ class Extractor(Generic[T]):
         options: Options = {
             "model": self._model,
             "instructions": settings.instructions,
-            "examples": self._rows,
+            "examples": settings.rows,
             "max_tokens": settings.max_tokens,
             "sampling": settings.sampling,
             "parser": cast("Parser", settings.schema_filter.parser),

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from structgen.attempts import Attempts, refused
-from structgen.batching.work import OneStep, Work
+from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.errors import ContextError, StructgenError, Unavailable
 from structgen.extraction.evidence.gathering import gather_evidence, with_pages
@@ -26,7 +26,6 @@ class Job(Work[Result[Any]]):
         self._method = method
         self._document = document
         self._attempts = Attempts(f"valid {method.settings.schema.name}", method.settings.retries)
-        self._asked = OneStep.done(Answer(""))  # stays if it fails before anything is asked
         if document.error is None:
             self._ask(on_text)
         else:
@@ -36,6 +35,10 @@ class Job(Work[Result[Any]]):
     def future(self) -> Future[Any]:
         return self._asked.future
 
+    def cancel(self) -> None:
+        if self.result is None:
+            self._asked.cancel()
+
     def settle(self) -> None:
         """Raises `Unavailable` if no other document could succeed either."""
         try:
@@ -44,7 +47,7 @@ class Job(Work[Result[Any]]):
             self.result = self._attempts.judge(answer.text, answer.usage, accept)
         except Unavailable:
             raise
-        except StructgenError as error:
+        except StructgenError as error:  # from the method, or from `judge` after the last retry
             # If a retry overflows the context, the reason for the retry is the more useful message.
             self._fail((isinstance(error, ContextError) and self._attempts.complaint) or str(error))
         if self.result is None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
+from structgen.documents.labelled import LabelledRow, labelled_rows
 from structgen.engines import Sampling
 from structgen.engines.features import opening
 from structgen.engines.request import check_budget
@@ -26,6 +27,7 @@ class Settings:
     schema: Schema
     schema_filter: SchemaFilter
     instructions: str | None
+    rows: list[LabelledRow]  # the examples as they were given
     examples: list[Example]
     max_tokens: int | None
     sampling: Sampling
@@ -60,11 +62,13 @@ class Settings:
                 f"chunk_tokens is {chunk_tokens!r}; use a whole number from {LEAST_CHUNK} up."
             )
         read = Schema.of(schema)
+        rows = [] if examples is None else list(labelled_rows(examples))
         return cls(
             read,
             SchemaFilter(read, parser=parser),
             instructions,
-            read_examples(examples, read),
+            rows,
+            read_examples(rows, read),
             max_tokens,
             sampling or GREEDY,
             retries,

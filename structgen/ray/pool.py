@@ -51,6 +51,7 @@ class _Seat:
     """A worker, and then those that replace it."""
 
     actor: Any = None
+    batch_size: int = 0  # of the last worker that loaded here
     places: int = 0  # none while it loads
     running: dict[_Entry, int] = field(default_factory=dict)  # with the places that each takes
     taken: int = 0
@@ -69,8 +70,8 @@ class Pool:
         self._events: SimpleQueue[Callable[[], None]] = SimpleQueue()
         self._waiting: deque[_Entry] = deque()
         self._fatalities = deaths.Fatalities()
-        self._batch_size: Future[int] = Future()  # known once a worker has loaded its model
-        self._unanswered: set[Future[Any]] = {self._batch_size}
+        self._is_ready: Future[None] = Future()  # a worker has loaded its model
+        self._unanswered: set[Future[Any]] = {self._is_ready}
         self._failure: Exception | None = None
         self._is_closed = False
         self._thread = threading.Thread(target=self._serve, name="structgen pool", daemon=True)
@@ -79,8 +80,10 @@ class Pool:
         self._thread.start()
 
     def map(self, documents: Iterable[Document]) -> Generator[Result[Any], None, None]:
-        size = self._batch_size.result() * len(self._seats)
-        yield from in_order(Stalling(documents), self._submit, lambda: size)
+        self._is_ready.result()
+        yield from in_order(Stalling(documents), self._submit, self._batch_size)
+        if self._failure is not None:  # while no document was waiting
+            raise self._failure
 
     def close(self) -> None:
         self._is_closed = True
@@ -89,6 +92,9 @@ class Pool:
         for seat in self._seats:
             if seat.actor is not None:
                 self._ray.kill(seat.actor)
+
+    def _batch_size(self) -> int:
+        return sum(seat.batch_size for seat in self._seats)
 
     def _submit(self, document: Document) -> OneStep[Result[Any]]:
         entry = _Entry(document)
@@ -148,8 +154,9 @@ class Pool:
 
     def _ready(self, seat: _Seat, batch_size: int) -> None:
         seat.places, seat.failed_starts = _BATCHES_FOR_A_WORKER * batch_size, 0
-        if not self._batch_size.done():
-            self._batch_size.set_result(batch_size)
+        seat.batch_size = batch_size
+        if not self._is_ready.done():
+            self._is_ready.set_result(None)
 
     def _finish(self, seat: _Seat, entry: _Entry, result: Result[Any]) -> None:
         seat.taken -= seat.running.pop(entry)

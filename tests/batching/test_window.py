@@ -126,3 +126,28 @@ def test_results_come_while_input_stalls_and_its_reader_ends_with_the_window():
     results.close()
     readers[0].join(30)
     assert not readers[0].is_alive()
+
+
+def test_awaited_work_is_settled_while_its_caller_is_away_and_leaving_closes_the_source():
+    second, events = Future(), []
+
+    async def source():
+        try:
+            yield OneStep.done("first")
+            yield OneStep(second, lambda: events.append("settled") or "second")
+            await asyncio.Event().wait()
+        finally:
+            events.append("closed")
+
+    async def consume():
+        async with aclosing(ain_order(source(), lambda work: work, lambda: 4)) as results:
+            assert await anext(results) == "first"
+            second.set_result(None)
+            for _ in range(10):
+                await asyncio.sleep(0)
+            assert events == ["settled"]
+        for _ in range(10):
+            await asyncio.sleep(0)
+        assert events == ["settled", "closed"]
+
+    asyncio.run(consume())

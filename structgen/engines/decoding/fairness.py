@@ -9,7 +9,8 @@ from typing import Generic, TypeVar
 
 T = TypeVar("T", bound=Hashable)
 
-_ALLOWANCE = 0.01  # seconds for each piece of work; a usual one takes well under a tenth of that
+# Seconds for each of a step's three parts: planning, masks and accepting. Usual ones take far less.
+_ALLOWANCE = 0.02 / 3
 _GRACE = 0.25
 _SHARE = 0.2  # of the time, for all slow sequences together
 

@@ -19,19 +19,7 @@ from structgen.engines.policy import Pick
 from structgen.engines.request import Request
 
 
-class _Half:
-    """It asks for whole rows of logits, because the token is chosen once both halves have one."""
-
-    def plan(self, end: int, cached: int, saving: float) -> tuple[list[int], list[Decision]]:
-        assert isinstance(self, GuidedSequence | NegativeHalf)
-        tokens = self.tokens[:end]
-        return tokens, [Decision(len(tokens) - 1, whole=True)] if end >= self.length else []
-
-    def masks(self, feed: Feed) -> Masks:
-        return [None] * len(feed.decisions)
-
-
-class GuidedSequence(_Half, Sequence):
+class GuidedSequence(Sequence):
     def __init__(
         self,
         request: Request,
@@ -44,6 +32,12 @@ class GuidedSequence(_Half, Sequence):
         super().__init__(request, prompt, transcript, seam=seam, seed=seed)
         self.partner = NegativeHalf(self, negative)
         self._rows: dict[Runner, NDArray[np.float32]] = {}
+
+    def plan(self, end: int, cached: int, saving: float) -> tuple[list[int], list[Decision]]:
+        return _plan(self, end)
+
+    def masks(self, feed: Feed) -> Masks:
+        return [None] * len(feed.decisions)
 
     def accept(self, feed: Feed, picks: list[Pick]) -> int:
         return self.accept_half(self, feed, picks)
@@ -61,7 +55,7 @@ class GuidedSequence(_Half, Sequence):
         return len(feed.tokens)
 
 
-class NegativeHalf(_Half):
+class NegativeHalf:
     seam = 0
 
     def __init__(self, partner: GuidedSequence, prompt: list[int]) -> None:
@@ -86,6 +80,12 @@ class NegativeHalf(_Half):
     def page_size(self, cached: int) -> int:
         return self.partner.output_room(cached - self.prompt_length)
 
+    def plan(self, end: int, cached: int, saving: float) -> tuple[list[int], list[Decision]]:
+        return _plan(self, end)
+
+    def masks(self, feed: Feed) -> Masks:
+        return [None] * len(feed.decisions)
+
     def accept(self, feed: Feed, picks: list[Pick]) -> int:
         return self.partner.accept_half(self, feed, picks)
 
@@ -95,3 +95,9 @@ Runner: TypeAlias = Sequence | NegativeHalf  # whatever the scheduler gives a pl
 
 def partner_of(runner: Runner) -> Runner | None:
     return runner.partner if isinstance(runner, GuidedSequence | NegativeHalf) else None
+
+
+def _plan(half: Runner, end: int) -> tuple[list[int], list[Decision]]:
+    """It asks for the whole row of logits, as the token is chosen once both halves have one."""
+    tokens = half.tokens[:end]
+    return tokens, [Decision(len(tokens) - 1, whole=True)] if end >= half.length else []
