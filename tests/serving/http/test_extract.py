@@ -160,8 +160,8 @@ def test_concurrent_requests_get_their_own_answers_and_share_a_prefix():
 
 def test_a_long_document_leaves_most_of_the_batch_to_others():
     engine, most = scripted([SAYS]), []
-    run = engine.backend.run
-    engine.backend.run = lambda feeds: most.append(len(feeds)) or run(feeds)
+    run = engine.backend.launch
+    engine.backend.launch = lambda feeds: most.append(len(feeds)) or run(feeds)
     engine.context_length = 2048
     with client_of(engine) as client:
         text = "Nothing much happens here. " * 600 + "Ada is 36."
