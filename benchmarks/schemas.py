@@ -212,9 +212,9 @@ class Comparison:
 
         labels = [
             "Schemas that build",
-            "Valid on noise",
-            "Valid instances that can be said",
-            "Invalid instances that can be said",
+            "Valid output from a random model",
+            "Valid instances that the grammar allows",
+            "Invalid instances that the grammar allows",
             "Median build, to the first mask",
             f"Mask, advance and loop check, mean of {self.masks:,}",
         ]

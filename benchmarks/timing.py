@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any, TypeVar
@@ -67,16 +68,16 @@ def time_structgen(model: str, dtype: str, works: Sequence[Work]) -> list[Run]:
         torch.set_num_threads(cores())
         engine = structgen.load(model, device="cpu", dtype=dtype)
     list(structgen.Extractor(WARM_UP.schema, model=engine).map(row.text for row in WARM_UP.rows))
-    runs, passes, run = [], [], engine.backend.run
+    runs, passes, backend = [], [], engine.backend
 
-    def timed_pass(feeds: Any) -> Any:
+    def timed(stage: Any, given: Any) -> Any:
         start = time.perf_counter()
         try:
-            return run(feeds)
+            return stage(given)
         finally:
             passes.append(time.perf_counter() - start)
 
-    engine.backend.run = timed_pass
+    backend.launch, backend.sample = partial(timed, backend.launch), partial(timed, backend.sample)
     for work in works:
         extractor = structgen.Extractor(work.schema, model=engine)
         passes.clear()
