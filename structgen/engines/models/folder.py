@@ -1,9 +1,8 @@
-"""A model's folder: where it is, its tokenizer, and what is wrong with it."""
+"""Reading a model's folder: its tokenizer, and what is wrong with it if loading fails."""
 
 from __future__ import annotations
 
 import json
-import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -18,42 +17,7 @@ from structgen.errors import ModelError, StructgenError
 from structgen.filters.vocabulary import Vocabulary
 
 _SPECIAL = ("bos_token", "eos_token", "unk_token", "pad_token")
-_WANTED = ["*.json", "*.jinja", "*.model", "*.txt", "*.safetensors"]
-_MALFORMED = (OSError, ValueError, KeyError, TypeError, AttributeError)
-
-
-def fetch(name: str, revision: str | None) -> Path:
-    """The folder itself, or a hub model's. One that is whole on disk is used without asking."""
-    if os.path.isdir(name):
-        if revision is not None:
-            raise ModelError(f"{name} is a folder, which has no revisions. Leave out revision.")
-        return Path(name)
-    from huggingface_hub import snapshot_download
-
-    def snapshot(*, offline: bool) -> Path:
-        return Path(
-            snapshot_download(
-                name, revision=revision, allow_patterns=_WANTED, local_files_only=offline
-            )
-        )
-
-    with suppress(*_MALFORMED):
-        if _is_whole(folder := snapshot(offline=True)):
-            return folder
-    try:
-        folder = snapshot(offline=False)
-    except Exception as error:  # the hub passes on those of its HTTP client
-        raise ModelError(
-            f"The model {name!r} was not found: it is no folder here, and the Hugging Face hub did "
-            "not supply it. Check the name, the revision and the network; a private or gated model "
-            "needs `hf auth login`."
-        ) from error
-    if not any(folder.glob("*.safetensors")):
-        raise ModelError(
-            f"{name} has no .safetensors files on the branch {revision or 'main'}. Name the branch "
-            "that holds the weights as revision, or download the model and name its folder."
-        )
-    return folder
+MALFORMED = (OSError, ValueError, KeyError, TypeError, AttributeError, SafetensorError)
 
 
 def read_json(path: Path, *, optional: bool = False) -> Any:
@@ -61,23 +25,29 @@ def read_json(path: Path, *, optional: bool = False) -> Any:
 
 
 def load_tokenizer(name: str, folder: Path) -> Tokenizer:
-    """Straight from its files if they are plain, else by transformers."""
+    """Straight from its files if they are of the usual kind, or else through transformers."""
     config = read_json(folder / "config.json")
     config |= config.get("text_config") or config.get("llm_config") or {}
-    with suppress(*_MALFORMED):
+    with suppress(*MALFORMED):
         if tokenizer := plain_tokenizer(name, folder, config):
             return tokenizer
     from transformers import AutoTokenizer
 
-    loaded: Any = AutoTokenizer.from_pretrained(
-        folder, local_files_only=True, trust_remote_code=False
-    )
+    loaded = AutoTokenizer.from_pretrained(folder, local_files_only=True, trust_remote_code=False)
+    return wrap_tokenizer(name, loaded, config.get("vocab_size"), _stated_eos(folder, config))
+
+
+def wrap_tokenizer(name: str, loaded: Any, size: int | None, stated_eos: Any) -> Tokenizer:
+    """From a transformers tokenizer, and the model's `vocab_size` and `eos_token_id`."""
     backend = getattr(loaded, "backend_tokenizer", None)
     if backend is None or backend.get_vocab_size() <= len(backend.get_added_tokens_decoder()):
-        raise ModelError(f"{name} has no tokenizer.json. Copy it from the original model.")
+        raise ModelError(
+            f"{name} has no tokenizer.json, and none could be made from its files. Copy it from "
+            "the original model, or save its fast tokenizer beside it with save_pretrained."
+        )
     template = loaded.get_chat_template() if loaded.chat_template else None
-    special = {key: getattr(loaded, key) for key in _SPECIAL if getattr(loaded, key)}
-    return _wrap(name, folder, config, backend, backend.to_str(), special, template)
+    special = loaded.special_tokens_map
+    return _wrap(name, backend, backend.to_str(), special, template, size, stated_eos)
 
 
 def plain_tokenizer(name: str, folder: Path, config: Mapping[str, Any]) -> Tokenizer | None:
@@ -102,16 +72,8 @@ def plain_tokenizer(name: str, folder: Path, config: Mapping[str, Any]) -> Token
         or not isinstance(backend.decoder, tokenizers.decoders.ByteLevel)
     ):
         return None
-    return _wrap(name, folder, config, backend, text, special, template)
-
-
-def end_tokens(
-    backend: tokenizers.Tokenizer, own: int | None, template: str, stated: Any, size: int
-) -> list[int]:
-    """The tokenizer's `own`, the template's end of turn, and those `stated` by the model."""
-    ends = [own, *map(backend.token_to_id, end_of_turn(template))]
-    ends += stated if isinstance(stated, list) else [stated]
-    return [token for token in ends if token is not None and token < size]
+    stated_eos = _stated_eos(folder, config)
+    return _wrap(name, backend, text, special, template, config.get("vocab_size"), stated_eos)
 
 
 def explain(name: str, folder: Path, error: Exception, *, to_save_memory: str) -> StructgenError:
@@ -133,35 +95,32 @@ def explain(name: str, folder: Path, error: Exception, *, to_save_memory: str) -
 
 def _wrap(
     name: str,
-    folder: Path,
-    config: Mapping[str, Any],
     backend: tokenizers.Tokenizer,
     text: str,
     special: Mapping[str, str],
     template: str | None,
+    size: int | None,
+    stated_eos: Any,
 ) -> Tokenizer:
-    generation = read_json(folder / "generation_config.json", optional=True) or config
-    own = backend.token_to_id(special["eos_token"]) if special.get("eos_token") else None
-    size = config.get("vocab_size") or backend.get_vocab_size()
-    eos = end_tokens(backend, own, template or "", generation.get("eos_token_id"), size)
+    size = size or backend.get_vocab_size()
+    bos, eos = (special.get(key) for key in ("bos_token", "eos_token"))
+    ends = [backend.token_to_id(end) for end in (eos, *end_of_turn(template or "")) if end]
+    ends += stated_eos if isinstance(stated_eos, list) else [stated_eos]
     return Tokenizer.wrap(
         backend,
-        Vocabulary(text, eos, size),
-        bos=backend.token_to_id(special["bos_token"]) if "bos_token" in special else None,
+        Vocabulary(text, [token for token in ends if token is not None and token < size], size),
+        bos=backend.token_to_id(bos) if bos else None,
         template=compile_template(name, template, special) if template else None,
     )
 
 
+def _stated_eos(folder: Path, config: Mapping[str, Any]) -> Any:
+    generation = read_json(folder / "generation_config.json", optional=True) or config
+    return generation.get("eos_token_id")
+
+
 def _content(token: Any) -> str:
     return token if isinstance(token, str) else str(token["content"])
-
-
-def _is_whole(folder: Path) -> bool:
-    """An interrupted download leaves a folder with some of the files."""
-    weights = list(folder.glob("*.safetensors"))
-    shards = [int(file.stem.rpartition("-of-")[2]) for file in weights if "-of-" in file.stem]
-    described = all((folder / file).exists() for file in ("config.json", "tokenizer_config.json"))
-    return described and len(weights) >= max(shards, default=1)
 
 
 def _is_damaged(file: Path) -> bool:

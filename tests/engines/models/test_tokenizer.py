@@ -1,8 +1,8 @@
 import pytest
 
 import structgen
-from structgen.engines.backends.torch.pretrained.assembly import wrap_tokenizer
-from tests.support.models import CHATML, tiny_model, tiny_tokenizer
+from structgen.engines.models.folder import wrap_tokenizer
+from tests.support.models import CHATML, tiny_tokenizer
 from tests.support.vocabularies import byte_level_json, sentencepiece_json
 
 CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Hello"}]
@@ -10,8 +10,7 @@ CHAT = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": 
 
 def wrap(template=CHATML, source=None):
     inner = tiny_tokenizer(template, source)
-    model = tiny_model(vocab_size=1024, eos_token_id=inner.eos_token_id)
-    return wrap_tokenizer("tiny", model, inner), inner
+    return wrap_tokenizer("tiny", inner, 1024, None), inner
 
 
 @pytest.mark.parametrize("source", [byte_level_json, sentencepiece_json])

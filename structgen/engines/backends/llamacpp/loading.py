@@ -15,9 +15,10 @@ from structgen.engines.backends.llamacpp.library import library
 from structgen.engines.backends.llamacpp.model import Model
 from structgen.engines.decoding.backend import Limits
 from structgen.engines.decoding.engine import TokenEngine
+from structgen.engines.models.hub import fetch_file
 from structgen.errors import ModelError, OptionError
 
-_USUAL_CONTEXT = 8192  # llama.cpp takes its whole cache at once, so more must be asked for
+_USUAL_CONTEXT = 8192  # llama.cpp allocates its whole cache at once, so more needs n_ctx
 _BATCH_SLOTS = 4096  # beyond one context, for the other sequences of a batch
 _CELL_STEP = 256  # llama.cpp rounds its cache up to this
 _ALL_LAYERS = 999
@@ -79,7 +80,7 @@ def load(
 
     settings = llama.llama_context_default_params()
     settings.n_ctx, settings.n_seq_max = slots, batch_size + idle
-    # Its set-up makes a pass with a token for each sequence id, so its own batch must hold those.
+    # llama.cpp starts with a trial pass of one token per sequence id, which its batch must hold.
     settings.n_batch = settings.n_ubatch = max(min(n_batch, slots), settings.n_seq_max)
     settings.n_threads = settings.n_threads_batch = n_threads or host.cores()
     settings.kv_unified = settings.swa_full = True  # both are needed to share any prefix
@@ -87,7 +88,7 @@ def load(
     if flash_attn is not None or not layers:  # on a CPU it is slower for the few tokens of a step
         settings.flash_attn_type = int(bool(flash_attn))
     backend = LlamaCppBackend(model, settings, limits)
-    seed = None if seed == -1 else seed  # llama.cpp's word for a random one
+    seed = None if seed == -1 else seed  # in llama.cpp, -1 asks for a random seed
     return TokenEngine(name, backend, model.tokenizer(), kind="llamacpp", seed=seed)
 
 
@@ -115,7 +116,7 @@ def _find(name: str) -> str:
     """A file on disk, or `owner/repository/file.gguf` on the hub."""
     path = name
     if not os.path.exists(name.partition("/")[0] or "/") and (hub := _HUB_FILE.fullmatch(name)):
-        path = _download(*hub.groups())
+        path = str(fetch_file(*hub.groups()))
     try:
         with open(path, "rb") as file:
             magic = file.read(4)
@@ -129,20 +130,6 @@ def _find(name: str) -> str:
             "with llama.cpp's convert_hf_to_gguf.py."
         )
     return path
-
-
-def _download(repository: str, file: str) -> str:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    if isinstance(cached := try_to_load_from_cache(repository, file), str):
-        return cached
-    try:
-        return hf_hub_download(repository, file)
-    except Exception as error:
-        raise ModelError(
-            f"{repository}/{file} was not found: it is no file here, and the Hugging Face hub did "
-            "not supply it. Check the name and the network."
-        ) from error
 
 
 def _gpu_layers(llama: Any, device: str, layers: int | None, prefer_cpu: bool) -> int:
@@ -186,7 +173,7 @@ def _sizes(name: str, model: Model, n_ctx: int | None, capacity: int | None) -> 
             f"cache_capacity is {capacity:,} bytes, but {name} needs {needed:,} for "
             f"{needed // each:,} tokens. Raise it{', or lower n_ctx' if n_ctx else ''}."
         )
-    # A capacity is a ceiling: llama.cpp's work buffers grow with the number of slots too.
+    # A large capacity is not used in full, because llama.cpp's work buffers grow with the slots.
     size = min(capacity, (4 * context + _BATCH_SLOTS) * each) if capacity else max(room, needed)
     if size > free:
         raise ModelError(

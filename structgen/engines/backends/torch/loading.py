@@ -12,6 +12,7 @@ from structgen.engines.backends.torch.hardware import pick_device, pick_dtype
 from structgen.engines.backends.torch.llama.checkpoint import Checkpoint
 from structgen.engines.backends.torch.memory import is_out_of_memory, room_for_weights, too_large
 from structgen.engines.decoding.engine import TokenEngine
+from structgen.engines.models.hub import fetch
 from structgen.errors import ModelError
 
 
@@ -21,19 +22,22 @@ def load(
     place = pick_device(device)
     precision = pick_dtype(dtype, place)
     int8 = dtype == "int8"
-    checkpoint = Checkpoint.find(name) if place.type == "cpu" else None
+    may_spread = device == "auto" and place.type == "cuda"
+
+    def refuse_if_too_large() -> None:
+        from structgen.engines.backends.torch.pretrained.reading import place_weights
+
+        place_weights(name, precision, place, may_spread)
+
+    folder = fetch(name, before_weights=refuse_if_too_large)
+    checkpoint = Checkpoint.find(name, folder) if place.type == "cpu" else None
     if checkpoint is None:
         from structgen.engines.backends.torch.pretrained.assembly import assemble
         from structgen.engines.backends.torch.pretrained.reading import read_pretrained
 
-        spread = device == "auto" and place.type == "cuda"
-        model, tokenizer = read_pretrained(name, precision, place, may_spread=spread)
-        # If that was a download, this first run should compute as the later ones will.
-        checkpoint = Checkpoint.find(name) if place.type == "cpu" else None
-        if checkpoint is None:
-            build = partial(assemble, name, model, tokenizer, int8=int8, batch_size=batch_size)
-            return _in_a_brief_thread(name, build)
-        del model
+        model, tokenizer = read_pretrained(name, precision, place, may_spread)
+        build = partial(assemble, name, model, tokenizer, int8=int8, batch_size=batch_size)
+        return _in_a_brief_thread(name, build)
     needed = checkpoint.parameters * (1 if int8 else precision.itemsize)
     if needed > (room := room_for_weights(torch.device("cpu"))):
         raise too_large(name, needed, room, "int8" if int8 else precision, place)
@@ -42,8 +46,9 @@ def load(
 
 
 def _in_a_brief_thread(name: str, build: Callable[[], TokenEngine]) -> TokenEngine:
-    # A thread keeps its OpenMP team for life. With a second team beside the worker's, their
-    # threads outnumber the cores and stop spinning, which makes a small pass a third slower.
+    # A thread that computes with torch keeps its OpenMP threads until it ends. If the caller's
+    # stayed alive beside those of the engine's worker, they would outnumber the cores. OpenMP then
+    # sleeps between operations instead of spinning, which makes a small pass a third slower.
     with ThreadPoolExecutor(1) as briefly:
         try:
             return briefly.submit(build).result()

@@ -12,7 +12,8 @@ from rich.console import Console
 from rich.progress import Progress
 
 from structgen.engines.engine import Engine
-from structgen.engines.models.folder import explain, fetch, load_tokenizer
+from structgen.engines.models.folder import explain, load_tokenizer
+from structgen.engines.models.hub import fetch
 from structgen.errors import ModelError, OptionError
 from structgen.extras import import_extra
 

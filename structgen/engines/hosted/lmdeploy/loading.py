@@ -10,7 +10,8 @@ from typing import Any
 import torch
 
 from structgen.engines.engine import Engine
-from structgen.engines.models.folder import explain, fetch, load_tokenizer
+from structgen.engines.models.folder import explain, load_tokenizer
+from structgen.engines.models.hub import fetch
 from structgen.errors import ModelError, OptionError
 from structgen.extras import import_extra
 

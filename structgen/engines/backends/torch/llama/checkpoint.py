@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-import os
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from torch import Tensor
 
 from structgen.engines.backends.torch.backend import choose_limits
@@ -19,22 +18,21 @@ from structgen.engines.backends.torch.linear.kernels import float_kernel
 from structgen.engines.backends.torch.llama.architecture import Architecture
 from structgen.engines.backends.torch.llama.decoder import Decoder, LlamaBackend, Read
 from structgen.engines.decoding.engine import TokenEngine
-from structgen.engines.models.folder import plain_tokenizer, read_json
+from structgen.engines.models.folder import MALFORMED, plain_tokenizer, read_json
 from structgen.engines.models.tokenizer import Tokenizer
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     shape: Architecture
-    files: dict[str, Path]  # by tensor
+    files: dict[str, Path]  # the file that holds each tensor
     tokenizer: Tokenizer
 
     @classmethod
-    def find(cls, name: str) -> Checkpoint | None:
-        """None unless all of it is on disk and as expected. transformers then has its say."""
+    def find(cls, name: str, folder: Path) -> Checkpoint | None:
+        """None unless all of it is as expected. The model is then left to transformers."""
         try:
-            folder = _folder(name)
-            if folder is None or (folder / "adapter_config.json").exists():
+            if (folder / "adapter_config.json").exists():
                 return None
             config = read_json(folder / "config.json")
             if (shape := Architecture.of(config)) is None:
@@ -42,7 +40,7 @@ class Checkpoint:
             files = _weight_files(folder, shape)
             tokenizer = files and plain_tokenizer(name, folder, config)
             return cls(shape, files, tokenizer) if files and tokenizer else None
-        except (OSError, ValueError, KeyError, TypeError, AttributeError, SafetensorError):
+        except MALFORMED:
             return None
 
     @property
@@ -59,7 +57,8 @@ class Checkpoint:
         return TokenEngine(name, LlamaBackend(decoder, limits), self.tokenizer)
 
     def _reader(self) -> Read:
-        # A mapping for each layer, so that weights that have been repacked take no more room.
+        # The file is mapped anew for each layer. That frees the pages of the layer before, whose
+        # weights the kernels have copied by then.
         @lru_cache(maxsize=1)
         def mapped(path: Path, layer: str) -> Any:
             return safe_open(path, "pt")
@@ -70,15 +69,6 @@ class Checkpoint:
             return tensor if tensor.ndim > 1 else tensor.clone()
 
         return read
-
-
-def _folder(name: str) -> Path | None:
-    if os.path.isdir(name):
-        return Path(name)
-    from huggingface_hub import try_to_load_from_cache
-
-    config = try_to_load_from_cache(name, "config.json")
-    return Path(config).parent if isinstance(config, str) else None
 
 
 def _weight_files(folder: Path, shape: Architecture) -> dict[str, Path] | None:

@@ -16,11 +16,7 @@ from structgen.engines.backends.torch.pretrained.backends import PackedBackend, 
 from structgen.engines.backends.torch.pretrained.packing import can_pack
 from structgen.engines.decoding.backend import Limits
 from structgen.engines.decoding.engine import TokenEngine
-from structgen.engines.models.folder import end_tokens
-from structgen.engines.models.templates import compile_template
-from structgen.engines.models.tokenizer import Tokenizer
-from structgen.errors import ModelError
-from structgen.filters.vocabulary import Vocabulary
+from structgen.engines.models.folder import wrap_tokenizer
 
 _UNSTATED_CONTEXT = 8192
 
@@ -34,7 +30,8 @@ def assemble(
     batch_size: int | None = None,
 ) -> TokenEngine:
     model.eval()
-    wrapped = wrap_tokenizer(name, model, tokenizer)
+    stated_eos = getattr(model.generation_config, "eos_token_id", None)
+    wrapped = wrap_tokenizer(name, tokenizer, model.config.get_text_config().vocab_size, stated_eos)
     packed = can_pack(model)
     kernel = Int8Kernel if int8 else float_kernel(model.dtype)
     if model.device.type == "cpu" and kernel is not plain_kernel:
@@ -52,23 +49,3 @@ def _limits(model: PreTrainedModel, batch_size: int | None) -> Limits:
     context = next(filter(None, (getattr(config, n, None) for n in names)), _UNSTATED_CONTEXT)
     devices = list(dict.fromkeys(parameter.device for parameter in model.parameters()))
     return choose_limits(devices, context, cache_bytes_per_token(config, model.dtype), batch_size)
-
-
-def wrap_tokenizer(name: str, model: PreTrainedModel, tokenizer: Any) -> Tokenizer:
-    backend = getattr(tokenizer, "backend_tokenizer", None)
-    if backend is None or backend.get_vocab_size() <= len(backend.get_added_tokens_decoder()):
-        raise ModelError(
-            f"{name} has no tokenizer.json, and none could be made from its files. Save its fast "
-            "tokenizer beside it with save_pretrained."
-        )
-    size = model.config.get_text_config().vocab_size
-    stated = getattr(model.generation_config, "eos_token_id", None)
-    template = tokenizer.get_chat_template() if tokenizer.chat_template else ""
-    eos = end_tokens(backend, tokenizer.eos_token_id, template, stated, size)
-    special = tokenizer.special_tokens_map
-    return Tokenizer.wrap(
-        backend,
-        Vocabulary(backend.to_str(), eos, size),
-        bos=tokenizer.bos_token_id,
-        template=compile_template(name, template, special) if template else None,
-    )
