@@ -8,7 +8,9 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -16,14 +18,6 @@ from structgen.engines.engine import Engine
 from structgen.errors import ModelError, OptionError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-# Each module has a function `load`, whose keyword arguments are that engine's options.
-ENGINES = {
-    "torch": "structgen.engines.backends.torch.loading",
-    "llamacpp": "structgen.engines.backends.llamacpp.loading",
-    "exllamav2": "structgen.engines.hosted.exllamav2.loading",
-    "lmdeploy": "structgen.engines.hosted.lmdeploy.loading",
-    "openai": "structgen.engines.hosted.openai.loading",
-}
 DTYPES = ("auto", "float32", "bfloat16", "float16", "int8")
 
 Model: TypeAlias = str | os.PathLike[str] | Engine | None
@@ -32,6 +26,76 @@ _HUB_NAME = re.compile(r"(?:\w[\w.-]*/)?\w[\w.-]*")
 _DEVICE = re.compile(r"auto|(?:cpu|cuda|mps)(?::[0-9]+)?")
 _shared: dict[str, Engine] = {}
 _loading = threading.Lock()
+
+
+def _check_folder(name: str) -> None:
+    """Refuse a name that can be neither a model's folder nor a model on the hub."""
+    path = Path(name)
+    if os.path.isdir(name):
+        if not (path / "config.json").is_file():
+            if files := sorted(path.glob("*.gguf")):
+                raise ModelError(f"{name} is a folder. Name a file in it, such as {files[0]}.")
+            raise ModelError(
+                f"The folder {name} holds no config.json. Name the folder that save_pretrained "
+                "wrote, or a model on the hub."
+            )
+    elif os.path.exists(name):
+        raise ModelError(
+            f"{name} is a file. Name a model's folder or a model on the hub, or give a .gguf file "
+            "to the llamacpp engine."
+        )
+    elif "://" in name:
+        raise ModelError("The model's name is a URL. Give a server's address as base_url.")
+    elif not _HUB_NAME.fullmatch(name):
+        raise ModelError(
+            f"The model {name!r} was not found: there is no such folder. Check the path, or use "
+            f"a hub name such as {DEFAULT_MODEL}."
+        )
+
+
+def _is_gguf(name: str, options: Mapping[str, Any]) -> bool:
+    with suppress(OSError):
+        if os.path.isfile(name):
+            with open(name, "rb") as file:
+                if file.read(4) == b"GGUF":
+                    return True
+    return name.lower().endswith(".gguf")
+
+
+def _is_exl2_or_gptq(name: str, options: Mapping[str, Any]) -> bool:
+    if not os.path.exists(name):
+        return bool(re.search(r"(?i)[-_.](exl2|gptq)\b", name)) and not _is_gguf(name, options)
+    try:
+        config = json.loads(Path(name, "config.json").read_bytes())
+        return config["quantization_config"]["quant_method"] in ("exl2", "gptq")
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What is known of an engine before its module is imported, which can take seconds."""
+
+    module: str  # has a function `load(name, *, ...)`, whose keyword arguments are the options
+    claims: Callable[[str, Mapping[str, Any]], bool] = lambda name, options: False
+    check_name: Callable[[str], None] = lambda name: None
+    default_model: str = DEFAULT_MODEL
+
+
+# If the caller names no engine, the last one that claims the model is taken.
+ENGINES = {
+    "torch": Entry("structgen.engines.backends.torch.loading", lambda *_: True, _check_folder),
+    "llamacpp": Entry("structgen.engines.backends.llamacpp.loading", _is_gguf),
+    "exllamav2": Entry(
+        "structgen.engines.hosted.exllamav2.loading", _is_exl2_or_gptq, _check_folder
+    ),
+    "lmdeploy": Entry("structgen.engines.hosted.lmdeploy.loading", check_name=_check_folder),
+    "openai": Entry(
+        "structgen.engines.hosted.openai.loading",
+        claims=lambda name, options: "base_url" in options,
+        default_model="",  # the server knows which models it has
+    ),
+}
 
 
 def load(
@@ -56,15 +120,16 @@ def load(
     if batch_size is not None and (not isinstance(batch_size, int) or batch_size < 1):
         raise OptionError(f"batch_size is {batch_size!r}; use a whole number from 1 up.")
     options = {name: value for name, value in options.items() if value is not None}
-    kind = engine or ("openai" if "base_url" in options else _kind_of(model_name(model)))
-    # A server knows which models it has.
-    name = model_name(model, default="" if kind == "openai" else DEFAULT_MODEL)
-    if kind in ("torch", "exllamav2", "lmdeploy"):
-        _check_place(name)
+    kind = engine or next(
+        kind for kind in reversed(ENGINES) if ENGINES[kind].claims(model_name(model), options)
+    )
+    entry = ENGINES[kind]
+    name = model_name(model, entry.default_model)
+    entry.check_name(name)
 
     common = {"device": device, "dtype": dtype, "batch_size": batch_size}
     options |= {key: value for key, value in common.items() if value not in ("auto", None)}
-    loader: Callable[..., Engine] = importlib.import_module(ENGINES[kind]).load
+    loader: Callable[..., Engine] = importlib.import_module(entry.module).load
     _, *known = inspect.signature(loader).parameters
     if unknown := sorted(options.keys() - known):
         raise OptionError(
@@ -95,47 +160,3 @@ def model_name(model: str | os.PathLike[str] | None, default: str = DEFAULT_MODE
             "engine from structgen.load."
         )
     return os.path.expanduser(model)
-
-
-def _kind_of(name: str) -> str:
-    """By a file's extension or first bytes, or by how a folder's weights are quantised."""
-    try:
-        if os.path.isfile(name):
-            with open(name, "rb") as file:
-                if file.read(4) == b"GGUF":
-                    return "llamacpp"
-        elif os.path.isdir(name):
-            config = json.loads(Path(name, "config.json").read_bytes())
-            method = config["quantization_config"]["quant_method"]
-            return "exllamav2" if method in ("exl2", "gptq") else "torch"
-    except (OSError, ValueError, KeyError, TypeError):
-        pass
-    if name.lower().endswith(".gguf"):
-        return "llamacpp"
-    on_hub = not os.path.exists(name) and re.search(r"(?i)[-_.](exl2|gptq)\b", name)
-    return "exllamav2" if on_hub else "torch"
-
-
-def _check_place(name: str) -> None:
-    """Refuse what is plainly no model, without the seconds that importing torch takes."""
-    path = Path(name)
-    if os.path.isdir(name):
-        if not (path / "config.json").is_file():
-            if files := sorted(path.glob("*.gguf")):
-                raise ModelError(f"{name} is a folder. Name a file in it, such as {files[0]}.")
-            raise ModelError(
-                f"The folder {name} holds no config.json. Name the folder that save_pretrained "
-                "wrote, or a model on the hub."
-            )
-    elif os.path.exists(name):
-        raise ModelError(
-            f"{name} is a file. Name a model's folder or a model on the hub, or give a .gguf file "
-            "to the llamacpp engine."
-        )
-    elif "://" in name:
-        raise ModelError("The model's name is a URL. Give a server's address as base_url.")
-    elif not _HUB_NAME.fullmatch(name):
-        raise ModelError(
-            f"The model {name!r} was not found: there is no such folder. Check the path, or use "
-            f"a hub name such as {DEFAULT_MODEL}."
-        )

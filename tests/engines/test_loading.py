@@ -6,6 +6,7 @@ import pytest
 import torch
 
 import structgen
+from structgen.cli.app import run
 from structgen.engines import loading
 from structgen.engines.backends import machine as host
 from structgen.engines.backends.torch import hardware
@@ -51,7 +52,8 @@ def test_bad_options_are_named(folder, options, message):
     assert message in refusal(folder, **options)
 
 
-def test_what_is_no_model_is_named(tmp_path):
+def test_what_is_no_model_is_named_before_torch_is_imported(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, loading.ENGINES["torch"].module, None)
     (tmp_path / "weights.bin").touch()
     assert "no such folder" in refusal(tmp_path / "missing")
     assert "no config.json" in refusal(tmp_path)
@@ -98,3 +100,45 @@ def test_a_container_limit_counts_as_the_memory(tmp_path):
 def test_a_misspelt_device_is_refused_before_torch_is_imported(folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "structgen.engines.backends.torch.loading", None)
     assert "device is 'gpu'" in refusal(folder, device="gpu")
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "kind"),
+    [
+        ("some/model", {}, "torch"),
+        ("some/model-EXL2", {}, "exllamav2"),
+        ("some/model-gptq/q4.gguf", {}, "llamacpp"),
+        ("without-extension", {}, "llamacpp"),
+        ("model.gguf", {"base_url": "http://127.0.0.1:1"}, "openai"),
+    ],
+)
+def test_the_model_picks_the_engine(name, options, kind, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "without-extension").write_bytes(b"GGUF")
+    assert f"The {kind} engine has no option" in refusal(name, unheard_of=1, **options)
+
+
+TOY_ENGINE = """
+from structgen.testing import scripted
+
+def load(name, *, says="7"):
+    return scripted([str(says)])
+"""
+
+
+def test_a_new_engine_is_one_module_and_one_line(tmp_path, monkeypatch, capsys):
+    (tmp_path / "toy_engine.py").write_text(TOY_ENGINE)
+    monkeypatch.syspath_prepend(tmp_path)
+    entry = loading.Entry("toy_engine", claims=lambda name, options: name.endswith(".toy"))
+    monkeypatch.setitem(loading.ENGINES, "toy", entry)
+
+    assert structgen.Extractor(int, model=structgen.load(engine="toy"))("text") == 7
+    assert structgen.Extractor(int, model=structgen.load("any thing.toy", says=8))("text") == 8
+    assert "Its options are says." in refusal(engine="toy", n_ctx=1)
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "number.json").write_text('{"type": "integer"}')
+    (tmp_path / "nine.txt").write_text("Nine lamps.")
+    engine = ["--engine", "toy", "--engine-option", "says=9"]
+    assert run(["extract", "nine.txt", "--schema", "number.json", *engine]) == 0
+    assert json.loads(capsys.readouterr().out) == 9
