@@ -1,4 +1,4 @@
-"""Which device and precision to use, and how large a step suits them."""
+"""Which device and precision to use."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def pick_dtype(name: str, device: torch.device) -> torch.dtype:
     if name == "int8":
         if device.type != "cpu":
             raise OptionError("dtype 'int8' runs on CPUs only. Use device 'cpu', or dtype 'auto'.")
-        name = "auto"  # for all but the linear layers
+        name = "auto"  # int8 is for the linear layers; this is for the others
     if name != "auto":
         dtype: torch.dtype = getattr(torch, name)
         return dtype
@@ -43,14 +43,14 @@ def pick_dtype(name: str, device: torch.device) -> torch.dtype:
         return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
     if device.type == "mps":
         return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else torch.float16
-    # Without instructions of its own, bfloat16 is over ten times slower than float32.
+    # Without processor instructions for it, bfloat16 is over ten times slower than float32.
     return torch.bfloat16 if cpu_has("avx512_bf16") else torch.float32
 
 
 @cache
 def cpu_has(feature: str) -> bool:
-    """Whether the processor has `avx512_bf16`, `vnni` or `amx_tile`, and the kernels may use it."""
+    """Whether the processor has an AVX-512 or AMX feature, and oneDNN is allowed to use it."""
     cap = os.environ.get("ONEDNN_MAX_CPU_ISA", "").upper()
     if cap.startswith(("SSE", "AVX2")) or cap in ("AVX", "AVX512_CORE"):
         return False
-    return bool(getattr(torch.cpu, f"_is_{feature}_supported")())
+    return bool(torch.cpu.get_capabilities().get(feature))

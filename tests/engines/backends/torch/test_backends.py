@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from structgen import Sampling
-from structgen.engines.backends.torch.attention import fused
+from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.attention import step as attention
 from structgen.engines.backends.torch.pretrained.backends import PackedBackend, PlainBackend
 from structgen.engines.backends.torch.pretrained.packing import VERIFIED
@@ -128,6 +128,6 @@ def varlen_on_the_host(q, k, v, bounds, starts, rows, keys, dropout, causal, deb
 
 def test_the_fused_path_hands_its_kernel_the_right_blocks(monkeypatch):
     monkeypatch.setattr(attention, "can_fuse", lambda query, values: True)
-    monkeypatch.setattr(fused, "varlen_flash", varlen_on_the_host)
+    monkeypatch.setattr(internals, "varlen_flash", varlen_on_the_host)
     model = tiny_model()
     assert_plain_logits(model, run_mixed_batch(tiny_engine(model, batch_size=5)))

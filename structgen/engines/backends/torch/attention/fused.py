@@ -8,6 +8,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor
 
+from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.attention.layout import Block, Layout
 from structgen.engines.backends.torch.transfer import to_device
 from structgen.engines.decoding.backend import Extent
@@ -16,7 +17,8 @@ from structgen.engines.decoding.backend import Extent
 def can_fuse(query: Tensor, values: Tensor) -> bool:
     width = query.shape[-1]
     return (
-        query.is_cuda
+        internals.varlen_flash is not None
+        and query.is_cuda
         and query.dtype in (torch.bfloat16, torch.float16)
         and width == values.shape[-1]
         and width % 8 == 0
@@ -40,7 +42,7 @@ class FusedAttention:
     def __call__(
         self, query: Tensor, keys: Tensor, values: Tensor, scale: float
     ) -> tuple[Tensor, Tensor]:
-        """Takes [heads, tokens or slots, dim]; returns [tokens, heads, dim] and [tokens, heads]."""
+        """From [heads, tokens or slots, dim] to an output and its log denominator, by token."""
         query, keys, values = (tensor.transpose(0, 1) for tensor in (query, keys, values))
         output, total = self._own(query, keys, values, scale)
         for level in self._levels:
@@ -55,7 +57,7 @@ class _Call:
     def __init__(
         self, blocks: list[Block], count: int, device: torch.device, *, causal: bool
     ) -> None:
-        # The kernel wants every row in a block, so those between get one without keys.
+        # The kernel needs every row to be in a block, so each gap becomes a block with no keys.
         tiles: list[tuple[int, Extent]] = []
         row = 0
         for block in blocks:
@@ -72,14 +74,14 @@ class _Call:
         self._bounds = to_device(bounds, device, torch.int32)
         self._starts = to_device([keys.start for _, keys in tiles] + [0], device, torch.int32)
         self._lengths = to_device([keys.length for _, keys in tiles], device, torch.int32)
-        # At 1 the kernel takes a decoding path that lays out the denominators differently.
+        # At least 2: for one row, the kernel returns the denominators in another layout.
         self._most_rows = max(2, *(end - first for first, end in pairwise(bounds)))
         self._most_keys = max(keys.length for _, keys in tiles)
 
     def __call__(
         self, query: Tensor, keys: Tensor, values: Tensor, scale: float
     ) -> tuple[Tensor, Tensor]:
-        output, total = varlen_flash(
+        output, total = internals.varlen_flash(
             query,
             keys,
             values,
@@ -91,13 +93,8 @@ class _Call:
             self._causal,
             False,
             scale=scale,
-            seqused_k=self._lengths,
+            seqused_k=self._lengths,  # with `_starts`, each block's keys are read in place
         )[:2]
         if self._has_gaps:  # a row without keys reports +inf
             total = total.nan_to_num(posinf=-torch.inf, neginf=-torch.inf)
         return output, total.transpose(0, 1)
-
-
-# The kernel behind `varlen_attn`, whose own signature changes from one torch release to the next.
-# With `seqused_k`, it reads each block's keys from a start and a length, in place.
-varlen_flash = torch.ops.aten._flash_attention_forward.default

@@ -23,9 +23,10 @@ class Layout:
         self.tokens: list[int] = []
         self.positions: list[int] = []
         self.slots: list[int] = []
-        self.own: list[Block] = []  # causal: each sequence's newest page; these tile the rows
+        # Each sequence's newest page, which needs a causal mask. Every row is in exactly one.
+        self.own: list[Block] = []
         first_rows: dict[int, int] = {}
-        # In tree order, the rows that read a shared page are neighbours.
+        # Sorted by their pages, the sequences that share a page get neighbouring rows.
         order = sorted(range(len(feeds)), key=lambda index: feeds[index].context)
         for index in order:
             feed = feeds[index]
@@ -43,9 +44,11 @@ class Layout:
             for decision in feed.decisions
         ]
         self.longest = max(len(feed.tokens) for feed in feeds)
-        # Fully visible: the pages above, by depth. Blocks of one depth have no row in common.
+        # The earlier pages, which need no causal mask, grouped by their depth in the cache's tree.
+        # Blocks of one depth have no row in common.
         self.levels = _levels(self.own, [feeds[index].context[:-1] for index in order])
-        # Declared by the request, so that no batch-mate has a say in which kernel reads them.
+        # The pages for the prefix kernel. They are those that a request declares as shared, not
+        # those that happen to be, so that the rest of the batch cannot change a result's rounding.
         self.prefixes = {feed.context[0] for feed in feeds if feed.request.shared_messages}
 
 

@@ -12,23 +12,20 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.attention.fused import FusedAttention, can_fuse
 from structgen.engines.backends.torch.attention.layout import Block, Layout
-from structgen.engines.backends.torch.attention.prefix import attend_to_prefix
+from structgen.engines.backends.torch.attention.prefix import attend_to_prefix, has_prefix_kernel
 from structgen.engines.backends.torch.attention.store import KEY_STEP, KeyValueStore
-from structgen.engines.backends.torch.hardware import cpu_has
 from structgen.engines.backends.torch.transfer import to_device
 from structgen.engines.decoding.backend import Extent
 
-# The CPU kernels round a ragged edge differently. With rows and keys padded to whole steps, a
-# token's result is the same to the bit whatever else is in the pass.
+# The CPU kernels work on groups of rows and keys, and round an incomplete group differently. Padded
+# to whole groups, a token's result is the same to the bit whatever else is in the pass.
 ROW_STEP = 4
-_TILE_TOKENS = 128  # a long run is cut up, so that its early rows skip the keys after them
+_TILE_TOKENS = 128  # a long block is cut into tiles, so that early rows skip the later keys
 _LONG_PREFIX = 128
 _MASKED = -1e30  # finite, so that a row with no visible key in a block merges with weight 0
-
-# The kernel behind `scaled_dot_product_attention`, which itself drops the denominator.
-_cpu_flash = torch._scaled_dot_product_flash_attention_for_cpu
 
 
 @dataclass(frozen=True)
@@ -90,14 +87,13 @@ class _Blockwise:
         self._groups = groups = len(query) // len(keys)
         self._device = query.device
         simple = options.window is None and options.softcap is None
-        self._flash = simple and query.is_cpu and keys.shape == values.shape
+        has_flash = query.is_cpu and internals.cpu_flash is not None
+        self._flash = simple and has_flash and keys.shape == values.shape
         self._mask_dtype = query.dtype if self._flash else torch.float32
         self._positions = layout.positions
-        native = (
-            query.dtype == torch.bfloat16 and cpu_has("avx512_bf16") and not cpu_has("amx_tile")
-        )
-        # With a key head for each query head, the calls of the prefix kernel cost what it saves.
-        self._prefixes = layout.prefixes if self._flash and native and groups > 1 else set()
+        # Without grouped query heads, the prefix kernel's many calls cost as much as it saves.
+        pays = self._flash and groups > 1 and query.dtype == torch.bfloat16 and has_prefix_kernel()
+        self._prefixes = layout.prefixes if pays else set()
 
         padded: list[int] = []
         unpadded: list[int] = []
@@ -130,7 +126,7 @@ class _Blockwise:
             strict=True,
         )
         output = torch.cat(outputs, 2).index_select(2, self._unpadded)
-        # In double, because float32 rounds these differently at the end of a vector.
+        # In float32, the merging below would round the last few rows differently from the rest.
         total = torch.cat(totals, 2).index_select(2, self._unpadded).double()
 
         output = output.float() if self._shared else output
@@ -170,7 +166,8 @@ class _Blockwise:
     ) -> tuple[Tensor, Tensor]:
         options = self._options
         if self._flash:
-            return _cpu_flash(q, k, v, attn_mask=mask, scale=options.scale)
+            output, total = internals.cpu_flash(q, k, v, attn_mask=mask, scale=options.scale)
+            return output, total
         scores = (q @ k.transpose(-1, -2)).float() * options.scale
         if options.softcap is not None:
             scores = torch.tanh(scores / options.softcap) * options.softcap

@@ -18,7 +18,7 @@ class KeyValueStore:
     def __init__(self, slots: int) -> None:
         self._slots = slots
         self._layers: dict[object, tuple[Tensor, Tensor]] = {}
-        self._mapped: list[tuple[mmap.mmap, int, int]] = []  # with the heads, and a slot's bytes
+        self._mapped: list[tuple[mmap.mmap, int, int]] = []  # memory, heads, bytes per slot
 
     def write(
         self, layer: object, slots: Tensor, key: Tensor, value: Tensor
@@ -34,7 +34,7 @@ class KeyValueStore:
         return keys, values
 
     def free(self, slots: Extent) -> None:
-        """Hand their memory back, or in time every slot that was ever reserved would take room."""
+        """Return their memory to the system. Otherwise every slot ever used would keep its own."""
         for pages, heads, size in self._mapped if hasattr(mmap, "MADV_DONTNEED") else ():
             for head in range(heads):
                 start = (head * (self._slots + KEY_STEP) + slots.start) * size

@@ -14,6 +14,7 @@ from functools import cache
 import torch
 from torch import Tensor
 
+from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.hardware import cpu_has
 from structgen.engines.backends.torch.linear.kernels import Kernel, float_kernel
 
@@ -26,32 +27,37 @@ class Int8Kernel:
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         self._block = math.gcd(weight.shape[1], _LARGEST_ROTATION)
         self._turn = _rotation(self._block, weight.dtype)
-        # Without VNNI, pairs of products are summed in 16 bits, so activations must keep to 7.
-        self._zero = 128 if cpu_has("vnni") else 64
+        # Without VNNI, pairs of products are summed in 16 bits, so activations get only 7 bits.
+        self._zero = 128 if cpu_has("avx512_vnni") else 64
         self._bias = bias
         self._scales = torch.empty(len(weight))
         integers = torch.empty(weight.shape, dtype=torch.int8)
         for start in range(0, len(weight), 256):  # in pieces that stay in the processor's cache
             rows = slice(start, start + 256)
             integers[rows], self._scales[rows, None] = self._quantise(weight[rows], 127)
-        self._packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        self._multiply = internals.pack_int8 and internals.int8_product
+        self._weight = internals.pack_int8(integers, None) if self._multiply else integers
         self._zeros = torch.zeros(len(weight), dtype=torch.int64)
-        self._multiply = torch.ops.onednn.qlinear_pointwise.default
 
     def __call__(self, inputs: Tensor) -> Tensor:
         rounded, scales = self._quantise(inputs, self._zero - 1)
-        unsigned = rounded.add_(self._zero).to(torch.uint8)  # signed ones get a far slower kernel
-        weights = (self._packed, self._scales, self._zeros)
-        outputs: Tensor = self._multiply(
-            unsigned, 1.0, self._zero, *weights, None, 1.0, 0, inputs.dtype, "none", [], ""
-        )
-        outputs.mul_(scales)
+        outputs = self._product(rounded).mul_(scales)
         return outputs if self._bias is None else outputs.add_(self._bias)
+
+    def _product(self, rounded: Tensor) -> Tensor:
+        if not self._multiply:
+            return (rounded.float() @ self._weight.float().T).mul_(self._scales).to(rounded.dtype)
+        unsigned = rounded.add_(self._zero).to(torch.uint8)  # signed ones get a far slower kernel
+        weights = (self._weight, self._scales, self._zeros)
+        outputs: Tensor = self._multiply(
+            unsigned, 1.0, self._zero, *weights, None, 1.0, 0, rounded.dtype, "none", [], ""
+        )
+        return outputs
 
     def _quantise(self, rows: Tensor, top: int) -> tuple[Tensor, Tensor]:
         rotated = self._turn(rows.reshape(-1, self._block)).view(rows.shape)
         largest = torch.maximum(rotated.amax(-1, keepdim=True), -rotated.amin(-1, keepdim=True))
-        scales = largest.clamp_min_(1e-20).div_(top - 1)  # one less: the scale is rounded too
+        scales = largest.clamp_min_(1e-20).div_(top - 1)  # 1 to spare, as the scale is rounded
         return rotated.div_(scales).round_(), scales
 
 

@@ -10,13 +10,14 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.hardware import cpu_has
 
 Kernel = Callable[[Tensor], Tensor]
 MakeKernel = Callable[[Tensor, Tensor | None], Kernel]
 
-# oneDNN and torch each keep the code for the last 1,024 shapes, at over half a megabyte apiece.
-# Every size of step has shapes of its own, so memory would grow for thousands of documents.
+# oneDNN and torch each cache compiled kernels for 1,024 matrix shapes, at over half a megabyte
+# apiece. Each number of tokens in a pass makes new shapes, so memory would grow for a long time.
 for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
     os.environ.setdefault(_cache, "192")
 
@@ -29,9 +30,9 @@ class PrepackedKernel:
     """torch's own product reorders the weight at every call, which is most of a small pass."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(weight, None)
+        self._packed = internals.pack_float(weight, None)
         self._bias = bias
-        self._multiply = torch.ops.mkldnn._linear_pointwise.default
+        self._multiply = internals.float_product
 
     def __call__(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = self._multiply(inputs, self._packed, self._bias, "none", [], "")
@@ -45,5 +46,6 @@ def plain_kernel(weight: Tensor, bias: Tensor | None) -> Kernel:
 def float_kernel(dtype: torch.dtype) -> MakeKernel:
     is_x86 = platform.machine().lower() in ("x86_64", "amd64")
     native = cpu_has("avx512_bf16") if dtype == torch.bfloat16 else dtype == torch.float32
-    packs = is_x86 and native and torch.backends.mkldnn.is_available()
+    present = internals.pack_float and internals.float_product
+    packs = is_x86 and native and present and torch.backends.mkldnn.is_available()
     return PrepackedKernel if packs else plain_kernel

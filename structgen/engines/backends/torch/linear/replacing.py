@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import dis
 import inspect
+import re
 from functools import cache
-from itertools import pairwise
 from typing import Any
 
 import torch
@@ -16,7 +15,7 @@ from transformers.pytorch_utils import Conv1D
 from structgen.engines.backends.torch.linear.kernels import Kernel, MakeKernel
 
 _LINEAR = (nn.Linear, Conv1D)
-_INSIDES = ("weight", "bias", "in_features", "out_features")
+_READS_A_LAYER = re.compile(r"(\w+)\.(?:weight|bias|in_features|out_features)\b")
 # Neighbours that usually read the same input, and are then cheaper as one product.
 _SIBLINGS: list[tuple[str, ...]] = [("q_proj", "k_proj", "v_proj"), ("gate_proj", "up_proj")]
 
@@ -69,18 +68,17 @@ def replace_linears(model: nn.Module, make_kernel: MakeKernel) -> None:
 
 @cache
 def _read_directly(kind: Any) -> frozenset[str]:
-    """The layers whose weight a class reads itself, as Mamba's mixer does. Those must stay."""
-    methods = (
-        inspect.unwrap(method)
+    """The layers whose weight a class reads itself, as Mamba's mixer does. Those must stay.
+
+    A trial pass would miss the branches that it does not take, so the source is searched.
+    """
+    methods = [
+        method
         for name, method in inspect.getmembers_static(kind, inspect.isfunction)
         if not name.startswith(("__", "_init")) and not hasattr(PreTrainedModel, name)
-    )
-    return frozenset(
-        owner.argval
-        for method in (*methods, inspect.unwrap(kind.forward))
-        for owner, attribute in pairwise(dis.get_instructions(method))
-        if attribute.opname == "LOAD_ATTR" and attribute.argval in _INSIDES
-    )
+    ]
+    source = "".join(map(inspect.getsource, [*methods, kind.forward]))
+    return frozenset(_READS_A_LAYER.findall(source))
 
 
 def _parameters(layer: nn.Linear | Conv1D) -> tuple[Tensor, Tensor | None]:

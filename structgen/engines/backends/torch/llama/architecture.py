@@ -42,7 +42,7 @@ class Architecture:
             or config.get("hidden_act") != "silu"
             or any(map(config.get, ("quantization_config", "use_sliding_window", "mlp_bias")))
             or set(config.get("layer_types") or ()) - {"full_attention"}
-            or (kind == "mistral" and "layer_types" in config)  # those then decide on the window
+            or (kind == "mistral" and "layer_types" in config)  # these override sliding_window
             or config.get("is_causal") is False
             or rope["rope_type"] not in (None, "default", "llama3")
             or (rope["rope_type"] == "llama3" and not all(map(rope.get, _STRETCH)))
@@ -74,7 +74,7 @@ class Architecture:
             return None
 
     def shapes(self) -> dict[str, list[int]]:
-        """Every tensor that it needs."""
+        """The name and shape of every tensor that the checkpoint must hold."""
         queries, keys = self.heads * self.head_width, self.key_heads * self.head_width
         attention = {"q": queries, "k": keys, "v": keys, "o": self.width}
         layer = {
@@ -97,7 +97,7 @@ class Architecture:
         return shapes
 
     def frequencies(self) -> Tensor:
-        """Of the rotary embedding, in radians a position."""
+        """The rotary embedding's frequencies, in radians per position."""
         rope = self.rope
         exponents = torch.arange(0, self.head_width, 2, dtype=torch.float32) / self.head_width
         plain: Tensor = 1.0 / rope["rope_theta"] ** exponents
