@@ -33,7 +33,7 @@ _COLUMNS = {
     "input_tokens": "int64",
     "output_tokens": "int64",
 }
-# Four of the engine's own batches: few enough to repeat after a death, and enough to keep it full.
+# Rows in a Ray task: enough to keep an engine busy, and few enough to redo if its worker dies.
 _ROWS_ON_CPU = 128
 _ROWS_ON_GPU = 1024
 
@@ -86,7 +86,7 @@ class BatchExtractor:
 
 
 class _WatchedExtractor(BatchExtractor):
-    """Takes its arguments with the user's modules, and does not die of one thing for ever."""
+    """Gets the user's modules with its arguments, and gives up work that keeps killing it."""
 
     def __init__(self, arguments: Parcel[dict[str, Any]], witness: deaths.Witness) -> None:
         self._witness = witness

@@ -15,6 +15,7 @@ from typing import Any
 
 from structgen.errors import OptionError
 from structgen.extras import import_extra
+from structgen.ray import internals
 
 LOCAL = "local"
 
@@ -66,25 +67,16 @@ def connected(address: str, *, cpus: int | None = None) -> Iterator[None]:
 
 
 def _start(ray: Any, cpus: int | None) -> None:
-    from unittest.mock import patch
-
-    from ray._private import node, ray_constants, utils
-
-    # Even with no dashboard and no statistics, Ray's API server asks the clouds' metadata
-    # addresses where it runs. Nothing here needs it, and no option leaves it out.
-    with (
-        patch.object(node.Node, "start_api_server"),
-        patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),  # if Ray was imported before
-    ):
-        try:
-            cores = max(cpus or 1, utils.get_num_cpus())
-            # Ray would ask a metadata address about any TPU that it found, too.
+    try:
+        with internals.kept_to_this_machine():
+            cores = max(cpus or 1, internals.detected_cores())
+            # With no TPUs, because Ray would ask a cloud's metadata address about any it found.
             _init(ray, LOCAL, num_cpus=cores, resources={"TPU": 0}, include_dashboard=False)
-        except Exception as error:
-            raise OptionError(
-                f"Ray cannot start on this machine: {_cause(error)}. Try again when it is less "
-                "busy, or set $RAY_TMPDIR to a short path with free space."
-            ) from error
+    except Exception as error:
+        raise OptionError(
+            f"Ray cannot start on this machine: {_cause(error)}. Try again when it is less busy, "
+            "or set $RAY_TMPDIR to a short path with free space."
+        ) from error
 
 
 def _join(ray: Any, address: str) -> None:
@@ -105,7 +97,7 @@ def _init(ray: Any, address: str, **options: Any) -> None:
 
 
 def _knock(address: str, host: str, port: int) -> None:
-    """Ray itself would keep trying for many minutes."""
+    """Fail at once if nothing listens there. Ray itself would keep trying for many minutes."""
     try:
         socket.create_connection((host, port), _CONNECT_SECONDS).close()
     except (OSError, UnicodeError) as error:
@@ -130,7 +122,7 @@ def _environment(variables: dict[str, str]) -> Iterator[None]:
 
 @contextmanager
 def _stdout_kept_clear() -> Iterator[None]:
-    """Ray's native code writes to the descriptor, and its processes would hold a pipe open."""
+    """Point stdout at stderr. Ray's native code prints, and its children would hold a pipe open."""
     with ExitStack() as stack:
         with suppress(OSError):
             stdout = os.dup(1)

@@ -11,8 +11,8 @@ from structgen.errors import ModelError
 from structgen.extraction.result import Result
 from structgen.ray.cluster import import_ray
 
-SUSPECT = 2  # after this many deaths around it, a document is run alone
-GUILTY = 4  # and after this many in all, it fails
+SUSPECT = 2  # a document that was running when this many workers died is then run alone
+GUILTY = 4  # and after this many deaths in all, it fails
 ATTEMPTS = 3  # deaths while loading, or fatal documents in a row, that stop the job
 
 
@@ -24,7 +24,7 @@ def cannot_load(detail: str = "") -> ModelError:
 
 
 class Fatalities:
-    """Documents that were given up. If they come one after another, they are not the cause."""
+    """Counts documents given up in a row. Several mean that the fault lies with the workers."""
 
     def __init__(self) -> None:
         self.in_a_row = 0
@@ -52,7 +52,7 @@ class _Unfinished:
 
 
 class Witness:
-    """Made in the driver, and used in Ray Data's workers.
+    """Counts the deaths of Ray Data's workers. It is made in the driver, and sent to them.
 
     Ray Data restarts a worker and gives it the same work, without end. A restarted worker remembers
     nothing, so the count that lets it break that loop is kept in an actor of its own.
@@ -68,7 +68,7 @@ class Witness:
     def watching(self, work: Hashable, *, remember: int | None = None) -> Iterator[int]:
         """Gives the number of times that this worker has died in the middle of `work`.
 
-        Once the work ends, they are forgotten, unless there are `remember` of them.
+        The count is reset when the work ends, unless it has reached `remember`.
         """
         ray = import_ray()
         key = (ray.get_runtime_context().get_actor_id(), work)  # the id outlasts a restart

@@ -12,7 +12,7 @@ from typing import Any
 from structgen.errors import OptionError
 from structgen.ray.cluster import import_ray
 
-# Fewer would multiply the copies of the weights; more would wait on one worker's Python.
+# With fewer, there are more copies of the weights. With more, cores idle while Python runs.
 CORES_PER_WORKER = 4
 
 _log = logging.getLogger("structgen")

@@ -1,7 +1,8 @@
 """Getting a user's schema to workers that cannot import it.
 
-Ray sends what `__main__` defines by value, and everything else by name. A name is of no use for a
-schema file, or on another machine, so the source of the user's own modules goes along.
+Ray pickles the code of what `__main__` defines, but only the import path of everything else. A
+worker cannot import a schema file, or a module that is only on the driver's machine. So the source
+of the user's own modules is sent along.
 """
 
 from __future__ import annotations
@@ -116,7 +117,7 @@ def _own_modules() -> dict[str, _Source]:
 
 @contextmanager
 def _stand_ins(packages: set[str]) -> Iterator[None]:
-    """pickle imports the packages above a class's module, which a schema file never needed."""
+    """Empty parent packages for a schema file that was loaded by path. pickle imports them."""
     missing = packages - sys.modules.keys()
     sys.modules.update({name: ModuleType(name) for name in missing})
     try:
