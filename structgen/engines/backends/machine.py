@@ -23,7 +23,7 @@ def trim_heap() -> None:
 
 
 def cores(group: Path = _GROUP) -> int:
-    """Physical ones. Threads that spin slow each other many times over if they must take turns."""
+    """The physical cores that we may use. More compute threads than that are many times slower."""
     counts = [psutil.cpu_count(logical=False) or os.cpu_count() or 1]
     if hasattr(os, "sched_getaffinity"):
         counts.append(len(os.sched_getaffinity(0)))

@@ -1,4 +1,4 @@
-"""Where a prompt must go as one string, a user's text is kept from spelling a control token."""
+"""Keeps a user's text from spelling a control token, where a prompt is sent as one string."""
 
 from __future__ import annotations
 
@@ -14,6 +14,6 @@ _WELL_KNOWN = (
 
 
 def shield(text: str, control_tokens: Collection[str] = ()) -> str:
-    """A server does not tell its model's control tokens, so without any, the usual ones count."""
+    """Break up each of `control_tokens`, or the well-known ones if a server has named none."""
     spellings = "|".join(map(re.escape, control_tokens))
     return re.sub(f"(?s)(?={spellings})." if spellings else _WELL_KNOWN, rf"\g<0>{JOINER}", text)

@@ -108,6 +108,6 @@ def _environment() -> ImmutableSandboxedEnvironment:
         trim_blocks=True, lstrip_blocks=True, extensions=[_Generation, loopcontrols]
     )
     environment.filters["tojson"] = to_json
-    # One moment for the engine's life, so that a prompt's prefix stays the same overnight.
+    # The time is fixed at loading, so that a cached prefix with the date still fits after midnight.
     environment.globals.update(raise_exception=refuse, strftime_now=datetime.now().strftime)
     return environment

@@ -22,7 +22,7 @@ _BRACKETED = re.compile(r"<.+>|\[.+\]")
 
 
 class Tokenizer:
-    """`split` tokenises a text, with the control tokens that it spells, and adds nothing.
+    """`split` tokenises a text. It recognises control tokens, and adds no BOS or EOS.
 
     With `bos_in_template`, a chat's first token is left to its template, whatever `adds_bos` says.
     """
@@ -82,7 +82,7 @@ class Tokenizer:
         return tokens
 
     def shared_length(self, messages: Sequence[Message], count: int) -> int:
-        """How many tokens all chats begin with that start with the first `count` messages."""
+        """The number of leading tokens that depend only on the first `count` messages."""
         return self._shared_length(tuple((m["role"], m["content"]) for m in messages[:count]))
 
     def _measure_shared(self, turns: tuple[tuple[str, str], ...]) -> int:
@@ -96,7 +96,8 @@ class Tokenizer:
         return self._split(_SURROGATE.sub("\ufffd", text))
 
     def _encode_chat(self, messages: Sequence[Message]) -> list[int]:
-        # Control text is hidden from the template behind a mark that no document can guess.
+        # Text that spells a control token is swapped for a random mark while the template runs,
+        # and is then encoded as plain text.
         mark = secrets.token_hex(16)
         hidden: list[str] = []
 

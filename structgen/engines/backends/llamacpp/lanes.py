@@ -1,8 +1,9 @@
 """Keeps llama.cpp's cache in step with the scheduler's.
 
 llama.cpp places tokens itself, and tags each with the sequence ids that may read it. A *lane* is
-one such id, with the scheduler's slots for its tokens. It outlives its sequence for as long as the
-scheduler keeps those slots, so that a later sequence can be tagged onto them.
+one such id, together with the scheduler's cache slots for its tokens. A lane is kept after its
+sequence ends, for as long as the scheduler keeps those slots, so that a later sequence with the
+same beginning can share its tokens.
 """
 
 from __future__ import annotations
@@ -33,7 +34,7 @@ class Lanes:
         self._owned: dict[Hashable, int] = {}
 
     def prepare(self, feed: Feed) -> tuple[int, int]:
-        """The feed's lane, and how many of its tokens that holds: `feed.cached`, or else none."""
+        """The feed's lane, and how many of the feed's tokens it holds: `feed.cached`, or 0."""
         wanted = _slots(feed)[: feed.cached]
         if feed.owner not in self._owned:
             if len(self._slots) == self._count:
@@ -70,7 +71,7 @@ class Lanes:
                     self._drop_if_needless(lane)
 
     def _holder(self, slots: NDArray[np.int64], other_than: int | None = None) -> int | None:
-        """A lane that begins with `slots`. They form a tree, so the last one tells."""
+        """A lane that begins with `slots`. Slots form a tree, so only the last is compared."""
         for lane, held in self._slots.items() if len(slots) else ():
             if lane != other_than and len(held) >= len(slots) and held[len(slots) - 1] == slots[-1]:
                 return lane
@@ -78,9 +79,9 @@ class Lanes:
 
     def _drop_if_needless(self, lane: int) -> None:
         slots = self._slots[lane]
-        # The other holder may be running, but it never goes back on tokens that were shared.
+        # The other holder may still be running, but a sequence never rolls back shared tokens.
         if not len(slots) or self._holder(slots, other_than=lane) is not None:
-            # Even if it seems empty: a fork may have come in the middle of its first pass.
+            # Cut even a lane with no slots: its first pass may have written tokens before a fork.
             self._memory.cut(lane, 0)
             del self._slots[lane]
 

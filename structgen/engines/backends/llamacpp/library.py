@@ -34,7 +34,7 @@ def library() -> Any:
 
 
 def take_error() -> str:
-    """Its functions return nothing but a null pointer or a code; the cause is in the log."""
+    """Why the last call failed. llama.cpp returns only a null pointer or a code, and logs why."""
     first = _errors[0] if _errors else "it gave no reason"
     _errors.clear()
     return first.split(": ", 1)[-1].removeprefix("error loading model: ").rstrip(".")[:300]

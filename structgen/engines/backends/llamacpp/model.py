@@ -72,7 +72,8 @@ class Model:
         def split_plain(text: str) -> list[int]:
             return [] if lacking(text) else self._split(text, special=False)
 
-        # SentencePiece puts a space before a text, so a continuation follows a line break.
+        # SentencePiece puts a space before every text. To avoid that in the middle of an answer,
+        # a line break is put in front, and its tokens are then dropped.
         lead = "" if b"".join(pieces[token] for token in split_plain("a")) == b"a" else "\n"
         skipped = len(split_plain(lead))
         special = {"bos_token": self._text(bos), "eos_token": self._text(eos)}
@@ -87,7 +88,7 @@ class Model:
         )
 
     def _character_check(self) -> Callable[[str], str | None]:
-        """Finds a character without a token. SentencePiece in llama.cpp would end the process."""
+        """A function that finds a character with no token, on which llama.cpp would abort."""
         if self._llama.llama_vocab_type(self._vocab) != self._llama.LLAMA_VOCAB_TYPE_SPM:
             return lambda _: None
         names = set(map(self._text, range(self.vocabulary_size)))
