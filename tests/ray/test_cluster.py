@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 from structgen.cli.app import run
+from structgen.ray.internals import kept_to_this_machine
 
 pytestmark = pytest.mark.heavy
 
@@ -32,7 +33,7 @@ EXTRACT = ["extract", "rows.jsonl", "--schema", "people.py:Person", "--model", "
 
 
 @pytest.fixture
-def folder(bytecode, tmp_path, monkeypatch):
+def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "people.py").write_text(SCHEMA_FILE)
     texts = ["Ada is 36.", None, "Grace, 85", "Linus"]
@@ -93,3 +94,17 @@ def test_a_private_ray_listens_on_loopback_and_has_no_api_server(cluster):
     assert "raylet" in programs
     assert "dashboard.py" not in programs
     assert {host.removeprefix("::ffff:") for host in hosts} == {"127.0.0.1"}
+
+
+def test_ray_is_left_as_it_was_and_an_unknown_ray_is_not_started(monkeypatch):
+    from ray._private import node, ray_constants
+
+    monkeypatch.setattr(ray_constants, "ENABLE_RAY_CLUSTER", True)
+    start = node.Node.start_api_server
+    with kept_to_this_machine():
+        assert not ray_constants.ENABLE_RAY_CLUSTER
+    assert (node.Node.start_api_server, ray_constants.ENABLE_RAY_CLUSTER) == (start, True)
+
+    monkeypatch.delattr(node.Node, "start_api_server")
+    with pytest.raises(AttributeError), kept_to_this_machine():
+        pass
