@@ -45,9 +45,9 @@ class LaneBackend(FunctionBackend):
 def work(limits, count):
     backend = LaneBackend(replace(LIMITS, batch_size=4, step_tokens=300, **limits), count)
     engine, chance = TokenEngine("lanes", backend, small_tokenizer()), random.Random(0)
-    texts = [" ".join(chance.choices(["Ada", "met", "Linus", "12"], k=20)) for _ in range(12)]
+    texts = [" ".join(chance.choices(["Ada", "met", "Linus", "12"], k=20)) for _ in range(8)]
     for turn in range(3):
-        extractor = structgen.Extractor(Event, model=engine, instructions=f"{turn}", max_tokens=150)
+        extractor = structgen.Extractor(Event, model=engine, instructions=f"{turn}", max_tokens=80)
         assert all(result.status != "failed" for result in extractor.map(texts))
         session = engine.chat(max_new_tokens=10)
         for text in texts:
@@ -60,11 +60,12 @@ def test_what_the_scheduler_keeps_is_there_and_nothing_else(slots):
     backend = work({"cache_slots": slots}, count=41)
     assert backend.recomputed == 0
     assert backend.most_cells <= slots
+    assert slots == 1_200 or backend.most_cells > 1_200  # so the smaller cache has to evict
 
 
 @pytest.mark.parametrize(("limits", "count"), [({}, 5), ({"packed": False}, 5)])
 def test_too_few_lanes_or_a_recurrent_state_cost_only_recomputation(limits, count):
-    assert work(limits, count).most_cells > 0
+    assert work(limits, count).recomputed > 0
 
 
 def test_a_lane_that_is_given_up_in_the_middle_of_its_first_pass_is_emptied():

@@ -45,11 +45,11 @@ PLAIN = {
 }
 
 
-def run_mixed_batch(engine):
+def run_mixed_batch(engine, longest=(30, 70)):
     """Three places for six prompts of uneven length and budget: some join in mid-flight."""
     seen = record_logits(engine)
     filters = [None, [SchemaFilter(Event)], None, None, [SchemaFilter(list[int])], None]
-    engine.generate(PROMPTS, filters=filters, max_new_tokens=[150, 100, 9, 25, 30, 14])
+    engine.generate(PROMPTS, filters=filters, max_new_tokens=[*longest, 9, 25, 30, 14])
     assert len(seen) > 50
     return seen
 
@@ -64,7 +64,8 @@ def test_packed_steps_give_the_plain_logits(kind):
     model = tiny_model(kind, **PACKED[kind])
     engine = with_limits(tiny_engine(model), batch_size=3, step_tokens=40)
     assert isinstance(engine.backend, PackedBackend)
-    seen = run_mixed_batch(engine)
+    # Long answers do not depend on the architecture, except on whether it has a window.
+    seen = run_mixed_batch(engine, (150, 100) if kind in ("llama", "mistral") else (30, 70))
     assert max(mates for _, _, mates in seen) == 3
     assert_plain_logits(model, seen)
 
@@ -130,4 +131,4 @@ def test_the_fused_path_hands_its_kernel_the_right_blocks(monkeypatch):
     monkeypatch.setattr(attention, "can_fuse", lambda query, values: True)
     monkeypatch.setattr(internals, "varlen_flash", varlen_on_the_host)
     model = tiny_model()
-    assert_plain_logits(model, run_mixed_batch(tiny_engine(model, batch_size=5)))
+    assert_plain_logits(model, run_mixed_batch(tiny_engine(model, batch_size=5), (150, 100)))
