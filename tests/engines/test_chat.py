@@ -112,7 +112,7 @@ def test_a_fault_in_mid_reply_leaves_the_history_as_it_was():
     pieces = chat.stream("Go.")
     next(pieces)
     engine.close()
-    with pytest.raises(ModelError):
+    with pytest.raises(ModelError, match="closed"):
         list(pieces)
     assert chat.history == []
 

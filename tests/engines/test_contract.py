@@ -106,9 +106,8 @@ def test_a_tight_budget_closes_the_value(engine):
 
 
 def test_a_quote_stands_in_the_document_or_the_result_fails(engine):
-    for text, result in zip(
-        TEXTS, structgen.Extractor(Named, model=engine).map(TEXTS), strict=True
-    ):
+    results = structgen.Extractor(Named, model=engine, max_tokens=40).map(TEXTS)
+    for text, result in zip(TEXTS, results, strict=True):
         if result.status == "failed":
             assert "filters" not in engine.features  # only a check afterwards can fail
         else:
@@ -139,11 +138,14 @@ def test_a_stop_string_ends_only_its_own_text(engine):
     assert stopped == [text.partition(stop)[0] for text in whole]
 
 
-def test_leaving_streams_early_frees_their_places(engine):
+def test_leaving_streams_early_frees_their_places(engine, monkeypatch):
+    futures, submit = [], engine.submit
+    monkeypatch.setattr(engine, "submit", lambda each: futures.extend(submit(each)) or futures[-1:])
     for _ in range(3):
         pieces = engine.stream(STORY, max_new_tokens=1500)
         assert next(pieces)
         pieces.close()
+        assert futures[-1].done()
     assert json.loads(engine.generate(STORY, filters=SchemaFilter(bool))) in (True, False)
 
 

@@ -141,7 +141,7 @@ def test_a_missing_or_impossible_return_type_is_refused_where_it_is_written():
 
     with pytest.raises(structgen.SchemaError, match="untyped has no return type"):
         structgen.extract(untyped)
-    with pytest.raises(structgen.SchemaError):
+    with pytest.raises(structgen.SchemaError, match="JSON cannot hold"):
         structgen.extract(impossible)
 
 

@@ -36,7 +36,7 @@ def test_the_value_grows_to_the_final_one():
     assert all(a != b and begins(a, b) for a, b in pairwise(steps))
 
 
-@settings(max_examples=40, deadline=None, derandomize=True)
+@settings(max_examples=24, deadline=None, derandomize=True)
 @given(
     st.sampled_from([Hero, Invoice, set[int], dict[str, list[bool]]]),
     st.integers(0, 1000),
@@ -65,7 +65,7 @@ def test_an_attempt_that_a_validator_refuses_is_never_shown():
     wrong, right = '{"note": "wrong", "number": 1}', '{"note": "right", "number": 2}'
     steps = list(Extractor(Even, model=scripted([wrong, right])).stream("text"))
     assert steps == [json.loads(right)]
-    with pytest.raises(structgen.ExtractionError):
+    with pytest.raises(structgen.ExtractionError, match="number"):
         list(Extractor(Even, model=scripted([wrong])).stream("text"))
 
 

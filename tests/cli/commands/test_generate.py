@@ -181,13 +181,13 @@ def test_prompts_are_read_only_as_needed_and_leaving_frees_the_rest():
 
 def test_a_pipe_is_answered_before_it_ends(cli, folder):
     reading, writing = os.pipe()
-    answered = []
+    answered, output = [], folder / "out.jsonl"
 
     def converse():
         with open(writing, "wb", buffering=0) as pipe:
             pipe.write(b"one\n")
             for _ in range(2000):
-                if (folder / "out.jsonl").exists():
+                if output.exists() and b"ONE" in output.read_bytes():
                     answered.append(True)
                     break
                 time.sleep(0.01)
@@ -195,7 +195,7 @@ def test_a_pipe_is_answered_before_it_ends(cli, folder):
 
     threading.Thread(target=converse).start()
     ran = cli("generate", "-f", "-", "-o", "out.jsonl", stdin=reading, engine=speaking(str.upper))
-    texts = [json.loads(line)["text"] for line in (folder / "out.jsonl").read_text().splitlines()]
+    texts = [json.loads(line)["text"] for line in output.read_text().splitlines()]
     assert (ran.code, texts, answered) == (0, ["ONE", "TWO"], [True])
 
 

@@ -53,4 +53,4 @@ def test_pieces_end_at_the_best_boundary_and_overlap(unit, ending):
 def test_the_text_is_counted_a_bounded_number_of_times():
     counted, text = [], "A sentence of some length. " * 20_000
     list(split(text, 200, lambda piece: counted.append(len(piece)) or count(piece)))
-    assert sum(counted) < 4 * len(text)
+    assert len(text) / 2 < sum(counted) < 4 * len(text)

@@ -95,7 +95,7 @@ def test_logits_for_the_allowed_tokens_alone_choose_the_same(sampling, tmp_path)
     filters = [[RegexFilter("[0-9]{9}")], [ChoiceFilter(["hero", "king", "pilot"])]] * 2
     options = {"filters": filters, "sampling": sampling}
     assert engine.generate(PROMPTS, **options) == tiny_engine(model).generate(PROMPTS, **options)
-    assert all(row.isinf().any() for _, row, _ in seen)
+    assert {bool(row.isinf().any()) for _, row, _ in seen} == {True}
 
 
 @pytest.mark.parametrize(("dtype", "most"), [("bfloat16", 0.06), ("int8", 0.12)])

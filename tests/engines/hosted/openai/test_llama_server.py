@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 import structgen
 from structgen import Extractor, Quote, Sampling
 from structgen.cli.app import run
+from structgen.engines.hosted.openai.connection import Connection
 from structgen.engines.request import Request
 from structgen.extraction.generative.weighing import Weighing
 from structgen.filters import SchemaFilter
@@ -59,7 +60,8 @@ def test_the_command_gives_valid_values(base_url, tmp_path, capsys, monkeypatch)
     assert len(records) == len(HEROES)
     for record in records:
         Hero.model_validate(record["value"])
-        assert all(0 <= field["confidence"] <= 1 for field in record["fields"].values())
+        confidences = [field["confidence"] for field in record["fields"].values()]
+        assert 0 <= min(confidences) <= max(confidences) <= 1
 
 
 @pytest.mark.parametrize(
@@ -77,7 +79,10 @@ def test_the_command_gives_valid_values(base_url, tmp_path, capsys, monkeypatch)
     ],
     ids=str,
 )
-def test_the_server_enforces_the_wire_schema_at_the_first_attempt(engine, schema):
+def test_the_server_enforces_the_wire_schema_at_the_first_attempt(engine, schema, monkeypatch):
+    # The engine would ask again with a simpler schema if the server refused this one.
+    posts, post = [], Connection.post
+    monkeypatch.setattr(Connection, "post", lambda *given: posts.append(given) or post(*given))
     text = 'Part KV-0417 ("naïve", 1/2\\) costs 12.50.'
     prompt = [{"role": "user", "content": text}]
     request = Request(
@@ -85,6 +90,7 @@ def test_the_server_enforces_the_wire_schema_at_the_first_attempt(engine, schema
     )
     (future,) = engine.submit([request])
     TypeAdapter(schema).validate_json(future.result().text)
+    assert len(posts) == 1
 
 
 def test_it_is_recognised_and_continues_a_string(engine):
