@@ -12,7 +12,7 @@ from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.escape import unescape
 
 from structgen.documents.formats.rows.columns import BadCell
-from structgen.documents.formats.rows.openpyxl_private import row_parser, sheet_xml, workbook_xml
+from structgen.documents.formats.rows.openpyxl_internals import row_parser, sheet_xml, workbook_xml
 from structgen.documents.formats.rows.table import Line
 from structgen.documents.io import limits
 from structgen.documents.io.archives import corrupt
