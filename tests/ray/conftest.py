@@ -3,6 +3,14 @@ import pytest
 from structgen.ray.cluster import LOCAL, connected
 
 
+@pytest.fixture(scope="session", autouse=True)
+def usual_priority():
+    """Ray lowers its workers' priority, so beside other tests they would hardly get a core."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RAY_worker_niceness", "0")
+        yield
+
+
 @pytest.fixture(scope="session")
 def cluster():
     """One private Ray with two cores, for all of the tests. Gives its address."""
