@@ -23,7 +23,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from structgen import engines, read
+import structgen
 from structgen.cli import app
 from structgen.engines import loading
 from structgen.testing import noise, scripted
@@ -120,8 +120,8 @@ def use_model(monkeypatch, tmp_path):
 
     def use(name):
         if name in FAKE_MODELS:
-            monkeypatch.setenv("STRUCTGEN_MODEL", f"for-{name}")  # engines are kept by their name
-            for module in (engines, loading):
+            monkeypatch.setenv("STRUCTGEN_MODEL", str(tmp_path / name))  # engines are kept by name
+            for module in (structgen, loading):
                 monkeypatch.setattr(module, "load", lambda *_: FAKE_MODELS[name]())
 
     return use
@@ -198,7 +198,7 @@ def export_corrections():
     values = {record["id"]: record["value"] for record in records}
     with open("orders.labelled.jsonl", "w") as file:
         for path, changes in CORRECTIONS.items():
-            [document] = read(path)
+            [document] = structgen.read(path)
             row = {"id": path, "text": document.text, "expected": values[path] | changes}
             print(json.dumps(row), file=file)
 
