@@ -1,8 +1,10 @@
 PYTHON ?= python3
 WORKERS ?= 2
 BIN := .venv/bin
-# OpenMP's idle threads would otherwise spin on the cores of the other workers.
-PYTEST := OMP_WAIT_POLICY=PASSIVE $(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
+# The workers fill the cores, so each computes on one thread. Where a test asks for more, the idle
+# ones must not spin.
+PYTEST := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE \
+	$(BIN)/pytest -n $(WORKERS) --dist loadfile --no-loadscope-reorder
 INSTALL = $(BIN)/python -m pip install $(BYTECODE) -c constraints.txt >&2
 QUICK_BUILD := tests/requirements/llama-quick-build.cmake
 WHEELS := .venv/wheels

@@ -51,7 +51,9 @@ def git_url(repository, folder):
 
 
 @pytest.mark.parametrize("package", [wheel, git_url])
-def test_extract_works_when_installed(package, repository, tmp_path):
+def test_extract_works_when_installed(package, repository, tmp_path, monkeypatch):
+    for name in ("OMP_NUM_THREADS", "PYTHONPATH"):
+        monkeypatch.delenv(name, raising=False)
     call(sys.executable, "-m", "venv", "--without-pip", "env", cwd=tmp_path)
     python = tmp_path / "env/bin/python"
     install = ["-m", "pip", "--python", python, "install", "--no-deps"]

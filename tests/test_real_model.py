@@ -26,6 +26,15 @@ class Note(BaseModel):
     names: list[structgen.Quote]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def several_threads():
+    """As users have. `make test` gives the other tests one."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(max(before, 2))
+    yield
+    torch.set_num_threads(before)
+
+
 def test_a_stated_year_is_found_with_its_place():
     results = list(structgen.Extractor(Hero, model=REAL_MODEL).map(TEXTS[:2]))
     assert [result.value.first_appearance.year for result in results] == [1974, 1962]

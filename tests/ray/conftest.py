@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 import pytest
 
 from structgen.ray.cluster import LOCAL, connected
@@ -14,7 +16,11 @@ def usual_priority():
 @pytest.fixture(scope="session")
 def cluster():
     """One private Ray with two cores, for all of the tests. Gives its address."""
-    with connected(LOCAL, cpus=2):
+    with ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            # Workers would inherit this, so a test sees whether they were given their own share.
+            patch.setenv("OMP_NUM_THREADS", "3")
+            stack.enter_context(connected(LOCAL, cpus=2))
         import ray
 
         yield ray.get_runtime_context().gcs_address
