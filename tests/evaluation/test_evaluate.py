@@ -11,7 +11,6 @@ import structgen
 from structgen import Document, Evidence, Extractor, InputError, OptionError, Result, evaluate
 from structgen.evaluation import Evaluation
 from structgen.evaluation.scoring import Score
-from structgen.extraction import extractor as extractor_module
 from structgen.testing import scripted
 
 NO_MODEL = "./no/such/model"
@@ -106,7 +105,7 @@ def test_loading_is_not_timed(monkeypatch):
         loading.append(1000)
         return model
 
-    monkeypatch.setattr(extractor_module, "shared_engine", load)
+    monkeypatch.setattr("structgen.extraction.generative.method.shared_engine", load)
     monkeypatch.setattr(time, "perf_counter", lambda: clock() + sum(loading))
 
     assert 0 < evaluate(Extractor(Person), ROWS[:1]).seconds < sum(loading)

@@ -210,7 +210,7 @@ class _NarrowText(io.BufferedIOBase):
             if not data.endswith((b"\n", b"\r")):  # half a character would mislead the detector
                 data += self._stream.readline(_BLOCK)
             lines = filterfalse(bytes.isascii, data.translate(None, _CONTROL_BYTES).splitlines())
-            found = sorted(filter(None, map(detect_encoding, islice(lines, _LINES_SAMPLED))))
+            found = list(filter(None, map(detect_encoding, islice(lines, _LINES_SAMPLED))))
             self.encoding = max(found, key=found.count, default="")
         if self.encoding == "cp1252":
             return data.decode("cp1252", ESCAPE).encode(errors="surrogateescape")
