@@ -84,10 +84,8 @@ class Generative(Method):
     def count_tokens(self, text: str) -> int:
         return self._engine.count_tokens(text)
 
-    def for_field(self, member: Property) -> Method | None:
+    def for_field(self, member: Property) -> Method:
         """With a prompt of its own, for a record that has this field alone."""
-        if not self.gives_scores:  # only a score tells whether the passage held an answer
-            return None
         examples = only_field(self._examples, member)[:_FIELD_EXAMPLES]
         settings = self.settings.of_shape(Object((member,)))
         return Generative(replace(settings, examples=examples, max_tokens=None), self._engine)

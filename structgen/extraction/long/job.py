@@ -34,7 +34,8 @@ class LongJob(Work[Result[Any]]):
         text = document.text
         short = opening(text, ranges[0])
         self._parts = [Part(*each) for each in (*short, *ranges)]
-        asked = questions(text, schema.shape, short)
+        # Only a confidence tells whether a passage held the answer that it was made to give.
+        asked = questions(text, schema.shape, short) if pieces.method.gives_scores else ()
         self._parts += (
             Part(*passage, field) for passage, field in asked if pieces.for_field(field)
         )
