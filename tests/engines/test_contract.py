@@ -106,7 +106,9 @@ def test_a_tight_budget_closes_the_value(engine):
 
 
 def test_a_quote_stands_in_the_document_or_the_result_fails(engine):
-    results = structgen.Extractor(Named, model=engine, max_tokens=40).map(TEXTS)
+    # One short example takes the place of the long built-in ones, which a server reads slowly.
+    examples = [("Bo needs a desk.", {"name": "Bo"})]
+    results = structgen.Extractor(Named, model=engine, examples=examples, max_tokens=40).map(TEXTS)
     for text, result in zip(TEXTS, results, strict=True):
         if result.status == "failed":
             assert "filters" not in engine.features  # only a check afterwards can fail
