@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from structgen.engines.decoding.backend import Extent, Limits
 from structgen.engines.decoding.slots import FreeSlots
+from structgen.engines.models.tokenizer import common_length
 
 MIN_SHARED = 16  # a shorter page costs more in attention calls than it saves
 
@@ -169,10 +170,3 @@ class PageTree:
         parent.children.remove(page)
         if parent is not self._root and not parent.users and not parent.children:
             self._idle[parent] = None
-
-
-def common_length(first: list[int], second: list[int]) -> int:
-    for index, (a, b) in enumerate(zip(first, second, strict=False)):
-        if a != b:
-            return index
-    return min(len(first), len(second))

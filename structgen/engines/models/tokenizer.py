@@ -6,7 +6,6 @@ import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from operator import eq
 from typing import TYPE_CHECKING
 
 from structgen.engines.models.templates import ChatTemplate, plain_template
@@ -88,9 +87,8 @@ class Tokenizer:
     def _measure_shared(self, turns: tuple[tuple[str, str], ...]) -> int:
         shared = [Message(role=role, content=content) for role, content in turns]
         chats = [self.encode([*shared, Message(role="user", content=text)]) for text in "A9"]
-        common = [*map(eq, *chats), False].index(False)
         # Less one: the last common token, often a line break, can merge with a document's start.
-        return max(0, common - 1)
+        return max(0, common_length(*chats) - 1)
 
     def _encode(self, text: str) -> list[int]:
         return self._split(_SURROGATE.sub("\ufffd", text))
@@ -129,3 +127,10 @@ class Tokenizer:
 def acts_as_control(added_token: str) -> bool:
     """Tokens such as <think> are often added without being flagged as special."""
     return bool(_BRACKETED.fullmatch(added_token))
+
+
+def common_length(first: list[int], second: list[int]) -> int:
+    for index, (a, b) in enumerate(zip(first, second, strict=False)):
+        if a != b:
+            return index
+    return min(len(first), len(second))
