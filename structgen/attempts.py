@@ -24,7 +24,7 @@ def total_usage(usages: Iterable[Usage]) -> Usage:
     return Usage(*map(sum, zip(*counts, strict=True)))
 
 
-class Refusal(NamedTuple):
+class RefusedAnswer(NamedTuple):
     text: str  # of the answer; empty if the model declined to give one
     reason: str  # in words that the model can be shown
 
@@ -33,7 +33,7 @@ class Attempts:
     """All the attempts at one answer. Its owner does the asking, and knows how to vary it."""
 
     def __init__(self, wanted: str, retries: int, advice: str = "") -> None:
-        self.refusals: list[Refusal] = []
+        self.refusals: list[RefusedAnswer] = []
         self.usage = Usage()
         self._wanted = wanted
         self._retries = retries
@@ -48,7 +48,7 @@ class Attempts:
         try:
             return accept()
         except (InvalidValue, Unspellable) as fault:
-            self.refusals.append(Refusal(text, " ".join(str(fault).split())))
+            self.refusals.append(RefusedAnswer(text, " ".join(str(fault).split())))
         if len(self.refusals) <= self._retries:
             return None
         error = Rejected(self.complaint)

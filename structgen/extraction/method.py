@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
-from structgen.attempts import Refusal, Usage
+from structgen.attempts import RefusedAnswer, Usage
 from structgen.batching.work import OneStep
 from structgen.engines import Engine
 from structgen.extraction.settings import Settings
@@ -23,7 +23,7 @@ from structgen.schemas.shape import Property
 @dataclass(frozen=True)
 class Question:
     text: str
-    refusals: Sequence[Refusal] = ()  # the earlier answers that did not validate, oldest first
+    refusals: Sequence[RefusedAnswer] = ()  # earlier answers that did not validate, oldest first
     on_text: Callable[[str], object] | None = None  # may be given the answer piece by piece
 
 

@@ -9,7 +9,7 @@ from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.extraction.job import Job
 from structgen.extraction.long.job import LongJob
-from structgen.extraction.long.pieces import Pieces
+from structgen.extraction.long.pieces import PiecePlan
 from structgen.extraction.method import Method
 from structgen.extraction.result import Result
 
@@ -18,7 +18,7 @@ class Runner:
     def __init__(self, method: Method, pieces_at_once: int | None = None) -> None:
         self.method = method
         # Two batches keep the model busy, and a book takes no more memory than a chapter.
-        self.pieces = Pieces(method, pieces_at_once or 2 * method.batch_size)
+        self.pieces = PiecePlan(method, pieces_at_once or 2 * method.batch_size)
 
     def start(
         self, document: Document, on_text: Callable[[str], object] | None = None

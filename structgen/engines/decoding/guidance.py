@@ -31,7 +31,7 @@ class GuidedSequence(Sequence):
     ) -> None:
         super().__init__(request, prompt, transcript, seam=seam, seed=seed)
         self.partner = NegativeHalf(self, negative)
-        self._rows: dict[Runner, NDArray[np.float32]] = {}
+        self._rows: dict[BatchMember, NDArray[np.float32]] = {}
 
     def plan(self, end: int, cached: int, saving: float) -> tuple[list[int], list[Decision]]:
         return _plan(self, end)
@@ -42,7 +42,7 @@ class GuidedSequence(Sequence):
     def accept(self, feed: Feed, picks: list[Pick]) -> int:
         return self.accept_half(self, feed, picks)
 
-    def accept_half(self, half: Runner, feed: Feed, picks: list[Pick]) -> int:
+    def accept_half(self, half: BatchMember, feed: Feed, picks: list[Pick]) -> int:
         # A half that was recomputed may answer for a token that has been decided meanwhile.
         if picks and len(feed.tokens) == half.length and not self.future.done():
             assert picks[0].row is not None
@@ -90,14 +90,14 @@ class NegativeHalf:
         return self.partner.accept_half(self, feed, picks)
 
 
-Runner: TypeAlias = Sequence | NegativeHalf  # whatever the scheduler gives a place in the batch
+BatchMember: TypeAlias = Sequence | NegativeHalf  # what the scheduler gives a place to
 
 
-def partner_of(runner: Runner) -> Runner | None:
-    return runner.partner if isinstance(runner, GuidedSequence | NegativeHalf) else None
+def partner_of(member: BatchMember) -> BatchMember | None:
+    return member.partner if isinstance(member, GuidedSequence | NegativeHalf) else None
 
 
-def _plan(half: Runner, end: int) -> tuple[list[int], list[Decision]]:
+def _plan(half: BatchMember, end: int) -> tuple[list[int], list[Decision]]:
     """It asks for the whole row of logits, as the token is chosen once both halves have one."""
     tokens = half.tokens[:end]
     return tokens, [Decision(len(tokens) - 1, whole=True)] if end >= half.length else []

@@ -9,7 +9,7 @@ from itertools import islice
 from structgen.engines.decoding.backend import Backend, Extent, Feed, Masks
 from structgen.engines.decoding.cache import MIN_SHARED, Page, PageTree
 from structgen.engines.decoding.fairness import Fairness
-from structgen.engines.decoding.guidance import Runner, partner_of
+from structgen.engines.decoding.guidance import BatchMember, partner_of
 from structgen.engines.decoding.sequence import Sequence
 from structgen.engines.policy import Pick
 from structgen.errors import ModelError, StructgenError
@@ -38,9 +38,9 @@ class Scheduler:
         self._step_tokens = backend.limits.step_tokens
         self._good_passes = 0
         self._cache = PageTree(backend.limits, backend.evict)
-        self._waiting: deque[Runner] = deque()
-        self._running: dict[Runner, Page] = {}  # oldest first, each with the leaf it writes to
-        self._fairness: Fairness[Runner] = Fairness()
+        self._waiting: deque[BatchMember] = deque()
+        self._running: dict[BatchMember, Page] = {}  # oldest first, each with the leaf it writes to
+        self._fairness: Fairness[BatchMember] = Fairness()
 
     @property
     def idle(self) -> bool:
@@ -76,9 +76,9 @@ class Scheduler:
         self._backend.evict(Extent(0, self._limits.cache_slots))
         self._cache = PageTree(self._limits, self._backend.evict)
 
-    def _plan(self) -> dict[Runner, Feed]:
+    def _plan(self) -> dict[BatchMember, Feed]:
         self._admit()
-        feeds: dict[Runner, Feed] = {}
+        feeds: dict[BatchMember, Feed] = {}
         room = self._step_tokens
         resting = self._fairness.resting(self._running)
         # Short tails go first, so a long prompt gets what is left and stalls nobody.
@@ -100,7 +100,9 @@ class Scheduler:
                 room -= len(feed.tokens) - feed.cached
         return feeds
 
-    def _feed(self, sequence: Runner, room: int, feeds: dict[Runner, Feed]) -> Feed | None:
+    def _feed(
+        self, sequence: BatchMember, room: int, feeds: dict[BatchMember, Feed]
+    ) -> Feed | None:
         while True:
             leaf = self._running[sequence]
             leaf = self._cache.grow(leaf, sequence.page_size(leaf.end))
@@ -119,7 +121,7 @@ class Scheduler:
         request, start = sequence.request, sequence.prompt_length
         return Feed(request, start, tokens, leaf.end, decisions, context, owner=sequence)
 
-    def _awaits_partner(self, sequence: Runner) -> bool:
+    def _awaits_partner(self, sequence: BatchMember) -> bool:
         return partner_of(sequence) is not None and self._uncached(sequence) == 0
 
     def _make_way(self) -> None:
@@ -167,7 +169,7 @@ class Scheduler:
             for other, leaf in self._running.items()
         )
 
-    def _run(self, feeds: dict[Runner, Feed], masks: dict[Runner, Masks | None]) -> None:
+    def _run(self, feeds: dict[BatchMember, Feed], masks: dict[BatchMember, Masks | None]) -> None:
         """`masks` keeps each sequence's masks, in case the pass has to be repeated."""
         size = sum(len(feed.tokens) - feed.cached for feed in feeds.values())
         try:
@@ -195,7 +197,7 @@ class Scheduler:
             else:
                 self._accept(sequence, feed, own)
 
-    def _masks(self, sequence: Runner, feed: Feed) -> Masks | None:
+    def _masks(self, sequence: BatchMember, feed: Feed) -> Masks | None:
         """None if a filter raised. That sequence fails, but keeps its slots until the pass ends."""
         try:
             with self._fairness.charging(sequence):
@@ -204,7 +206,7 @@ class Scheduler:
             sequence.fail(as_structgen_error(error))
             return None
 
-    def _accept(self, sequence: Runner, feed: Feed, picks: list[Pick]) -> None:
+    def _accept(self, sequence: BatchMember, feed: Feed, picks: list[Pick]) -> None:
         try:
             with self._fairness.charging(sequence):
                 valid = sequence.accept(feed, picks)
@@ -225,8 +227,8 @@ class Scheduler:
 
     def _recover(
         self,
-        feeds: dict[Runner, Feed],
-        masks: dict[Runner, Masks | None],
+        feeds: dict[BatchMember, Feed],
+        masks: dict[BatchMember, Masks | None],
         size: int,
         error: Exception,
     ) -> None:
@@ -240,19 +242,19 @@ class Scheduler:
         else:
             self._fail(next(iter(feeds)), error)
 
-    def _uncached(self, sequence: Runner) -> int:
+    def _uncached(self, sequence: BatchMember) -> int:
         return sequence.length - self._running[sequence].end
 
-    def _preempt(self, sequence: Runner) -> None:
+    def _preempt(self, sequence: BatchMember) -> None:
         self._remove(sequence)
         self._waiting.appendleft(sequence)
         self.counters.preemptions += 1
 
-    def _remove(self, sequence: Runner) -> None:
+    def _remove(self, sequence: BatchMember) -> None:
         self._cache.close(self._running.pop(sequence), keep=self._limits.packed)
         self._backend.release(sequence)
 
-    def _fail(self, sequence: Runner, error: Exception) -> None:
+    def _fail(self, sequence: BatchMember, error: Exception) -> None:
         self._remove(sequence)
         sequence.fail(as_structgen_error(error))
 

@@ -12,7 +12,7 @@ from structgen.extraction.job import Job
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.combining import Answers, Part, combine, merged
 from structgen.extraction.long.passages import opening, questions
-from structgen.extraction.long.pieces import Pieces
+from structgen.extraction.long.pieces import PiecePlan
 from structgen.extraction.long.splitting import Range
 from structgen.extraction.result import Result
 from structgen.schemas.loosening import forces_members
@@ -27,7 +27,7 @@ class LongJob(Work[Result[Any]]):
     Then that piece is asked last, and its answer only fills what the others have left out.
     """
 
-    def __init__(self, pieces: Pieces, document: Document, ranges: list[Range]) -> None:
+    def __init__(self, pieces: PiecePlan, document: Document, ranges: list[Range]) -> None:
         self._pieces = pieces
         self._schema = schema = pieces.method.settings.schema
         self._document = document

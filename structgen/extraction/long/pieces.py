@@ -12,7 +12,7 @@ _WORTH_SPLITTING = 4  # pieces; by default, a shorter text is better read whole
 _MOST_CHARACTERS_IN_A_TOKEN = 16  # on average; a longer text is too long without being counted
 
 
-class Pieces:
+class PiecePlan:
     """One serves all the long documents of an extractor."""
 
     def __init__(self, method: Method, at_once: int) -> None:
