@@ -33,6 +33,7 @@ class Settings:
     sampling: Sampling
     retries: int
     chunk_tokens: int | None
+    nearest: int | None = None  # how many of the examples each document gets, if not a fixed set
 
     @classmethod
     def checked(

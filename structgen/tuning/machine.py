@@ -1,0 +1,42 @@
+"""Where training runs, and how fast such a machine is taken to be."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+
+import torch
+
+from structgen.engines.backends.torch.hardware import cpu_has, pick_device
+
+# Operations a second that training sustains, rounded down. They are not timed on the spot, since a
+# plan that followed the clock would differ from run to run.
+_GPU = 5e12
+_CORE = {"amx_bf16": 110e9, "avx512_bf16": 60e9, "avx512_f": 40e9}
+_PLAIN_CORE = 25e9
+
+
+@dataclass(frozen=True)
+class Machine:
+    device: torch.device
+    halves: bool  # whether products in bfloat16 are faster than in float32
+    speed: float
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.halves)
+
+    def seconds(self, parameters: int, tokens: float) -> float:
+        """The nominal time for a forward and a backward pass."""
+        return 6 * parameters * tokens / self.speed
+
+
+@cache
+def this_machine() -> Machine:
+    device = pick_device("auto")
+    if device.type == "cuda":
+        return Machine(device, torch.cuda.get_device_capability(device)[0] >= 8, _GPU)
+    if device.type == "mps":
+        return Machine(device, False, _GPU / 10)
+    core = next((speed for feature, speed in _CORE.items() if cpu_has(feature)), _PLAIN_CORE)
+    # Small batches keep many cores only partly busy.
+    return Machine(device, cpu_has("avx512_bf16"), 2 * core * (torch.get_num_threads() / 2) ** 0.7)

@@ -1,0 +1,53 @@
+"""The seam between tuning and the students: labelled rows go in, a folder's files come out."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from structgen.extraction.examples import Example
+from structgen.extraction.tuned import StudentName
+from structgen.schemas.schema import Schema
+
+
+@dataclass(frozen=True)
+class Task:
+    schema: Schema
+    instructions: str | None
+    rows: Sequence[Example]  # all of them; a student learns only from those of its lesson
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    """One run of training."""
+
+    rows: Sequence[Example]
+    # How much work to plan, at the machine's nominal speed. A plan never looks at the clock, so
+    # that a seed gives the same model again.
+    seconds: float
+    deadline: float  # by `time.monotonic`; training hurries if it would end later
+    seed: int
+    checkpoint: Path  # a file; if it exists, training goes on from it
+    on_progress: Callable[[float], object] = lambda share: None
+    earlier: Path | None = None  # a folder of this student's to go on from, instead of the base
+    unseen: Sequence[Example] = ()  # those of `rows` that `earlier` has not learnt from
+
+
+class Student(ABC):
+    name: ClassVar[StudentName]
+    holds_texts: ClassVar[bool] = False
+
+    def __init__(self, task: Task, base: str) -> None:
+        self.task = task
+        self.base = base
+
+    @abstractmethod
+    def seconds_wanted(self, rows: Sequence[Example]) -> float:
+        """The nominal time past which more training on `rows` gains little."""
+
+    @abstractmethod
+    def train(self, lesson: Lesson, folder: Path) -> bool:
+        """Write its own files into `folder`. False if the deadline cut the plan short."""

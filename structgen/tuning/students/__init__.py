@@ -1,0 +1,1 @@
+"""The ways of learning from labelled rows. Each writes the files that one method reads."""
