@@ -12,6 +12,7 @@ from structgen.documents.formats.rows.json_files import jsonl_rows
 from structgen.documents.formats.table import detect_format
 from structgen.documents.io.files import open_file
 from structgen.errors import InputError
+from structgen.schemas.schema import Schema
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,13 @@ class LabelledRow:
     text: str
     expected: Any
     place: str  # for messages: the file and line, or the position in a list
+    pages: tuple[int, ...] = ()  # where in the text each page starts, if it came from a file
 
 
-def labelled_rows(rows: str | os.PathLike[str] | Iterable[Any]) -> Iterator[LabelledRow]:
-    """From a JSON Lines file, or from such rows, or from pairs of a text and its value."""
+def labelled_rows(
+    rows: str | os.PathLike[str] | Iterable[Any], schema: Schema
+) -> Iterator[LabelledRow]:
+    """From a file or several, or from such rows, or from pairs of a text and its value."""
     if isinstance(rows, str | os.PathLike):
         with open_file(os.fspath(rows)) as file:
             detect_format(file, "jsonl")
@@ -36,6 +40,8 @@ def labelled_rows(rows: str | os.PathLike[str] | Iterable[Any]) -> Iterator[Labe
             row = {"text": row[0], "expected": row[1]}
         if isinstance(row, LabelledRow):
             yield row
+        elif isinstance(row, os.PathLike) or (isinstance(row, str) and os.path.exists(row)):
+            yield from labelled_rows(row, schema)
         elif isinstance(row, Mapping):
             yield _labelled(Row(index, f"Row {index}", row))
         else:

@@ -58,7 +58,7 @@ class Evaluation:
         shown = {_words(example.text) for example in settings.examples}
         self.labels: list[Label] = []
         self._left_out: list[str | int | float] = []
-        for row in labelled_rows(rows):
+        for row in labelled_rows(rows, schema):
             if _words(row.text) in shown or _words(text := text_of(row.text)) in shown:
                 self._left_out.append(row.id)
             else:
@@ -72,11 +72,26 @@ class Evaluation:
         return extractor.map(Document(label.text, id=label.row.id) for label in self.labels)
 
     def report(self, results: Iterable[Result[Any]]) -> Report:
+        """`results` may stop early; the report is then on the first rows."""
         start = time.perf_counter()
         finished = list(results)
         seconds = time.perf_counter() - start
-        rows = [self._score(*pair) for pair in zip(finished, self.labels, strict=True)]
+        rows = [self.score(result, index) for index, result in enumerate(finished)]
         return Report(rows=rows, seconds=seconds, left_out=self._left_out, misfits=self._misfits)
+
+    def score(self, result: Result[Any], index: int) -> ScoredRow:
+        """The answer to `labels[index]`, compared with it."""
+        label = self.labels[index]
+        comparison = compare(facts(result.data), facts(label.value))
+        shape = self._schema.shape
+        by_value = compare(typed_facts(result.data, shape), typed_facts(label.validated, shape))
+        return ScoredRow(
+            result=result,
+            expected=label.value,
+            comparison=comparison,
+            by_value=by_value.score,
+            confidences=_confidences(result, comparison),
+        )
 
     def _check(self) -> None:
         left_out, misfits = len(self._left_out), len(self._misfits)
@@ -107,18 +122,6 @@ class Evaluation:
                 values,
                 self._misfits[0],
             )
-
-    def _score(self, result: Result[Any], label: Label) -> ScoredRow:
-        comparison = compare(facts(result.data), facts(label.value))
-        shape = self._schema.shape
-        by_value = compare(typed_facts(result.data, shape), typed_facts(label.validated, shape))
-        return ScoredRow(
-            result=result,
-            expected=label.value,
-            comparison=comparison,
-            by_value=by_value.score,
-            confidences=_confidences(result, comparison),
-        )
 
 
 def _confidences(result: Result[Any], comparison: Comparison) -> list[tuple[float, bool]]:

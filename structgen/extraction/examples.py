@@ -61,8 +61,8 @@ def _warn(message: str) -> None:
 
 
 def read_examples(examples: Examples | None, schema: Schema) -> list[Example]:
-    rows = [] if examples is None else list(labelled_rows(examples))
-    checked = [_check(row, schema) for row in rows]
+    rows = [] if examples is None else list(labelled_rows(examples, schema))
+    checked = [checked_example(row, schema) for row in rows]
     ignored = (
         (row.place, to_pointer(path))
         for row, example in zip(rows, checked, strict=True)
@@ -88,7 +88,8 @@ def _ignored(given: object, kept: Json, path: Path = ()) -> Iterator[Path]:
                 yield (*path, key)
 
 
-def _check(row: LabelledRow, schema: Schema) -> Example:
+def checked_example(row: LabelledRow, schema: Schema) -> Example:
+    """Raises `InputError`, with the row's place, if no answer could be its value."""
     try:
         value = checked_value(row.expected, schema)
         answer = spell(schema.shape, value)

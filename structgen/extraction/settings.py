@@ -63,7 +63,7 @@ class Settings:
                 f"chunk_tokens is {chunk_tokens!r}; use a whole number from {LEAST_CHUNK} up."
             )
         read = Schema.of(schema)
-        rows = [] if examples is None else list(labelled_rows(examples))
+        rows = [] if examples is None else list(labelled_rows(examples, read))
         return cls(
             read,
             SchemaFilter(read, parser=parser),

@@ -19,6 +19,7 @@ from structgen.ray import deaths
 from structgen.ray.cluster import import_ray
 from structgen.ray.placement import check_sizes, place
 from structgen.ray.shipping import Parcel
+from structgen.schemas.schema import Schema
 
 if TYPE_CHECKING:
     from ray.data import Dataset
@@ -158,7 +159,7 @@ def _checked(schema: object, load: object, options: Options) -> Options:
     if load is not None and options.get("model") is not None:
         raise OptionError("Both model and load are given. Give one of them.")
     if (examples := options.get("examples")) is not None:
-        options = options | {"examples": list(labelled_rows(examples))}
+        options = options | {"examples": list(labelled_rows(examples, Schema.of(schema)))}
     Extractor(schema, **options)
     return options
 

@@ -49,7 +49,7 @@ class TaskOptions:
     @cached_property
     def example_rows(self) -> list[LabelledRow]:
         """Read once, because the file may be a pipe."""
-        return [] if self.examples is None else list(labelled_rows(self.examples))
+        return [] if self.examples is None else list(labelled_rows(self.examples, self.schema))
 
     @property
     def files(self) -> list[str]:
