@@ -19,6 +19,8 @@ from structgen.errors import ModelError, OptionError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DTYPES = ("auto", "float32", "bfloat16", "float16", "int8")
+TUNED_MANIFEST = "structgen.json"  # marks a folder that `tune` has finished
+TUNING_FOLDER = ".tuning"  # inside that folder, it holds the work in progress
 
 Model: TypeAlias = str | os.PathLike[str] | Engine | None
 
@@ -28,10 +30,34 @@ _shared: dict[str, Engine] = {}
 _loading = threading.Lock()
 
 
+def check_finished(folder: Path) -> None:
+    if os.path.isdir(folder / TUNING_FOLDER) and not os.path.exists(folder / TUNED_MANIFEST):
+        raise ModelError(
+            f"The tuning of {folder} is not finished. Wait for it, or if it has stopped, run the "
+            "same `structgen tune` command with --resume."
+        )
+
+
+def check_placement(device: str, dtype: str, batch_size: int | None) -> None:
+    if not _DEVICE.fullmatch(str(device)):
+        raise OptionError(f"device is {device!r}; use auto, cpu, cuda, cuda:N or mps.")
+    if dtype not in DTYPES:
+        raise OptionError(f"dtype is {dtype!r}; use one of {', '.join(DTYPES)}.")
+    if batch_size is not None and (not isinstance(batch_size, int) or batch_size < 1):
+        raise OptionError(f"batch_size is {batch_size!r}; use a whole number from 1 up.")
+
+
 def _check_folder(name: str) -> None:
     """Refuse a name that can be neither a model's folder nor a model on the hub."""
     path = Path(name)
     if os.path.isdir(name):
+        check_finished(path)
+        if (path / TUNED_MANIFEST).exists():
+            raise ModelError(
+                f"{name} is a tuned folder, which extracts values of its schema and writes no "
+                "other text. Give it as the model of Extractor, @extract, or the commands "
+                "extract, eval and serve."
+            )
         if not (path / "config.json").is_file():
             if files := sorted(path.glob("*.gguf")):
                 raise ModelError(f"{name} is a folder. Name a file in it, such as {files[0]}.")
@@ -113,12 +139,7 @@ def load(
     """
     if engine is not None and engine not in ENGINES:
         raise OptionError(f"engine is {engine!r}; the engines are {', '.join(ENGINES)}.")
-    if not _DEVICE.fullmatch(str(device)):
-        raise OptionError(f"device is {device!r}; use auto, cpu, cuda, cuda:N or mps.")
-    if dtype not in DTYPES:
-        raise OptionError(f"dtype is {dtype!r}; use one of {', '.join(DTYPES)}.")
-    if batch_size is not None and (not isinstance(batch_size, int) or batch_size < 1):
-        raise OptionError(f"batch_size is {batch_size!r}; use a whole number from 1 up.")
+    check_placement(device, dtype, batch_size)
     options = {name: value for name, value in options.items() if value is not None}
     kind = engine or next(
         kind for kind in reversed(ENGINES) if ENGINES[kind].claims(model_name(model), options)

@@ -41,6 +41,7 @@ class Options(TypedDict, total=False):
     parser: Parser
     retries: int
     chunk_tokens: int | None
+    nearest: int | None
 
 
 class Extractor(Generic[T]):
@@ -65,6 +66,7 @@ class Extractor(Generic[T]):
         parser: Parser = "llguidance",
         retries: int = 2,
         chunk_tokens: int | None = None,
+        nearest: int | None = None,
     ) -> None:
         self._model = model if model is None or isinstance(model, Engine) else model_name(model)
         self._settings = Settings.checked(
@@ -76,6 +78,7 @@ class Extractor(Generic[T]):
             parser=parser,
             retries=retries,
             chunk_tokens=chunk_tokens,
+            nearest=nearest,
         )
         self._ready: Runner | None = None
         self._preparing = threading.Lock()
@@ -154,6 +157,7 @@ class Extractor(Generic[T]):
             "parser": cast("Parser", settings.schema_filter.parser),
             "retries": settings.retries,
             "chunk_tokens": settings.chunk_tokens,
+            "nearest": settings.nearest,
         }
         return partial(type(self), **options), (settings.schema.source,)
 

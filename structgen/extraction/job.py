@@ -69,7 +69,10 @@ class Job(Work[Result[Any]]):
         value = schema.validate(answer.text)
         scores = answer.scores if self._method.gives_scores else None
         written = json.loads(answer.text)
-        fields = gather_evidence(schema.shape, text, written, scores, answer.spans, answer.cut)
+        weigh = not self._method.scores_know_the_text
+        fields = gather_evidence(
+            schema.shape, text, written, scores, answer.spans, answer.cut, weigh=weigh
+        )
         return Result(
             document=self._document,
             status="ok" if answer.shortfall is None else "truncated",

@@ -9,6 +9,7 @@ from typing import Literal
 from structgen.documents.labelled import LabelledRow, labelled_rows
 from structgen.engines import Sampling
 from structgen.engines.features import opening
+from structgen.engines.loading import check_placement
 from structgen.engines.request import check_budget
 from structgen.engines.sampling import GREEDY
 from structgen.errors import OptionError
@@ -23,6 +24,21 @@ LEAST_CHUNK = 32
 
 
 @dataclass(frozen=True)
+class ModelPlacement:
+    """Where a tuned folder's model runs. Any other model gets these from `structgen.load`."""
+
+    device: str = "auto"
+    dtype: str = "auto"
+    batch_size: int | None = None
+
+    def __post_init__(self) -> None:
+        check_placement(self.device, self.dtype, self.batch_size)
+
+
+ANYWHERE = ModelPlacement()
+
+
+@dataclass(frozen=True)
 class Settings:
     schema: Schema
     schema_filter: SchemaFilter
@@ -34,6 +50,7 @@ class Settings:
     retries: int
     chunk_tokens: int | None
     nearest: int | None = None  # how many of the examples each document gets, if not a fixed set
+    placement: ModelPlacement = ANYWHERE
 
     @classmethod
     def checked(
@@ -47,6 +64,8 @@ class Settings:
         parser: Parser = "llguidance",
         retries: int = 2,
         chunk_tokens: int | None = None,
+        nearest: int | None = None,
+        placement: ModelPlacement = ANYWHERE,
     ) -> Settings:
         if max_tokens is not None:
             check_budget(max_tokens)
@@ -64,6 +83,10 @@ class Settings:
             )
         read = Schema.of(schema)
         rows = [] if examples is None else list(labelled_rows(examples, read))
+        if nearest is not None and not (type(nearest) is int and nearest >= 1):
+            raise OptionError(f"nearest is {nearest!r}; use a whole number from 1 up.")
+        if nearest is not None and not rows:
+            raise OptionError("nearest picks among the examples, and there are none. Give some.")
         return cls(
             read,
             SchemaFilter(read, parser=parser),
@@ -74,6 +97,8 @@ class Settings:
             sampling or GREEDY,
             retries,
             chunk_tokens,
+            nearest,
+            placement,
         )
 
     def filters(self, document: str | None = None) -> tuple[Filter, ...]:

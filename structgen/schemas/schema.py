@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from structgen.errors import SchemaError, StructgenError
 from structgen.schemas.shape import Json, Shape, quotes_in
 from structgen.schemas.spelling import Unspellable, spell
+from structgen.schemas.storing import StoredSchema, shape_from
 
 _PROBLEMS_SHOWN = 5
 
@@ -56,6 +57,7 @@ class Schema:
         self.shape = self._definition.shape
         # Whether validation can refuse a text that the shape admits, as Python code can.
         self.may_refuse = self._definition.may_refuse
+        self.follows_clock = self._definition.follows_clock
 
     @staticmethod
     def of(source: Any) -> Schema:
@@ -68,7 +70,7 @@ class Schema:
             return Schema(source)
         # Unions and literals compare equal in any order, so the repr is part of the key.
         schema = _cached(source, repr(source))
-        return Schema(source) if schema._definition.follows_clock else schema
+        return Schema(source) if schema.follows_clock else schema
 
     @cached_property
     def json_schema(self) -> dict[str, Any]:
@@ -103,6 +105,8 @@ def _define(source: Any) -> _Definition:
         return _JsonSchema(source)
     if isinstance(source, Shape):
         return _BareShape(source)
+    if isinstance(source, StoredSchema):
+        return _Stored(source)
     if isinstance(source, str):
         raise SchemaError(
             f"A schema is a type or a JSON Schema dict, not the string {source[:40]!r}. "
@@ -171,6 +175,30 @@ class _BareShape:
     def to_json(self, value: Any) -> Json:
         data: Json = value
         return data
+
+
+class _Stored:
+    """A shape from a tuned folder. Without a judge, whatever it admits is valid."""
+
+    follows_clock = False
+
+    def __init__(self, source: StoredSchema) -> None:
+        self.shape = shape_from(source.table)
+        self._schema = source.json_schema
+        self.may_refuse = source.judge is not None
+        self._judge = _define(source.judge if self.may_refuse else self.shape)
+        self.name = self._judge.name
+        description = self._schema.get("description")
+        self.description = description if isinstance(description, str) else None
+
+    def json_schema(self) -> dict[str, Any]:
+        return copy.deepcopy(self._schema)
+
+    def validate(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
+        return self._judge.validate(text)
+
+    def to_json(self, value: Any) -> Json:
+        return self._judge.to_json(value)
 
 
 def _finite(text: str) -> float:

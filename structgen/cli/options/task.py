@@ -30,6 +30,10 @@ class TaskOptions:
     schema_name: Annotated[str, Option("--schema", "-s", metavar="NAME", help=SCHEMA_HELP)]
     instructions: Instructions = None
     examples: Examples = None
+    nearest: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Show each text the N examples that are most like it."),
+    ] = None
     max_tokens: Annotated[
         int | None,
         Option(min=1, metavar="N", help="The most tokens for one value.  [default: as needed]"),
@@ -67,6 +71,7 @@ class TaskOptions:
             model=model,
             instructions=self.instructions,
             examples=self.example_rows,
+            nearest=self.nearest,
             max_tokens=self.max_tokens,
             parser=self.parser,
             chunk_tokens=self.chunk_tokens,

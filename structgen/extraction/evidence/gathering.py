@@ -21,6 +21,8 @@ def gather_evidence(
     scores: Mapping[str, float] | None,
     known_spans: Mapping[str, tuple[int, int]],
     cut: Sequence[str],
+    *,
+    weigh: bool = True,
 ) -> dict[str, Evidence]:
     """No confidence is made up: it is None without `scores`, or if a score is missing or NaN."""
     found, is_cut = list(leaves(shape, value)), set(cut)
@@ -28,13 +30,15 @@ def gather_evidence(
     spans = {**find_spans(document, unplaced), **known_spans}
     stated = {**(scores or {}), **dict.fromkeys(cut, 0.0)}
     chances = [stated.get(leaf.pointer, math.nan) for leaf in found]
+    if weigh:
+        chances = confidences(found, chances, spans, document)
     fields = {
         leaf.pointer: Evidence(
             span=spans.get(leaf.pointer),
             confidence=None if scores is None or math.isnan(sure) else round(sure, 4),
             cut=leaf.pointer in is_cut,
         )
-        for leaf, sure in zip(found, confidences(found, chances, spans, document), strict=True)
+        for leaf, sure in zip(found, chances, strict=True)
     }
     # A list or map that was ended by force may lack members, though those it has are whole.
     ended = Evidence(confidence=None if scores is None else 0.0, cut=True)
