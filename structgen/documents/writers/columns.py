@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from structgen.documents.writers.json import Record
@@ -32,7 +32,9 @@ class Table:
         """`reviewed`: the records have the key `needs_review`."""
         self._kind = kind_of(shape)
         self._after = {n: kind for n, kind in _AFTER.items() if reviewed or n != "needs_review"}
-        self.columns = _BEFORE | _named(_leaves(self._kind, ())) | self._after
+        leaves = dict(_leaves(self._kind, ()))
+        self.paths = _named(leaves)  # of the fields, by the names of their columns
+        self.columns = _BEFORE | {n: leaves[path] for n, path in self.paths.items()} | self._after
 
     def row(self, record: Record) -> list[Any]:
         """One value for each of `columns`, as plain JSON data."""
@@ -50,27 +52,28 @@ class Table:
         return cells + [rest[name] for name in self._after]
 
 
-def _leaves(kind: Kind, path: tuple[str, ...]) -> Iterator[tuple[str, Kind]]:
+def _leaves(kind: Kind, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Kind]]:
     if isinstance(kind, Struct):
         for name, inner in kind.fields.items():
             yield from _leaves(inner, (*path, name))
     else:
-        yield ".".join(path) or "value", kind
+        yield path, kind
 
 
-def _named(leaves: Iterator[tuple[str, Kind]]) -> dict[str, Kind]:
+def _named(paths: Iterable[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
     """No two names are alike in any letter case, which is how SQL engines and Excel match them."""
     reserved = {*_BEFORE, *_AFTER}
     taken = set(reserved)
-    columns: dict[str, Kind] = {}
-    for spelt, kind in leaves:
+    columns = {}
+    for path in paths:
+        spelt = ".".join(path) or "value"
         name = stem = f"value.{spelt}" if spelt.casefold() in reserved else spelt
         repeat = 1
         while name.casefold() in taken:
             repeat += 1
             name = f"{stem}_{repeat}"
         taken.add(name.casefold())
-        columns[name] = kind
+        columns[name] = path
     return columns
 
 

@@ -36,6 +36,11 @@ class CsvWriter:
         pass
 
 
+def unguarded(cell: str) -> str:
+    """A cell without the apostrophe that keeps it from being a formula."""
+    return cell.removeprefix("'") if _FORMULA.match(cell) else cell
+
+
 def _line(cells: Iterable[str]) -> bytes:
     return ",".join(cells).encode(errors="backslashreplace") + b"\n"
 

@@ -34,14 +34,23 @@ _UNCLOSED = 'opens a quote that is not closed. Close it, and write a quote insid
 
 
 def read_csv(file: File, options: ReadOptions) -> Iterator[Document]:
-    return _read(file, options, ",;\t|")
+    return _read(file, options, is_tsv=False)
 
 
 def read_tsv(file: File, options: ReadOptions) -> Iterator[Document]:
-    return _read(file, options, "\t,;|")
+    return _read(file, options, is_tsv=True)
 
 
-def _read(file: File, options: ReadOptions, candidates: str) -> Iterator[Document]:
+def _read(file: File, options: ReadOptions, *, is_tsv: bool) -> Iterator[Document]:
+    _, rows = delimited_lines(file, options, is_tsv=is_tsv)
+    yield from Table(file.name, rows, options).documents(file.name, count(1))
+
+
+def delimited_lines(
+    file: File, options: ReadOptions, *, is_tsv: bool
+) -> tuple[str, Iterator[Line]]:
+    """The delimiter, and the rows that it cuts."""
+    candidates = "\t,;|" if is_tsv else ",;\t|"
     lines = file.lines(MAX_ROW_LENGTH)
     opening = []
     for line in lines:
@@ -62,8 +71,7 @@ def _read(file: File, options: ReadOptions, candidates: str) -> Iterator[Documen
             if len(opening) >= SAMPLE_ROWS or length > _SAMPLE_LENGTH:
                 break
         delimiter = _by_sample(file, opening, options, candidates)
-    rows = _rows(file, chain(opening, lines), delimiter, _is_padded(opening, delimiter))
-    yield from Table(file.name, rows, options).documents(file.name, count(1))
+    return delimiter, _rows(file, chain(opening, lines), delimiter, _is_padded(opening, delimiter))
 
 
 def _by_header(file: File, opening: list[str], options: ReadOptions, candidates: str) -> str | None:

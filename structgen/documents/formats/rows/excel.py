@@ -38,7 +38,7 @@ def read_excel(file: File, options: ReadOptions) -> Iterator[Document]:
         from structgen.documents.formats.rows.sheets import sheet_lines
 
         tables = {}
-        for sheet in _sheets(book.worksheets, file.name, options.sheet):
+        for sheet in sheets_to_read(book.worksheets, file.name, options.sheet):
             name = f"{file.name}, sheet {shown(sheet.title)}"
             table = Table(name, sheet_lines(sheet, file.name), options, is_sheet=True)
             if table.width:
@@ -60,7 +60,7 @@ def read_excel(file: File, options: ReadOptions) -> Iterator[Document]:
                 yield Document("", id=source, source=source, error=str(error))
 
 
-def _sheets(sheets: list[Any], name: str, stated: str | None) -> list[Any]:
+def sheets_to_read(sheets: list[Any], name: str, stated: str | None) -> list[Any]:
     if stated is not None:
         found = [sheet for sheet in sheets if sheet.title == stated]
         found = found or [each for each in sheets if plain_name(each.title) == plain_name(stated)]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain, starmap
 from typing import Any
 
 from structgen.documents.document import Document
 from structgen.documents.formats.rows.columns import BadCell, Columns, choose_columns
 from structgen.documents.formats.rows.fields import MAX_ROW_LENGTH, TEXT, too_long
-from structgen.documents.formats.rows.table import SAMPLE_ROWS, has_name
+from structgen.documents.formats.rows.table import SAMPLE_ROWS, Line, has_name
 from structgen.documents.io import limits
 from structgen.documents.io.files import File
 from structgen.documents.options import ReadOptions
@@ -31,6 +32,19 @@ def read_parquet(file: File, options: ReadOptions) -> Iterator[Document]:
     for group in range(source.num_row_groups):
         first, last = last + 1, last + source.metadata.row_group(group).num_rows
         yield from _group_documents(source, file.name, columns, group, range(first, last + 1))
+
+
+def parquet_lines(file: File) -> Iterator[Line]:
+    """The names of all columns, and then every row."""
+    source = _open(file)
+    names = source.schema_arrow.names
+    yield Line(0, names)
+    every: list[int | None] = list(range(len(names)))
+    groups = (_rows(source, group, every, file.name) for group in range(source.num_row_groups))
+    try:
+        yield from starmap(Line, enumerate(chain.from_iterable(groups), 1))
+    except Exception as error:
+        raise _fault(file.name, error) from None
 
 
 def count_rows(file: File) -> int:
