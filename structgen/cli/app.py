@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from structgen.cli import exits
-from structgen.cli.commands import chat, eval, extract, generate, review, schema, serve
+from structgen.cli.commands import chat, eval, extract, generate, review, schema, serve, tune
 from structgen.cli.display.messages import say, showing_warnings
 from structgen.cli.options.groups import expand_groups
 from structgen.cli.options.ray import with_address
@@ -16,6 +16,7 @@ from structgen.errors import StructgenError
 COMMANDS: dict[str, Callable[..., int | None]] = {
     "extract": extract.extract,
     "eval": eval.evaluate,
+    "tune": tune.tune,
     "schema": schema.schema,
     "generate": generate.generate,
     "chat": chat.chat,

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from structgen.cli import exits
-from structgen.cli.display.messages import console, say
+from structgen.cli.display.messages import console, printable, say
 
 T = TypeVar("T")
 
@@ -73,6 +73,22 @@ def tracking(
                 aside(False)
 
         yield counted()
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str, float], None]]:
+    """For work in stages. Gives a function that takes a stage's name and the share that is done."""
+    stage, percent = "Starting", 0
+
+    def line(seconds: float) -> str:
+        return f"{printable(stage)} ... {percent}%, {duration(seconds)} in all"
+
+    def tell(name: str, share: float) -> None:
+        nonlocal stage, percent
+        stage, percent = name, int(100 * share)
+
+    with _bar(line, lambda: percent, 100, prints=False) if _on_terminal() else _lines(line):
+        yield tell
 
 
 def duration(seconds: float) -> str:
