@@ -48,7 +48,7 @@ def conclude(findings: Findings, folder: Path) -> TuningReport:
         helps=helps,
         verdict=verdict,
         fields=_fields(findings, values),
-        untuned=findings.untuned and _rival(findings.untuned, chosen, schema.shape),
+        untuned=_rival(findings.untuned, chosen, schema.shape) if findings.untuned else None,
         others=[_rival(trial, chosen, schema.shape) for trial in findings.others],
         calibration_error=_calibration_error(unseen),
         acceptance=[_acceptance(unseen, at, calibration.rows_lacking(at)) for at in PRECISIONS],

@@ -79,7 +79,8 @@ def _counterpart(answer: Json, label: Json, path: Path) -> Json:
         if isinstance(step, str) and isinstance(answer, dict) and isinstance(label, dict):
             answer, label = answer[step], label.get(step)
         elif isinstance(step, int) and isinstance(answer, list) and isinstance(label, list):
-            answer, label = answer[step], _most_alike(answer[step], label)
+            answer = answer[step]
+            label = _most_alike(answer, label)
         else:
             return None
     return label

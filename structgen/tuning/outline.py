@@ -81,7 +81,7 @@ def _models(report: TuningReport) -> Iterator[Part]:
         speed = _speed(rival.documents_per_second)
         rows.append([rival.student, rival.base, f"{rival.rows:,}", *scores, speed])
     yield Heading("Models")
-    yield Grid(["Student", "Base"], ["Rows", "F1", "Taken one's", "Documents/s"], rows)
+    yield Grid(["Student", "Base"], ["Rows", "F1", "Taken, same rows", "Documents/s"], rows)
 
 
 def _acceptance(report: TuningReport) -> Iterator[Part]:
