@@ -53,7 +53,7 @@ def collecting_warnings() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
-def _warn(message: str) -> None:
+def warn(message: str) -> None:
     if (warnings := _collected.get()) is None:
         _log.warning("%s", message)
     else:
@@ -70,7 +70,7 @@ def read_examples(examples: Examples | None, schema: Schema) -> list[Example]:
     )
     if first := next(ignored, None):
         place, field = first
-        _warn(f"{place}: {field} is no field of {schema.name}, so it is left out. Check its name.")
+        warn(f"{place}: {field} is no field of {schema.name}, so it is left out. Check its name.")
     return checked
 
 
@@ -143,17 +143,27 @@ def only_field(examples: list[Example], field: Property) -> list[Example]:
     ]
 
 
-def choose_examples(examples: list[Example], engine: Engine) -> list[Example]:
-    """All of them if they fit; otherwise a set that shows as much of the schema as it can."""
-    room = min(MOST_TOKENS, int(engine.context_length * CONTEXT_SHARE))
+def room_for_examples(engine: Engine) -> int:
+    return min(MOST_TOKENS, int(engine.context_length * CONTEXT_SHARE))
+
+
+def example_costs(examples: list[Example], engine: Engine, room: int) -> list[int]:
+    """The tokens that each takes of a prompt. Raises if there is room for none of them."""
     costs = [engine.count_tokens(f"{e.text}\n{e.answer}") + _TURN_TOKENS for e in examples]
-    if sum(costs) <= room:
-        return examples
-    if min(costs) > room:
+    if min(costs, default=0) > room:
         raise ContextError(
             f"The shortest example has {min(costs):,} tokens, and the prompt has room for "
             f"{room:,}. Use shorter examples, such as excerpts."
         )
+    return costs
+
+
+def choose_examples(examples: list[Example], engine: Engine) -> list[Example]:
+    """All of them if they fit; otherwise a set that shows as much of the schema as it can."""
+    room = room_for_examples(engine)
+    costs = example_costs(examples, engine, room)
+    if sum(costs) <= room:
+        return examples
 
     shown: Counter[Hashable] = Counter()
     left = set(range(len(examples)))
@@ -170,8 +180,8 @@ def choose_examples(examples: list[Example], engine: Engine) -> list[Example]:
         chosen.append(best)
         shown.update(examples[best].traits)
         room -= costs[best]
-    _warn(
+    warn(
         f"{len(chosen)} of the {len(examples)} examples fit the prompt; they were chosen to cover "
-        "the schema."
+        "the schema. Set nearest (--nearest 8) to give each document those most like it."
     )
     return [examples[index] for index in sorted(chosen)]

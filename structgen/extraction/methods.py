@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 from structgen.engines import Engine
+from structgen.extraction.generative.adapted import Adapted
 from structgen.extraction.generative.method import Generative
+from structgen.extraction.generative.remembering import Remembering
 from structgen.extraction.method import Method
 
 # The first that takes a model runs it. The last takes any.
 METHODS: list[type[Method]] = [
+    Adapted,
+    Remembering,
     Generative,
 ]
 

@@ -11,12 +11,16 @@ from structgen.attempts import Usage
 from structgen.batching.work import OneStep
 from structgen.engines import Engine, Sampling
 from structgen.engines.loading import shared_engine
-from structgen.engines.request import Completion, Request
+from structgen.engines.local import LocalEngine
+from structgen.engines.policy import Policy
+from structgen.engines.request import Completion, Message, Request
+from structgen.engines.sentences import Vectors
 from structgen.errors import BudgetError, InputError, Rejected
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.examples import choose_examples, only_field
+from structgen.extraction.generative.nearest import NearestExamples
 from structgen.extraction.generative.priors import Priors
-from structgen.extraction.generative.prompt import build_prompt, correction
+from structgen.extraction.generative.prompt import Prompt, build_prompt, correction
 from structgen.extraction.generative.scores import value_scores
 from structgen.extraction.generative.stated_dates import StatedDates, kind_of
 from structgen.extraction.generative.weighing import Weighing
@@ -34,6 +38,7 @@ _ROOMY_CONTEXT = 4096
 _PIECE_SHARE = 1 / 16
 _SMALLEST_PIECE, _LARGEST_PIECE = 512, 4096
 _FIELD_EXAMPLES = 2
+_OWN_TOKENS = 128  # for each place in a batch: what documents' own examples may take of the cache
 
 _WHY_TRUNCATED = {
     "budget": "The token budget ran out, so the value was closed early. Raise max_tokens.",
@@ -46,7 +51,10 @@ _CHANGED = "Part of the model's answer could not be kept. Check the fields marke
 class Generative(Method):
     needs_engine = True
 
-    def __init__(self, settings: Settings, model: str | Engine) -> None:
+    def __init__(
+        self, settings: Settings, model: str | Engine, vectors: Vectors | None = None
+    ) -> None:
+        """`vectors` are those of the examples' texts, if they are known already."""
         super().__init__(settings, model)
         self._engine = engine = shared_engine(model)
         self._shortest = 0
@@ -57,17 +65,22 @@ class Generative(Method):
                 f"{settings.schema.name} needs at least {self._shortest} tokens, but max_tokens "
                 f"is {settings.max_tokens}. Raise it to {self._shortest} or more."
             )
-        self._examples = choose_examples(settings.examples, engine)
-        self._prompt = build_prompt(
-            settings.schema,
-            settings.instructions,
-            self._examples,
-            roomy=engine.context_length >= _ROOMY_CONTEXT,
+        self._nearest = nearest = (
+            NearestExamples(settings.examples, settings.nearest, engine, vectors)
+            if settings.nearest
+            else None
         )
+        self._examples = nearest.examples if nearest else choose_examples(settings.examples, engine)
+        self._prompt = self._build_prompt()
         self._has_dates = any(map(kind_of, nodes(settings.schema.shape)))
         self.prompt_tokens = engine.count_tokens(self._prompt.ask(""))
         self.gives_scores = "confidence" in engine.features
         self.batch_size = engine.batch_size
+        if nearest is not None:
+            self.prompt_tokens += nearest.most_tokens
+            if isinstance(engine, LocalEngine):
+                affordable = engine.batch_size * _OWN_TOKENS // nearest.usual_tokens
+                self.batch_size = min(max(affordable, 1), engine.batch_size)
         # Half of what the prompt leaves, so that the answer can be as long as the text.
         self.longest_text = (engine.context_length - self.prompt_tokens - self._shortest) // 2
         share = int(_PIECE_SHARE * engine.context_length)
@@ -84,33 +97,52 @@ class Generative(Method):
     def count_tokens(self, text: str) -> int:
         return self._engine.count_tokens(text)
 
-    def for_field(self, member: Property) -> Method:
+    def for_field(self, member: Property) -> Method | None:
         """With a prompt of its own, for a record that has this field alone."""
         examples = only_field(self._examples, member)[:_FIELD_EXAMPLES]
         settings = self.settings.of_shape(Object((member,)))
-        return Generative(replace(settings, examples=examples, max_tokens=None), self._engine)
+        settings = replace(settings, examples=examples, nearest=None, max_tokens=None)
+        return Generative(settings, self._engine)
+
+    def _build_prompt(self) -> Prompt:
+        schema, instructions = self.settings.schema, self.settings.instructions
+        if self._nearest is not None:
+            return build_prompt(schema, instructions, (), roomy=False)
+        roomy = self._engine.context_length >= _ROOMY_CONTEXT
+        return build_prompt(schema, instructions, self._examples, roomy=roomy)
+
+    def _messages(self, question: Question) -> list[Message]:
+        text, refusals = question.text, question.refusals
+        messages = self._prompt.ask(text, self._nearest.to(text) if self._nearest else ())
+        if refusals and refusals[-1].text.strip():
+            messages += correction(*refusals[-1])
+        return messages
+
+    def _is_stuck(self, question: Question) -> bool:
+        """Whether the model, asked greedily, would repeat a refused answer for ever."""
+        return len({each.text for each in question.refusals}) < len(question.refusals)
+
+    def _policy(self, mentions: Mentions) -> Policy:
+        return Weighing(Priors(self.settings.schema.shape, mentions), self._dates(mentions))
+
+    def _dates(self, mentions: Mentions) -> StatedDates | None:
+        return StatedDates(self.settings.schema.shape, mentions) if self._has_dates else None
 
     def _request(self, question: Question) -> Request:
         settings, text, refusals = self.settings, question.text, question.refusals
-        messages = self._prompt.ask(text)
-        if refusals and refusals[-1].text.strip():
-            messages += correction(*refusals[-1])
         sampling = settings.sampling
-        if sampling.greedy and len({each.text for each in refusals}) < len(refusals):
-            # The model has repeated a refused answer, and greedily it would do so for ever.
+        if sampling.greedy and self._is_stuck(question):
             sampling = Sampling(seed=len(refusals) if "seed" in self._engine.features else None)
-        shape, mentions = settings.schema.shape, Mentions(text)
-        dates = StatedDates(shape, mentions) if self._has_dates else None
         budget = self._shortest + _BASE_TOKENS + _TOKENS_PER_CHARACTER * len(text)
         return Request(
-            messages,
+            self._messages(question),
             filters=settings.filters(text),
             max_tokens=settings.max_tokens or budget,
             sampling=sampling,
             prefer_eos=True,
             shared_messages=len(self._prompt.shared),
             source=text,
-            policy=Weighing(Priors(shape, mentions), dates),
+            policy=self._policy(Mentions(text)),
             caller_validates=True,
             on_text=question.on_text,
         )

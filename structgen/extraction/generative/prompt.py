@@ -25,8 +25,10 @@ class Prompt:
     shared: list[Message]
     label: str = ""
 
-    def ask(self, text: str) -> list[Message]:
-        return [*self.shared, Message(role="user", content=self.label + text)]
+    def ask(self, text: str, own: Sequence[Example] = ()) -> list[Message]:
+        """`own` are examples for this text alone."""
+        worked = _turns((example.text, example.answer) for example in own)
+        return [*self.shared, *worked, Message(role="user", content=self.label + text)]
 
 
 def build_prompt(

@@ -8,6 +8,7 @@ from functools import partial
 
 import torch
 
+from structgen.engines.backends.torch.adapter import Adapter
 from structgen.engines.backends.torch.hardware import pick_device, pick_dtype
 from structgen.engines.backends.torch.llama.checkpoint import Checkpoint
 from structgen.engines.backends.torch.memory import is_out_of_memory, room_for_weights, too_large
@@ -19,6 +20,13 @@ from structgen.errors import ModelError
 def load(
     name: str, *, device: str = "auto", dtype: str = "auto", batch_size: int | None = None
 ) -> TokenEngine:
+    return load_adapted(name, None, device=device, dtype=dtype, batch_size=batch_size)
+
+
+def load_adapted(
+    name: str, adapter: Adapter | None, *, device: str, dtype: str, batch_size: int | None
+) -> TokenEngine:
+    """The adapter is merged first, before the weights are fused and packed."""
     place = pick_device(device)
     precision = pick_dtype(dtype, place)
     int8 = dtype == "int8"
@@ -33,15 +41,23 @@ def load(
     checkpoint = Checkpoint.find(name, folder) if place.type == "cpu" else None
     if checkpoint is None:
         from structgen.engines.backends.torch.pretrained.assembly import assemble
+        from structgen.engines.backends.torch.pretrained.merging import merge
         from structgen.engines.backends.torch.pretrained.reading import read_pretrained
 
         model, tokenizer = read_pretrained(name, precision, place, may_spread)
-        build = partial(assemble, name, model, tokenizer, int8=int8, batch_size=batch_size)
-        return _in_a_brief_thread(name, build)
+
+        def assembled() -> TokenEngine:
+            if adapter is not None:
+                merge(name, model, adapter)
+            return assemble(name, model, tokenizer, int8=int8, batch_size=batch_size)
+
+        return _in_a_brief_thread(name, assembled)
     needed = checkpoint.parameters * (1 if int8 else precision.itemsize)
     if needed > (room := room_for_weights(torch.device("cpu"))):
         raise too_large(name, needed, room, "int8" if int8 else precision, place)
-    build = partial(checkpoint.engine, name, precision, int8=int8, batch_size=batch_size)
+    build = partial(
+        checkpoint.engine, name, precision, int8=int8, batch_size=batch_size, adapter=adapter
+    )
     return _in_a_brief_thread(name, build)
 
 

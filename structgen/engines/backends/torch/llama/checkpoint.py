@@ -12,6 +12,7 @@ import torch
 from safetensors import safe_open
 from torch import Tensor
 
+from structgen.engines.backends.torch.adapter import Adapter
 from structgen.engines.backends.torch.backend import choose_limits
 from structgen.engines.backends.torch.linear.int8 import Int8Kernel
 from structgen.engines.backends.torch.linear.kernels import float_kernel
@@ -48,15 +49,24 @@ class Checkpoint:
         return sum(map(math.prod, self.shape.shapes().values()))
 
     def engine(
-        self, name: str, dtype: torch.dtype, *, int8: bool, batch_size: int | None
+        self,
+        name: str,
+        dtype: torch.dtype,
+        *,
+        int8: bool,
+        batch_size: int | None,
+        adapter: Adapter | None = None,
     ) -> TokenEngine:
         shape = self.shape
-        decoder = Decoder(shape, self._reader(), dtype, Int8Kernel if int8 else float_kernel(dtype))
+        if adapter is not None:
+            adapter.check(name, {k: v for k, v in shape.shapes().items() if "_proj." in k})
+        kernel = Int8Kernel if int8 else float_kernel(dtype)
+        decoder = Decoder(shape, self._reader(adapter), dtype, kernel)
         token_bytes = 2 * shape.layers * shape.key_heads * shape.head_width * dtype.itemsize
         limits = choose_limits([torch.device("cpu")], shape.context, token_bytes, batch_size)
         return TokenEngine(name, LlamaBackend(decoder, limits), self.tokenizer)
 
-    def _reader(self) -> Read:
+    def _reader(self, adapter: Adapter | None) -> Read:
         # The file is mapped anew for each layer. That frees the pages of the layer before, whose
         # weights the kernels have copied by then.
         @lru_cache(maxsize=1)
@@ -66,6 +76,7 @@ class Checkpoint:
         def read(name: str) -> Tensor:
             layer = ".".join(name.split(".")[:3])
             tensor: Tensor = mapped(self.files[name], layer).get_tensor(name)
+            tensor = tensor if adapter is None else adapter.merged(name, tensor)
             return tensor if tensor.ndim > 1 else tensor.clone()
 
         return read

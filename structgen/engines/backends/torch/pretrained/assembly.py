@@ -43,9 +43,13 @@ def assemble(
     return TokenEngine(name, PlainBackend(model, plain), wrapped)
 
 
-def _limits(model: PreTrainedModel, batch_size: int | None) -> Limits:
+def context_of(model: PreTrainedModel) -> int:
     config = model.config.get_text_config()
     names = ("max_position_embeddings", "max_seq_len", "seq_length")
-    context = next(filter(None, (getattr(config, n, None) for n in names)), _UNSTATED_CONTEXT)
+    return next(filter(None, (getattr(config, n, None) for n in names)), _UNSTATED_CONTEXT)
+
+
+def _limits(model: PreTrainedModel, batch_size: int | None) -> Limits:
+    config, context = model.config.get_text_config(), context_of(model)
     devices = list(dict.fromkeys(parameter.device for parameter in model.parameters()))
     return choose_limits(devices, context, cache_bytes_per_token(config, model.dtype), batch_size)

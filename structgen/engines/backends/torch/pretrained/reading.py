@@ -19,9 +19,9 @@ def read_pretrained(
 ) -> tuple[PreTrainedModel, Any]:
     """The files must be on disk already: see `hub.fetch`."""
     placement = place_weights(name, dtype, device, may_spread)
-    tokenizer = _read(AutoTokenizer.from_pretrained, name)
+    tokenizer = read_part(AutoTokenizer.from_pretrained, name)
     options = {"dtype": dtype, "output_loading_info": True, **placement}
-    model, report = _read(AutoModelForCausalLM.from_pretrained, name, **options)
+    model, report = read_part(AutoModelForCausalLM.from_pretrained, name, **options)
     if missing := sorted(report["missing_keys"]):
         raise ModelError(
             f"{name} lacks {len(missing)} of a causal language model's weights, such as "
@@ -30,14 +30,14 @@ def read_pretrained(
     return model, tokenizer
 
 
-def _read(reader: Callable[..., Any], name: str, **options: Any) -> Any:
+def read_part(reader: Callable[..., Any], name: str, **options: Any) -> Any:
     # By name and not by cache folder, because transformers picks some tokenizers by the name.
-    with _explained(name), _no_progress_bars():
+    with _explained(name), no_progress_bars():
         return reader(name, local_files_only=True, trust_remote_code=False, **options)
 
 
 @contextmanager
-def _no_progress_bars() -> Iterator[None]:
+def no_progress_bars() -> Iterator[None]:
     enabled = transformers_logging.is_progress_bar_enabled()
     transformers_logging.disable_progress_bar()
     try:
@@ -47,17 +47,23 @@ def _no_progress_bars() -> Iterator[None]:
             transformers_logging.enable_progress_bar()
 
 
+def outline(name: str) -> PreTrainedModel:
+    """The model's layers, without their weights."""
+    config = read_part(AutoConfig.from_pretrained, name)
+    with _explained(name), torch.device("meta"):
+        model: PreTrainedModel = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+    return model
+
+
 def place_weights(
     name: str, dtype: torch.dtype, device: torch.device, may_spread: bool
 ) -> dict[str, Any]:
     """The options that say where the weights go. Raises if config.json shows no room."""
-    config = _read(AutoConfig.from_pretrained, name)
+    config = read_part(AutoConfig.from_pretrained, name)
     on_one = {} if device.type == "cpu" else {"device_map": device}
     if getattr(config, "quantization_config", None):
         return on_one  # its size cannot be told from its number of parameters
-    with _explained(name), torch.device("meta"):
-        outline: PreTrainedModel = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
-    needed = outline.num_parameters() * dtype.itemsize
+    needed = outline(name).num_parameters() * dtype.itemsize
 
     room = {device.index or 0: room_for_weights(device)}
     if needed <= sum(room.values()):
