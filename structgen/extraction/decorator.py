@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any, ParamSpec, Protocol, TypeVar, Unpack, get_type_hints, overload
 
 from structgen.errors import SchemaError
-from structgen.extraction.extractor import Extractor, Options
+from structgen.extraction.extractor import Extractor, Options, tuned_folder
 from structgen.extraction.functions import AsyncExtractingFunction, ExtractingFunction
 
 P = ParamSpec("P")
@@ -75,7 +75,9 @@ def _decorate(function: Callable[..., Any], schema: object, options: Options) ->
             f"@extract decorates a function, not {function!r:.60}. Put it directly above the def."
         )
     names = sys._getframe(2).f_locals  # of the scope with the def, for annotations in strings
-    instructions = filter(None, (inspect.getdoc(function), options.get("instructions")))
+    # A tuned model has learnt its task, so there a docstring is only for people to read.
+    docstring = None if tuned_folder(options.get("model")) else inspect.getdoc(function)
+    instructions = filter(None, (docstring, options.get("instructions")))
     settings: Options = {**options, "instructions": "\n".join(instructions) or None}
 
     @functools.cache

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import logging
 import threading
 import warnings
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Mapping
@@ -18,20 +19,25 @@ from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.engines import Engine, Sampling
 from structgen.engines.loading import Model, model_name
-from structgen.errors import InputError
+from structgen.errors import InputError, OptionError, SchemaError
+from structgen.extraction.assessing import Assessor
+from structgen.extraction.calibration import Calibration
 from structgen.extraction.examples import Examples
 from structgen.extraction.methods import method_for
 from structgen.extraction.result import ExtractionError, Result, TruncatedWarning
 from structgen.extraction.runner import Runner
-from structgen.extraction.settings import Parser, Settings
+from structgen.extraction.settings import ANYWHERE, ModelPlacement, Parser, Settings
 from structgen.extraction.streaming import GrowingValue
+from structgen.extraction.tuned import TunedFolder
 from structgen.filters import Filter
 
 T = TypeVar("T")
 
+_log = logging.getLogger("structgen")
 
-class Options(TypedDict, total=False):
-    """The keyword arguments of `Extractor`, which the decorator takes too."""
+
+class CommonOptions(TypedDict, total=False):
+    """All but `batch_size`, which has a meaning of its own to Ray Data."""
 
     model: Model
     instructions: str | None
@@ -42,21 +48,33 @@ class Options(TypedDict, total=False):
     retries: int
     chunk_tokens: int | None
     nearest: int | None
+    precision: float | None
+    device: str
+    dtype: str
+
+
+class Options(CommonOptions, total=False):
+    """The keyword arguments of `Extractor`, which the decorator takes too."""
+
+    batch_size: int | None
 
 
 class Extractor(Generic[T]):
     """Extracts values of one schema. Threads and tasks may share it, and then share batches.
 
-    The schema and the examples are checked at once; the model loads on first use.
+    The schema and the examples are checked at once; the model loads on first use. If the model is
+    a tuned folder, the schema may be left out, and the values are then plain data.
     """
 
     @overload
     def __init__(self, schema: type[T], **options: Unpack[Options]) -> None: ...
     @overload
-    def __init__(self: Extractor[Any], schema: object, **options: Unpack[Options]) -> None: ...
+    def __init__(
+        self: Extractor[Any], schema: object = ..., **options: Unpack[Options]
+    ) -> None: ...
     def __init__(
         self,
-        schema: object,
+        schema: object = ...,
         *,
         model: Model = None,
         instructions: str | None = None,
@@ -67,8 +85,17 @@ class Extractor(Generic[T]):
         retries: int = 2,
         chunk_tokens: int | None = None,
         nearest: int | None = None,
+        precision: float | None = None,
+        device: str = "auto",
+        dtype: str = "auto",
+        batch_size: int | None = None,
     ) -> None:
         self._model = model if model is None or isinstance(model, Engine) else model_name(model)
+        folder = tuned_folder(model)
+        if folder is not None and (schema is ... or schema is None):
+            schema = folder.schema
+        elif schema is ...:
+            raise SchemaError("Extractor has no schema. Give one, or a tuned folder as the model.")
         self._settings = Settings.checked(
             schema,
             instructions=instructions,
@@ -79,7 +106,9 @@ class Extractor(Generic[T]):
             retries=retries,
             chunk_tokens=chunk_tokens,
             nearest=nearest,
+            placement=ModelPlacement(device, dtype, batch_size),
         )
+        self._fit(folder, precision)
         self._ready: Runner | None = None
         self._preparing = threading.Lock()
 
@@ -158,8 +187,23 @@ class Extractor(Generic[T]):
             "retries": settings.retries,
             "chunk_tokens": settings.chunk_tokens,
             "nearest": settings.nearest,
+            "precision": self._assess.precision,
+            "device": settings.placement.device,
+            "dtype": settings.placement.dtype,
+            "batch_size": settings.placement.batch_size,
         }
         return partial(type(self), **options), (settings.schema.source,)
+
+    def _fit(self, folder: TunedFolder | None, precision: float | None) -> None:
+        if folder is not None:
+            self._settings = self._settings.for_folder(folder)
+            self._model = str(folder.path)
+        elif self._settings.placement != ANYWHERE:
+            raise OptionError(
+                "device, dtype and batch_size are for tuned folders. For any other model, give "
+                "them to structgen.load, and pass its engine as the model."
+            )
+        self._assess = Assessor(folder and Calibration.read(folder.path), precision)
 
     def _starter(self) -> Callable[[object], Work[Result[T]]]:
         """For one call of `map`, in which a plain text gets its position as its id."""
@@ -187,10 +231,18 @@ def runner_of(extractor: Extractor[Any]) -> Runner:
     """Loads the extractor's model on first use."""
     with extractor._preparing:
         if extractor._ready is None:
-            given = extractor._model
+            if extractor._model is None:  # $STRUCTGEN_MODEL may have been set since
+                extractor._fit(tuned_folder(None), None)
+            given, assess = extractor._model, extractor._assess
             model = given if isinstance(given, Engine) else model_name(given)
-            extractor._ready = Runner(method_for(model)(extractor._settings, model))
+            extractor._ready = Runner(method_for(model)(extractor._settings, model), None, assess)
+            if shortfall := assess.shortfall:
+                _log.warning("%s", shortfall)
         return extractor._ready
+
+
+def tuned_folder(model: Model) -> TunedFolder | None:
+    return None if isinstance(model, Engine) else TunedFolder.find(model_name(model))
 
 
 def unwrap(result: Result[T]) -> T:

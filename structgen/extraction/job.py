@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from structgen.attempts import Attempts, refused
 from structgen.batching.work import Work
@@ -18,13 +18,21 @@ from structgen.extraction.result import Result
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Json
 
+# The last step for a whole document's result. Those of its pieces do not take it.
+Assess: TypeAlias = Callable[[Result[Any]], Result[Any]]
+
 
 class Job(Work[Result[Any]]):
     def __init__(
-        self, method: Method, document: Document, on_text: Callable[[str], object] | None = None
+        self,
+        method: Method,
+        document: Document,
+        on_text: Callable[[str], object] | None = None,
+        assess: Assess = lambda result: result,
     ) -> None:
         self._method = method
         self._document = document
+        self._assess = assess
         self._attempts = Attempts(f"valid {method.settings.schema.name}", method.settings.retries)
         if document.error is None:
             self._ask(on_text)
@@ -73,7 +81,7 @@ class Job(Work[Result[Any]]):
         fields = gather_evidence(
             schema.shape, text, written, scores, answer.spans, answer.cut, weigh=weigh
         )
-        return Result(
+        result = Result(
             document=self._document,
             status="ok" if answer.shortfall is None else "truncated",
             value=value,
@@ -83,6 +91,7 @@ class Job(Work[Result[Any]]):
             text=answer.text,
             usage=self._attempts.usage,
         )
+        return self._assess(result)
 
     def _fail(self, reason: str) -> None:
         refusals = self._attempts.refusals

@@ -40,6 +40,11 @@ class Result(Generic[T_co]):
         known = [e.confidence for e in self.fields.values() if e.confidence is not None]
         return min(known, default=0.0) if len(known) == len(self.fields) else None
 
+    @property
+    def needs_review(self) -> bool:
+        """Whether any field has a doubt."""
+        return any(evidence.doubt for evidence in self.fields.values())
+
     def to_record(self) -> dict[str, Any]:
         """The result as plain JSON data: what the command line writes for each document."""
         return {
@@ -53,6 +58,7 @@ class Result(Generic[T_co]):
                     "page": evidence.page,
                     "confidence": evidence.confidence,
                     "cut": evidence.cut,
+                    "doubt": evidence.doubt,
                 }
                 for pointer, evidence in self.fields.items()
             },
@@ -61,6 +67,7 @@ class Result(Generic[T_co]):
             "text_digest": text_digest(self.document.text) if self.document.text else None,
             "format_version": FORMAT_VERSION,
             **({"not_read": list(self.document.not_read)} if self.document.not_read else {}),
+            **({"needs_review": True} if self.needs_review else {}),
         }
 
     def _repr_html_(self) -> str:

@@ -14,6 +14,7 @@ from structgen.engines.request import check_budget
 from structgen.engines.sampling import GREEDY
 from structgen.errors import OptionError
 from structgen.extraction.examples import Example, Examples, read_examples
+from structgen.extraction.tuned import TunedFolder
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Shape
@@ -99,6 +100,27 @@ class Settings:
             chunk_tokens,
             nearest,
             placement,
+        )
+
+    def for_folder(self, folder: TunedFolder) -> Settings:
+        """With the folder's instructions. Refuses what would make the model answer otherwise."""
+        writes = folder.writes_tokens
+        refused = {
+            "other instructions": self.instructions not in (None, "", folder.instructions),
+            "examples": bool(self.rows),
+            "sampling": self.sampling != GREEDY,
+            "max_tokens": self.max_tokens is not None and not writes,
+            "parser": self.schema_filter.parser != "llguidance" and not writes,
+        }
+        if option := next((name for name, is_given in refused.items() if is_given), None):
+            raise OptionError(
+                f"{folder.path} is a tuned {folder.student} model, which answers as it was tuned "
+                f"and takes no {option}. Leave that out, or tune again to change its answers."
+            )
+        schema = folder.fit(self.schema)
+        schema_filter = SchemaFilter(schema, self.schema_filter.parser)
+        return replace(
+            self, schema=schema, schema_filter=schema_filter, instructions=folder.instructions
         )
 
     def filters(self, document: str | None = None) -> tuple[Filter, ...]:

@@ -94,6 +94,11 @@ class TunedFolder:
         partial.write_text(json.dumps({"format_version": FOLDER_VERSION} | stated, indent=2) + "\n")
         partial.replace(self.path / MANIFEST)
 
+    @property
+    def writes_tokens(self) -> bool:
+        """Whether a language model writes its answers, under a parser and within a budget."""
+        return self.student != "encoder"
+
     @cached_property
     def schema(self) -> Schema:
         """For a caller who gives none. Its values are plain data."""

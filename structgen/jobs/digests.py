@@ -18,6 +18,7 @@ from typing import Any
 from structgen.documents import Document
 from structgen.documents.io.files import STDIN
 from structgen.errors import SchemaError
+from structgen.extraction.tuned import MANIFEST
 from structgen.schemas.schema import Schema
 
 _BLOCK = 2**16
@@ -59,10 +60,19 @@ def of_model(name: str) -> str:
     with suppress(OSError):
         if os.path.isfile(name):
             return _digest(_samples(Path(name)))
+        if Path(name, MANIFEST).is_file():
+            return of_data([(each, _digest(_samples(Path(name, each)))) for each in _tuned(name)])
         files = sorted(each for each in Path(name).iterdir() if _MODEL_FILES.fullmatch(each.name))
         if files:
             return of_data([(each.name, _digest(_samples(each))) for each in files])
     return name
+
+
+def _tuned(folder: str) -> list[str]:
+    """A tuned folder's files, but not its card, nor hidden ones such as a file manager leaves."""
+    paths = (each.relative_to(folder) for each in Path(folder).rglob("*") if each.is_file())
+    shown = (each for each in paths if not any(part.startswith(".") for part in each.parts))
+    return sorted(each.as_posix() for each in shown if each.suffix != ".md")
 
 
 def of_schema(schema: Schema) -> str:

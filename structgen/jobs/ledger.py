@@ -22,7 +22,7 @@ from structgen.extraction.result import Status
 from structgen.jobs.identity import Identity
 
 # Raise it with any change to these lines, the digests or the bytes of an output format.
-STATE_VERSION = 1
+STATE_VERSION = 2
 
 _TAIL_BYTES = 128
 
@@ -46,6 +46,7 @@ class Ledger:
         self.path = path
         self._file = _locked(path, output_name)
         self._kept = 0
+        self.version = STATE_VERSION  # that of the file, once its `identity` has been read
 
     def close(self) -> None:
         with self._file, suppress(OSError):
@@ -64,6 +65,7 @@ class Ledger:
         if not isinstance(header, dict):
             return None
         check_version(header, STATE_VERSION, f"The resume state {self.path}")
+        self.version = header["format_version"]
         settings, inputs = header.get("settings"), header.get("inputs")
         if not (isinstance(settings, dict) and isinstance(inputs, dict)):
             raise InputError(f"The resume state {self.path} is damaged. Start again: --overwrite.")

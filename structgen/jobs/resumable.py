@@ -18,6 +18,7 @@ from typing import IO, Self
 
 from structgen.documents import Document
 from structgen.documents.writers import Layout
+from structgen.documents.writers.columns import Table
 from structgen.documents.writers.json import Record
 from structgen.documents.writers.parquet import write_parquet
 from structgen.errors import OptionError
@@ -82,6 +83,10 @@ class ResumableFile:
         return [path for path in self.files if self._ledger.size or not _size(path)]
 
     def start(self, layout: Layout, job: Description, documents: Iterator[Document]) -> Tally:
+        # A job is finished in the form in which it was begun, and version 1 knew no doubts.
+        self._has_doubts = self._begun is None or self._ledger.version > 1
+        if not self._has_doubts:
+            layout = replace(layout, table=layout.table.without_doubts())
         self._table = layout.table
         self._layout = replace(layout, format="jsonl") if self._is_parquet else layout
         earlier = Tally()
@@ -93,6 +98,8 @@ class ResumableFile:
         return earlier
 
     def write(self, record: Record, document: Document) -> None:
+        if not self._has_doubts:
+            record = _without_doubts(record, self._table)
         self._pieces.clear()
         self._writer.write(record)
         data = b"".join(self._pieces)
@@ -238,6 +245,15 @@ class ResumableFile:
             f"{self._name} cannot be resumed: {reason}. Repeat the first command, or start again "
             "with --overwrite in place of --resume."
         )
+
+
+def _without_doubts(record: Record, table: Table) -> Record:
+    fields = {
+        pointer: {key: value for key, value in evidence.items() if key != "doubt"}
+        for pointer, evidence in record["fields"].items()
+    }
+    kept = (key for key in record if key != "needs_review" or key in table.columns)
+    return {key: record[key] for key in kept} | {"fields": fields}
 
 
 def _size(path: str) -> int:

@@ -11,9 +11,15 @@ from structgen.documents import Document
 from structgen.documents.labelled import labelled_rows
 from structgen.documents.writers.json import encode_json
 from structgen.engines import Engine
-from structgen.engines.loading import Model, model_name, shared_engine
+from structgen.engines.loading import DEFAULT_MODEL, Model, model_name
 from structgen.errors import OptionError
-from structgen.extraction.extractor import Extractor, Options
+from structgen.extraction.extractor import (
+    CommonOptions,
+    Extractor,
+    Options,
+    runner_of,
+    tuned_folder,
+)
 from structgen.extraction.result import Result
 from structgen.ray import deaths
 from structgen.ray.cluster import import_ray
@@ -58,8 +64,10 @@ class BatchExtractor:
     ) -> None:
         options = _checked(schema, load, options)
         self._text_field, self._prefix = text_field, prefix
-        options["model"] = shared_engine(options.get("model")) if load is None else load()
+        if load is not None:
+            options["model"] = load()
         self._extractor = Extractor(schema, **options)
+        runner_of(self._extractor)
 
     def __call__(self, batch: Any) -> Any:
         """Takes a batch in any of Ray's formats, and gives an Arrow table."""
@@ -123,7 +131,7 @@ def extract(
     text_field: str = "text",
     prefix: str = "",
     load: Callable[[], Engine] | None = None,
-    **options: Unpack[Options],
+    **common: Unpack[CommonOptions],
 ) -> Dataset:
     """`dataset.map_batches(BatchExtractor, ...)`, fitted to the cluster. Lazy, as that is.
 
@@ -132,9 +140,9 @@ def extract(
     check_sizes(workers, gpus)
     if batch_size is not None and (not isinstance(batch_size, int) or batch_size < 1):
         raise OptionError(f"batch_size is {batch_size!r}; use a whole number from 1 up.")
-    options = _checked(schema, load, options)
-    if options.get("model") is not None:
-        options["model"] = _portable(options["model"])
+    options = _checked(schema, load, {**common})
+    if (model := options.get("model")) is not None or (load is None and tuned_folder(None)):
+        options["model"] = _portable(model)
     if (known := dataset.schema(fetch_if_missing=False)) is not None:
         _check_columns(known.names, text_field, prefix)
     own = {"schema": schema, "text_field": text_field, "prefix": prefix, "load": load}
@@ -160,7 +168,8 @@ def _checked(schema: object, load: object, options: Options) -> Options:
         raise OptionError("Both model and load are given. Give one of them.")
     if (examples := options.get("examples")) is not None:
         options = options | {"examples": list(labelled_rows(examples, Schema.of(schema)))}
-    Extractor(schema, **options)
+    # Whatever `load` gives is an engine, and so no tuned folder that the environment may name.
+    Extractor(schema, **(options if load is None else options | {"model": DEFAULT_MODEL}))
     return options
 
 

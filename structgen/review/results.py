@@ -51,6 +51,7 @@ _EVIDENCE: dict[str, _Rule] = {
     "page": (_is(int), "a whole number"),
     "confidence": (lambda x: type(x) in (int, float) and 0 <= x <= 1, "a number from 0 to 1"),
     "cut": (_is(bool), "true or false"),
+    "doubt": (_is(str), "a string"),
 }
 
 

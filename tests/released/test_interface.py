@@ -60,7 +60,9 @@ def test_engine_options_stay(released, ours):
 def test_commands_and_flags_stay(released, ours):
     for command, flags in released["commands"].items():
         now = ours["commands"][command]
-        assert {flag: now.get(flag) for flag in flags} == flags, command
+        for flag, then in flags.items():
+            kept = then.keys() - ({"default"} if then["default"] == REQUIRED else set())
+            assert {key: now[flag][key] for key in kept} == {key: then[key] for key in kept}, flag
         assert newly_required(flags, now) == [], command
 
 

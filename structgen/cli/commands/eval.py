@@ -32,10 +32,11 @@ def evaluate(
     Also shows validity, speed, accuracy by confidence and the worst rows. Rows that serve as
     examples are left out. Exits with 1 if a result is truncated or failed, however high the F1.
     """
+    task = task.for_model(model)
     with prints_to_stderr():
-        evaluation = Evaluation(task.extractor(None), path)
+        evaluation = Evaluation(task.check(model), path)
         with (
-            closing(evaluation.start(task.extractor(model.for_extraction()))) as running,
+            closing(evaluation.start(task.load(model))) as running,
             tracking(running, len(evaluation.labels)) as results,
         ):
             report = evaluation.report(results)

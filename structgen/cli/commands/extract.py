@@ -25,6 +25,7 @@ from structgen.documents.writers import FORMATS, Layout
 from structgen.documents.writers.columns import Table
 from structgen.documents.writers.parquet import import_pyarrow
 from structgen.errors import OptionError
+from structgen.extraction.assessing import unsure_below
 from structgen.extraction.result import Result
 from structgen.jobs import output
 from structgen.jobs.destination import Destination
@@ -65,6 +66,7 @@ def extract(
     One plain document prints its value as JSON; anything else prints one record a line, in input
     order. Exits with 1 if a result is truncated or failed, and with 2 if nothing could run.
     """
+    task = task.for_model(model)
     chosen = output.choose_format(to.format, to.path, FORMATS)
     if is_parquet := chosen == "parquet":
         import_pyarrow()
@@ -74,13 +76,13 @@ def extract(
         to.path, is_parquet=is_parquet, overwrite=to.overwrite, resume=to.resume
     )
     with opening as destination, _offering_to_resume(destination), prints_to_stderr():
-        task.check()
+        task.check(model)
         inputs = source.open(exclude=destination.own_files)
         for path in destination.files or [to.path]:
             output.check_destination(path, inputs.files, overwrite=True)
 
         bare = inputs.is_one_document and chosen in (None, "json")
-        reviewed = to.min_confidence is not None
+        reviewed = to.min_confidence is not None or task.precision is not None
         layout = Layout(
             "value" if bare else chosen or "jsonl", Table(task.schema.shape, reviewed=reviewed)
         )
@@ -92,13 +94,15 @@ def extract(
             say(f"{to.path} has {count(earlier, 'record')} already.")
 
         running = _results(task, model, ray, documents, inputs.may_stall)
-        summary = Summary(to.min_confidence, tally)
+        summary = Summary(to.min_confidence, task.precision, tally)
         prints = to.path == output.STDOUT or to.explain
         with (
             closing(running),
             tracking(running, inputs.count(), before=earlier, prints=prints) as results,
         ):
             for result in results:
+                if to.min_confidence is not None:
+                    result = unsure_below(result, to.min_confidence)
                 record = result.to_record()
                 if reviewed:
                     record["needs_review"] = summary.needs_review(result)
@@ -158,7 +162,7 @@ def _results(
         return (result for result in none)
     if ray.enabled:
         return results_on_ray(task, model, ray, chain(first, documents))
-    extractor, remaining = task.extractor(model.for_extraction()), chain(first, documents)
+    extractor, remaining = task.load(model), chain(first, documents)
     return extractor.map(Stalling(remaining) if may_stall else remaining)
 
 

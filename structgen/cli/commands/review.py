@@ -11,7 +11,7 @@ from typer import Argument, Option
 from structgen.cli.display.messages import count, prints_to_stderr, say
 from structgen.cli.display.progress import working
 from structgen.cli.options.inputs import InputOptions
-from structgen.cli.options.task import SCHEMA_HELP, schema_files
+from structgen.cli.options.task import SCHEMA_HELP, named_schema, schema_files
 from structgen.documents.io.files import STDIN, display_name
 from structgen.documents.io.listing import Listing
 from structgen.errors import OptionError
@@ -67,7 +67,6 @@ def review(
     from structgen.review.page.writing import review_page
     from structgen.review.resemblance import check_schema
     from structgen.review.results import read_results
-    from structgen.schemas.lookup import find_schema
 
     if path == output.STDOUT and sys.stdout is not None and sys.stdout.isatty():
         raise OptionError("The page is for a browser. Name a file for it, as in -o page.html.")
@@ -79,7 +78,7 @@ def review(
     output.choose_format(None, path, ["html"])
 
     with prints_to_stderr():
-        schema, options = find_schema(schema_name), sources.read_options()
+        schema, options = named_schema(schema_name), sources.read_options()
         named = Listing(sources.paths, [results, *[path] * is_page]) if sources.paths else None
         records = read_results(results)
         check_schema(records, schema, display_name(results))

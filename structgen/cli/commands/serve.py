@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated
@@ -13,14 +13,19 @@ from typing import Annotated
 from typer import Option
 
 from structgen.cli.display.messages import prints_to_stderr, say
+from structgen.cli.display.progress import loading
 from structgen.cli.options.model import ModelOptions
 from structgen.cli.options.sections import section
-from structgen.cli.options.task import SCHEMA_HELP
+from structgen.cli.options.task import SCHEMA_HELP, Precision, named_schema
+from structgen.engines import Engine
 from structgen.errors import OptionError
+from structgen.extraction.assessing import Assessor
+from structgen.extraction.extractor import Extractor
 from structgen.extras import import_extra
 from structgen.filters import SchemaFilter
 from structgen.schemas.schema import Schema
 from structgen.serving.http.limits import Limits
+from structgen.serving.tuned import TunedModel
 
 KEY_VARIABLE = "STRUCTGEN_API_KEY"
 
@@ -67,6 +72,7 @@ def serve(
             help=f"One that requests may name. Repeatable. {SCHEMA_HELP}",
         ),
     ] = None,
+    precision: Precision = None,
     served_name: Annotated[
         str | None, Option(metavar="NAME", help="What clients see as the model's name.")
     ] = None,
@@ -77,7 +83,8 @@ def serve(
     """Share one loaded model over HTTP.
 
     It answers /v1/extract and OpenAI's /v1/chat/completions, and has a playground at /. With
-    $STRUCTGEN_API_KEY set, every route but /health needs that key as a bearer token.
+    $STRUCTGEN_API_KEY set, every route but /health needs that key as a bearer token. A tuned
+    folder answers /v1/extract alone, for its own schema.
     """
     if not hasattr(os, "fork"):
         raise OptionError("structgen serve needs Linux or macOS. On Windows, run it under WSL.")
@@ -98,9 +105,11 @@ def serve(
                 "or pass --allow-no-key."
             )
         named = _named(schemas or [])
+        if model.tuned is not None:
+            named = named or {model.tuned.schema_name: model.tuned.schema}
         with (
-            model.load() as engine,
-            closing(Service(engine, named, Limits(**asdict(limits)), served_name)) as service,
+            _loaded(model, named, precision, limits) as loaded,
+            closing(Service(loaded, named, Limits(**asdict(limits)), served_name)) as service,
             _logging(),
         ):
             service.trials.start()
@@ -111,6 +120,26 @@ def serve(
             )
 
 
+def _loaded(
+    model: ModelOptions, named: dict[str, Schema], precision: float | None, limits: LimitOptions
+) -> AbstractContextManager[Engine | TunedModel]:
+    if (folder := model.tuned) is None:
+        Assessor(precision=precision)  # refuses any
+        return model.load()
+    schema, *others = named.values()
+    if others:
+        raise OptionError(f"{model.name} is tuned for one schema. Give --schema once at most.")
+    extractor = Extractor(
+        schema,
+        model=folder.path,
+        precision=precision,
+        max_tokens=limits.output_tokens if folder.writes_tokens else None,
+        **vars(model.placement),
+    )
+    with loading(model.name):
+        return nullcontext(TunedModel(folder, extractor))
+
+
 def _key() -> str | None:
     key = os.environ.get(KEY_VARIABLE)
     if key is not None and not key.strip():  # as when a secret failed to load
@@ -119,8 +148,6 @@ def _key() -> str | None:
 
 
 def _named(given: list[str]) -> dict[str, Schema]:
-    from structgen.schemas.lookup import find_schema
-
     named: dict[str, Schema] = {}
     for each in given:
         alias, equals, place = each.partition("=")
@@ -131,7 +158,7 @@ def _named(given: list[str]) -> dict[str, Schema]:
             raise OptionError(
                 f"Two schemas are named {alias}. Rename one, as in --schema Other={place}."
             )
-        named[alias] = find_schema(place)
+        named[alias] = named_schema(place)
         SchemaFilter(named[alias])  # refused now, and not at a client's request
     return named
 

@@ -85,8 +85,8 @@ def _stretch(stretch: Stretch) -> Text:
 
 
 def _legend(result: Result[Any], values: Values, marks: dict[tuple[int, int], Mark]) -> Table:
-    any_cut = any(evidence.cut for evidence in result.fields.values())
-    legend = table(["#", "Field", "Value"], ["Confidence", *["Cut"] * any_cut])
+    any_doubt = result.needs_review
+    legend = table(["#", "Field", "Value"], ["Confidence", *["Doubt"] * any_doubt])
     legend.columns[0].no_wrap = True
     for pointer, evidence in result.fields.items():
         mark = marks[evidence.span] if evidence.span else None
@@ -96,6 +96,6 @@ def _legend(result: Result[Any], values: Values, marks: dict[tuple[int, int], Ma
             line(pointer or "(value)", colour),
             Text(brief(values[pointer][1]) if pointer in values else ""),
             "-" if evidence.confidence is None else f"{evidence.confidence:.2f}",
-            *[Text("cut" if evidence.cut else "", "yellow")] * any_cut,
+            *[Text(evidence.doubt or "", "yellow")] * any_doubt,
         )
     return legend

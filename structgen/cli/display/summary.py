@@ -16,9 +16,10 @@ _UNKNOWN = "the engine gave no token probabilities"
 
 
 class Summary:
-    def __init__(self, min_confidence: float | None, tally: Tally) -> None:
+    def __init__(self, min_confidence: float | None, precision: float | None, tally: Tally) -> None:
         """`tally` holds the results of earlier runs of the job, and is added to."""
         self._min_confidence = min_confidence
+        self._precision = precision
         self._start = time.monotonic()
         self._tally = tally
         self._unknown = 0  # results that need review only because they have no confidence
@@ -29,29 +30,40 @@ class Summary:
         return exits.OK if self._tally.first_fault is None else exits.INCOMPLETE
 
     def needs_review(self, result: Result[Any]) -> bool:
-        """An unknown confidence counts as 0."""
-        return self._min_confidence is not None and (result.confidence or 0) < self._min_confidence
+        """An unknown confidence counts as 0, as does that of a failed result."""
+        if result.needs_review or (self._precision is not None and result.status == "failed"):
+            return True
+        return (result.confidence or 0) < (self._min_confidence or 0)
 
     def add(self, result: Result[Any]) -> None:
         self._tally.add(result, self.needs_review(result))
-        self._unknown += self.needs_review(result) and result.confidence is None
+        self._unknown += bool(self._min_confidence or self._precision) and result.confidence is None
         self._last = result
+
+    @property
+    def _threshold(self) -> str:
+        """In words; empty if none was set."""
+        limits = {
+            "below {:g}": self._min_confidence,
+            "too low for a precision of {:g}": self._precision,
+        }
+        stated = [words.format(limit) for words, limit in limits.items() if limit is not None]
+        return f"confidence {' or '.join(stated)}" if stated else ""
 
     def tell_of_one(self) -> None:
         """A single value is printed without its status and its doubts, so they are said here."""
-        result, least = self._last, self._min_confidence
-        if result is None:
+        if (result := self._last) is None:
             return
         if result.status != "ok":
             say(_fault(result))
         if self._unknown:
             say(f"Needs review, with no confidence: {_UNKNOWN}.")
-        elif result.status != "failed" and least is not None and self.needs_review(result):
-            doubts = sorted((e.confidence or 0, at) for at, e in result.fields.items())
-            named = [f"{at or 'the value'} ({sure:.2f})" for sure, at in doubts if sure < least]
+        elif result.needs_review and self._threshold:
+            doubts = sorted((e.confidence or 0, at) for at, e in result.fields.items() if e.doubt)
+            named = [f"{at or 'the value'} ({sure:.2f})" for sure, at in doubts]
             if len(named) > _FIELDS_SHOWN:
                 named[_FIELDS_SHOWN:] = [f"and {len(named) - _FIELDS_SHOWN} more"]
-            say(f"Needs review, with a confidence below {least:g}: {', '.join(named)}.")
+            say(f"Needs review, with a {self._threshold}: {', '.join(named)}.")
 
     def tell_of_many(self) -> None:
         tally = self._tally
@@ -61,8 +73,8 @@ class Summary:
         line += ", ".join(f"{tally.statuses[status]:,} {status}" for status in statuses)
         if tally.partly_read:
             line += f"; {tally.partly_read:,} only partly read (see not_read)"
-        if self._min_confidence is not None:
-            line += f"; {tally.doubtful:,} to review (confidence below {self._min_confidence:g})"
+        if self._threshold:
+            line += f"; {tally.doubtful:,} to review ({self._threshold})"
         if self._unknown:
             line += f", {self._unknown:,} of them because {_UNKNOWN}"
         say(

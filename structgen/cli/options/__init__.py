@@ -1,6 +1,6 @@
 """The options that commands share. A command takes a group as one parameter:
 
 def command(task: TaskOptions, model: ModelOptions) -> int:
-    task.check()                           # and whatever else can be refused without a model
-    extractor = task.extractor(model.load())
+    task.check(model)  # and whatever else can be refused without a model
+    extractor = task.load(model)
 """

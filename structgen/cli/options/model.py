@@ -2,14 +2,18 @@
 
 import json
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Annotated, Any
 
 from structgen import engines
 from structgen.cli.display.progress import loading
+from structgen.cli.options.groups import stated
 from structgen.cli.options.sections import section
 from structgen.engines.loading import DEFAULT_MODEL, DTYPES, ENGINES, model_name
 from structgen.errors import OptionError
 from structgen.extraction.methods import method_for
+from structgen.extraction.settings import ANYWHERE, ModelPlacement
+from structgen.extraction.tuned import TunedFolder
 
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _model = section("Model")
@@ -26,8 +30,8 @@ class ModelOptions:
             "--model",
             "-m",
             metavar="NAME",
-            help="A hub name, a folder, a .gguf file, or a server's name for its model.  "
-            f"[default: $STRUCTGEN_MODEL, else {DEFAULT_MODEL} or the server's own]",
+            help="A hub name, a model's or a tuned folder, a .gguf file, or a server's name for "
+            f"its model.  [default: $STRUCTGEN_MODEL, else {DEFAULT_MODEL} or the server's own]",
         ),
     ] = None
     engine: Annotated[
@@ -69,12 +73,33 @@ class ModelOptions:
     def __post_init__(self) -> None:
         self._others()  # refused before stdin is waited for
 
+    @property
+    def name(self) -> str:
+        return model_name(self.model_name)
+
+    @cached_property
+    def tuned(self) -> TunedFolder | None:
+        return TunedFolder.find(self.name)
+
+    @property
+    def placement(self) -> ModelPlacement:
+        """For a tuned folder, whose method loads it. An engine gets these options from `load`."""
+        if self.tuned is None:
+            return ANYWHERE
+        if others := stated(self, "model_name", *vars(ANYWHERE)):
+            flag = next(iter(others)).replace("_", "-")
+            raise OptionError(
+                f"{self.name} is a tuned folder, which takes --device, --dtype and --batch-size. "
+                f"Leave out --{flag}."
+            )
+        return ModelPlacement(self.device, self.dtype, self.batch_size)
+
     def for_extraction(self) -> str | engines.Engine:
         """A loaded engine, or the name of a model whose method runs it without one."""
-        name = model_name(self.model_name)
+        name = self.name
         if method_for(name).needs_engine:
             return self.load()
-        if self != ModelOptions(self.model_name):
+        if self.tuned is None and self != ModelOptions(self.model_name):
             raise OptionError(f"{name} runs on no engine. Leave out all model options but --model.")
         return name
 

@@ -71,7 +71,7 @@ def results(
     from structgen.ray.shipping import Parcel
     from structgen.ray.worker import Setup
 
-    task.check()  # the schema and the examples are read here, and travel with `task`
+    task.check(model)  # the schema and the examples are read here, and travel with `task`
     if model.device.startswith("cuda:"):
         raise OptionError(
             f"--device is {model.device}, but Ray gives each worker its GPU. Use --device cuda, "
@@ -90,7 +90,7 @@ def _prepare(task: TaskOptions, model: ModelOptions, folder: str) -> Extractor[A
     """Runs in a worker. Where it sees the same folders, relative paths mean the same."""
     with suppress(OSError):
         os.chdir(folder)
-    return task.extractor(model.for_extraction())
+    return task.load(model)
 
 
 def with_address(app: Any, arguments: Sequence[str]) -> list[str]:

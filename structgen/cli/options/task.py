@@ -1,18 +1,25 @@
 """The options that say what to extract."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any
 
 from typer import Option
 
+from structgen.cli.display.progress import loading
+from structgen.cli.options.model import ModelOptions
 from structgen.documents.labelled import LabelledRow, labelled_rows
-from structgen.engines.loading import Model
-from structgen.extraction.extractor import Extractor
-from structgen.extraction.settings import Parser
+from structgen.engines.loading import DEFAULT_MODEL, Model, model_name
+from structgen.errors import OptionError
+from structgen.extraction.extractor import Extractor, runner_of
+from structgen.extraction.settings import ANYWHERE, ModelPlacement, Parser
+from structgen.extraction.tuned import TunedFolder
 from structgen.schemas.schema import Schema
 
-SCHEMA_HELP = "A built-in, a class in ./schemas.py, file.py:Class, module:Class or schema.json."
+SCHEMA_HELP = (
+    "A built-in, a class in ./schemas.py, file.py:Class, module:Class, schema.json or a tuned "
+    "folder."
+)
 
 Instructions = Annotated[
     str | None, Option(metavar="TEXT", help="What to tell the model, beside the schema.")
@@ -21,13 +28,23 @@ Examples = Annotated[
     str | None,
     Option(metavar="FILE", help='Worked examples: JSON Lines of {"text", "expected"}.'),
 ]
+Precision = Annotated[
+    float | None,
+    Option(
+        metavar="P",
+        help="With a tuned model: mark values as unsure, so that this share of the rest is right.",
+    ),
+]
 
 
 @dataclass(frozen=True)
 class TaskOptions:
     """What to extract."""
 
-    schema_name: Annotated[str, Option("--schema", "-s", metavar="NAME", help=SCHEMA_HELP)]
+    schema_name: Annotated[
+        str | None,
+        Option("--schema", "-s", metavar="NAME", help=f"{SCHEMA_HELP}  [default: a tuned model's]"),
+    ] = None
     instructions: Instructions = None
     examples: Examples = None
     nearest: Annotated[
@@ -43,12 +60,21 @@ class TaskOptions:
         Option(metavar="N", help="Split texts into pieces of N tokens.  [default: by the model]"),
     ] = None
     parser: Annotated[Parser, Option(help="What enforces the schema.")] = "llguidance"
+    precision: Precision = None
+
+    def for_model(self, model: ModelOptions) -> "TaskOptions":
+        """With a tuned folder's own schema, if none was named."""
+        if self.schema_name is None and model.tuned is not None:
+            return replace(self, schema_name=model.name)
+        return self
 
     @cached_property
     def schema(self) -> Schema:
-        from structgen.schemas.lookup import find_schema
-
-        return find_schema(self.schema_name)
+        if self.schema_name is None:
+            raise OptionError(
+                "Missing option '--schema'. Name a schema, or a tuned folder as --model."
+            )
+        return named_schema(self.schema_name)
 
     @cached_property
     def example_rows(self) -> list[LabelledRow]:
@@ -58,14 +84,24 @@ class TaskOptions:
     @property
     def files(self) -> list[str]:
         """What may be read for this task, so that no output replaces it."""
-        named = schema_files(self.schema_name)
+        named = [] if self.schema_name is None else schema_files(self.schema_name)
         return named if self.examples is None else [*named, self.examples]
 
-    def check(self) -> None:
-        """Refuse a bad schema or example. An extractor checks them without loading its model."""
-        self.extractor(None)
+    def check(self, model: ModelOptions | None = None) -> Extractor[Any]:
+        """Refuse a bad schema, example or tuned folder. The extractor has not loaded its model."""
+        if model is None:
+            return self.extractor(DEFAULT_MODEL)
+        return self.extractor(model.name, model.placement)
 
-    def extractor(self, model: Model) -> Extractor[Any]:
+    def load(self, model: ModelOptions) -> Extractor[Any]:
+        """With its model loaded."""
+        extractor = self.extractor(model.for_extraction(), model.placement)
+        if model.tuned is not None:
+            with loading(model.name):
+                runner_of(extractor)
+        return extractor
+
+    def extractor(self, model: Model, placement: ModelPlacement = ANYWHERE) -> Extractor[Any]:
         return Extractor(
             self.schema,
             model=model,
@@ -75,7 +111,16 @@ class TaskOptions:
             max_tokens=self.max_tokens,
             parser=self.parser,
             chunk_tokens=self.chunk_tokens,
+            precision=self.precision,
+            **vars(placement),
         )
+
+
+def named_schema(name: str) -> Schema:
+    from structgen.schemas.lookup import find_schema
+
+    folder = TunedFolder.find(model_name(name))
+    return find_schema(name) if folder is None else folder.schema
 
 
 def schema_files(name: str) -> list[str]:

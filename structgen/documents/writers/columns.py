@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,9 +11,12 @@ from structgen.documents.writers.kinds import Kind, ListOf, MapOf, Struct, kind_
 from structgen.schemas.partial import to_pointer
 from structgen.schemas.shape import Json, Shape
 
-_EVIDENCE = Struct(
-    {"span": ListOf("integer"), "page": "integer", "confidence": "float", "cut": "boolean"}
-)
+_EVIDENCE: dict[str, Kind] = {
+    "span": ListOf("integer"),
+    "page": "integer",
+    "confidence": "float",
+    "cut": "boolean",
+}
 _BEFORE: dict[str, Kind] = {"id": "id", "source": "text", "status": "text"}
 _AFTER: dict[str, Kind] = {
     "other_values": "json",
@@ -20,7 +24,7 @@ _AFTER: dict[str, Kind] = {
     "not_read": ListOf("text"),
     "needs_review": "boolean",
     "min_confidence": "float",
-    "fields": MapOf(_EVIDENCE),
+    "fields": MapOf(Struct(_EVIDENCE | {"doubt": "text"})),
     "usage.input_tokens": "integer",
     "usage.output_tokens": "integer",
     "format_version": "integer",
@@ -35,6 +39,11 @@ class Table:
         leaves = dict(_leaves(self._kind, ()))
         self.paths = _named(leaves)  # of the fields, by the names of their columns
         self.columns = _BEFORE | {n: leaves[path] for n, path in self.paths.items()} | self._after
+
+    def without_doubts(self) -> Table:
+        table = copy.copy(self)
+        table.columns = self.columns | {"fields": MapOf(Struct(_EVIDENCE))}
+        return table
 
     def row(self, record: Record) -> list[Any]:
         """One value for each of `columns`, as plain JSON data."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from structgen.batching.work import Work
 from structgen.documents import Document
-from structgen.extraction.job import Job
+from structgen.extraction.job import Assess, Job
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.combining import Answers, Part, combine, merged
 from structgen.extraction.long.passages import opening, questions
@@ -27,8 +27,11 @@ class LongJob(Work[Result[Any]]):
     Then that piece is asked last, and its answer only fills what the others have left out.
     """
 
-    def __init__(self, pieces: PiecePlan, document: Document, ranges: list[Range]) -> None:
+    def __init__(
+        self, pieces: PiecePlan, document: Document, ranges: list[Range], assess: Assess
+    ) -> None:
         self._pieces = pieces
+        self._assess = assess
         self._schema = schema = pieces.method.settings.schema
         self._document = document
         text = document.text
@@ -94,7 +97,8 @@ class LongJob(Work[Result[Any]]):
         forced = [(self._parts[self._whole], job.result) for job in self._running if job.result]
         if len(forced) == len(self._running):
             self._running.clear()
-            self.result = combine(self._schema, self._document, self._answers, self._merged, forced)
+            result = combine(self._schema, self._document, self._answers, self._merged, forced)
+            self.result = self._assess(result)
 
     @property
     def _answers(self) -> Answers:

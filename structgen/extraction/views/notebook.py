@@ -109,8 +109,8 @@ def _row(tag: str, name: str, value: str, certainty: str) -> str:
 
 def _certainty(evidence: Evidence) -> str:
     parts = ["-" if evidence.confidence is None else f"{evidence.confidence:.2f}"]
-    if evidence.cut:
-        parts.append(_tag("cut", 40))
+    if evidence.doubt is not None:
+        parts.append(_tag(evidence.doubt, 40))
     if evidence.page is not None:
         parts.append(f'<span style="{_QUIET}">page {evidence.page:d}</span>')
     return " ".join(parts)

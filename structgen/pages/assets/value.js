@@ -58,6 +58,11 @@ class ValueView {
   }
 }
 
+const DOUBTS = new Map([
+  ["cut", "Cut short or filled in, not written by the model"],
+  ["unsure", "Its confidence is below the threshold"],
+]);
+
 function appearanceOf({ pointer, path, value, evidence, problem, change, isAbsent }) {
   const step = path.at(-1) ?? "value";
   let [text, kind] = ["", "group"];
@@ -80,7 +85,7 @@ function appearanceOf({ pointer, path, value, evidence, problem, change, isAbsen
 }
 
 function rowElement({ pointer, label, depth, text, kind, evidence, problem, change }) {
-  const { span, page, confidence, cut } = evidence ?? {};
+  const { span, page, confidence, doubt } = evidence ?? {};
   const isUnplaced = evidence && span === null && kind !== "blank" && kind !== "group";
   const row = element(
     "div",
@@ -101,10 +106,7 @@ function rowElement({ pointer, label, depth, text, kind, evidence, problem, chan
     element(
       "span",
       { class: "facts" },
-      cut &&
-        Object.assign(tag("cut", "warn"), {
-          title: "Cut short or filled in, not written by the model",
-        }),
+      doubt && Object.assign(tag(doubt, "warn"), { title: DOUBTS.get(doubt) ?? "" }),
       isUnplaced && element("span", {}, "not in text"),
       page && element("span", {}, `p. ${page}`),
       confidenceBadge(confidence),

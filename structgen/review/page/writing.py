@@ -84,6 +84,7 @@ def _evidence(evidence: dict[str, Any], *, is_placed: bool) -> dict[str, Any]:
         "page": evidence.get("page"),
         "confidence": confidence if confidence is None or math.isfinite(confidence) else None,
         "cut": bool(evidence.get("cut")),
+        "doubt": "cut" if evidence.get("cut") else evidence.get("doubt"),
     }
 
 

@@ -27,6 +27,7 @@ _PARAMETERS = (
     "preset_truncation_token",
     "schema",
 )
+_TUNED_PARAMETERS = ("precision", "preset_truncation_token", "schema")
 _FORM = '{"inputs": "...", "parameters": {...}}'
 _WORD = re.compile(r"\S+")
 _PYTHON_LIST = re.compile(r"(?s)\['.*'\]")
@@ -44,20 +45,31 @@ class Body:
 
 
 def read_body(data: object) -> Body:
-    if not isinstance(data, Mapping) or "inputs" not in data:
-        raise InputError(f'The request has no "inputs". Send {_FORM}.')
-    if others := [key for key in data if key not in ("inputs", "parameters")]:
-        raise OptionError(f"The request has the unknown key {shown(others[0])}. Send {_FORM}.")
-    texts, given = _texts(data["inputs"]), _parameters(data.get("parameters"))
-    if (words := _whole(given, "preset_truncation_token", least=1)) is not None:
-        texts = [_first_words(text, words) for text in texts]
+    texts, given = _parts(data, _PARAMETERS)
     return Body(
         texts,
         _whole(given, "max_new_tokens", least=1) or DEFAULT_MAX_NEW_TOKENS,
         _sampling(given),
         _stop(given.get("stop", [])),
-        _schema(given["schema"]) if "schema" in given else None,
+        _schema(given),
     )
+
+
+def read_tuned_body(data: object) -> tuple[list[str], Schema | None, Any]:
+    """The texts, the schema and the precision, which is yet to be checked."""
+    texts, given = _parts(data, _TUNED_PARAMETERS)
+    return texts, _schema(given), given.get("precision")
+
+
+def _parts(data: object, known: tuple[str, ...]) -> tuple[list[str], dict[str, Any]]:
+    if not isinstance(data, Mapping) or "inputs" not in data:
+        raise InputError(f'The request has no "inputs". Send {_FORM}.')
+    if others := [key for key in data if key not in ("inputs", "parameters")]:
+        raise OptionError(f"The request has the unknown key {shown(others[0])}. Send {_FORM}.")
+    texts, given = _texts(data["inputs"]), _parameters(data.get("parameters"), known)
+    if (words := _whole(given, "preset_truncation_token", least=1)) is not None:
+        texts = [_first_words(text, words) for text in texts]
+    return texts, given
 
 
 def _texts(inputs: object) -> list[str]:
@@ -70,15 +82,15 @@ def _texts(inputs: object) -> list[str]:
     return list(texts)
 
 
-def _parameters(parameters: object) -> dict[str, Any]:
+def _parameters(parameters: object, known: tuple[str, ...]) -> dict[str, Any]:
     """A new dict, without the nulls, which is how clients spell a parameter that is not set."""
     if parameters is None:
         return {}
     if not isinstance(parameters, Mapping):
         raise OptionError(f"parameters is {shown(parameters)}; use an object.")
-    if unknown := [name for name in parameters if name not in _PARAMETERS]:
+    if unknown := [name for name in parameters if name not in known]:
         raise OptionError(
-            f"{shown(unknown[0])} is not a parameter. The parameters are {', '.join(_PARAMETERS)}."
+            f"{shown(unknown[0])} is not a parameter. The parameters are {', '.join(known)}."
         )
     decoded = {name: v if name == "stop" else _decoded(v) for name, v in parameters.items()}
     return {name: value for name, value in decoded.items() if value is not None}
@@ -141,7 +153,9 @@ def _stop(given: object) -> list[str]:
     return list(given)
 
 
-def _schema(given: object) -> Schema:
+def _schema(parameters: dict[str, Any]) -> Schema | None:
+    if (given := parameters.get("schema")) is None:
+        return None
     if not isinstance(given, dict):
         raise SchemaError(f"schema is {shown(given)}; send the JSON Schema itself, as an object.")
     return Schema(given)

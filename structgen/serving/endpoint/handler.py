@@ -11,12 +11,15 @@ from structgen.engines.chat import Framing, shortfall
 from structgen.engines.loading import Model, shared_engine
 from structgen.engines.options import GenerateOptions
 from structgen.engines.request import Completion, Message, Request
-from structgen.errors import BudgetError, ContextError, ModelError
+from structgen.errors import BudgetError, ContextError, ModelError, OptionError
+from structgen.extraction.extractor import Extractor, tuned_folder
 from structgen.extraction.generative.schema_prompt import with_form
 from structgen.filters import SchemaFilter
 from structgen.schemas.schema import InvalidValue, Schema
+from structgen.serving.endpoint import tuned
 from structgen.serving.endpoint.body import Body, read_body
 from structgen.serving.endpoint.formats import PromptFormat, check_format
+from structgen.serving.tuned import TunedModel
 
 _log = logging.getLogger("structgen")
 
@@ -29,13 +32,21 @@ class EndpointHandler:
     """
 
     def __init__(self, model: Model = None, prompt_format: str | None = None) -> None:
+        self._tuned: TunedModel | None = None
+        if folder := tuned_folder(model):
+            if prompt_format is not None:
+                raise OptionError(f"{folder.path} is a tuned model. Leave out prompt_format.")
+            self._tuned = TunedModel(folder, Extractor(model=folder.path))
+            return
         if prompt_format is not None:
             check_format(prompt_format)
         self._engine = engine = shared_engine(model)
         self._format = PromptFormat(prompt_format, engine.control_tokens) if prompt_format else None
 
-    def __call__(self, data: Mapping[str, Any]) -> dict[str, list[str]]:
+    def __call__(self, data: Mapping[str, Any]) -> dict[str, list[Any]]:
         """`{"inputs": ..., "parameters": {...}}` gives `{"generated_text": [...]}`."""
+        if self._tuned is not None:
+            return tuned.answer(self._tuned, data)
         body = read_body(data)
         completions = self._complete(self._requests(body))
         if body.schema is not None:

@@ -27,7 +27,7 @@ _POLLED = ("/health", "/metrics")
 
 
 class Metrics:
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine | None) -> None:
         self.registry = own = CollectorRegistry()
         ProcessCollector(registry=own)
         if isinstance(engine, TokenEngine):

@@ -1,4 +1,4 @@
-"""What all requests share: the engine, the limits, and threads for work that takes time."""
+"""What all requests share: the model, the limits, and threads for work that takes time."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from structgen.serving.http.errors import Refusal
 from structgen.serving.http.limits import Limits
 from structgen.serving.http.metrics import Metrics
 from structgen.serving.http.trials.process import Trials
+from structgen.serving.tuned import TunedModel
 
 _SLICE = 8192  # characters; a tokenizer holds the interpreter's lock while it works
 
@@ -29,17 +30,34 @@ C = TypeVar("C", bound=Cancellable)
 
 class Service:
     def __init__(
-        self, engine: Engine, schemas: Mapping[str, Schema], limits: Limits, name: str | None = None
+        self,
+        model: Engine | TunedModel,
+        schemas: Mapping[str, Schema],
+        limits: Limits,
+        name: str | None = None,
     ) -> None:
-        self.engine = engine
-        self.name = name or engine.name
+        self.model = model
+        self.name = name or model.name
         self.limits = limits
-        self.places = engine.batch_size + limits.queue
+        self.places = model.batch_size + limits.queue
+        engine = model if isinstance(model, Engine) else None
         self.metrics = Metrics(engine)
         self.trials = Trials(engine, limits.schema_seconds)
         self.catalog = Catalog(schemas, limits, self.trials)
         # One for each place, so that nobody waits behind another's trial.
         self._threads = ThreadPoolExecutor(self.places, "structgen-request")
+
+    @property
+    def engine(self) -> Engine:
+        """For a request that writes free text, or a value of any schema."""
+        if isinstance(self.model, TunedModel):
+            raise Refusal(
+                422,
+                "tuned_model",
+                f"{self.name} is a tuned model, which extracts one schema and cannot chat. Send "
+                "the text to /v1/extract.",
+            )
+        return self.model
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -75,7 +93,7 @@ class Service:
             return
         tokens = 0
         for start in range(0, len(text), _SLICE):
-            tokens += self.engine.count_tokens(text[start : start + _SLICE])
+            tokens += self.model.count_tokens(text[start : start + _SLICE])
             if tokens > most:
                 raise Refusal(
                     413,

@@ -50,7 +50,7 @@ def test_a_record_has_the_documented_form(cli):
     assert (record["id"], record["source"], record["status"]) == ("ada.txt", "ada.txt", "ok")
     assert (record["value"], record["error"]) == (ADA, None)
     assert list(record["fields"]) == ["/name", "/age"]
-    assert list(record["fields"]["/age"]) == ["span", "page", "confidence", "cut"]
+    assert list(record["fields"]["/age"]) == ["span", "page", "confidence", "cut", "doubt"]
     assert list(record["usage"]) == ["input_tokens", "output_tokens"]
     assert min(record["usage"].values()) > 0
 

@@ -70,6 +70,18 @@ def test_users_text_stays_text_and_is_exported_unchanged(review, profile):
     assert set(requests) == {reviewer.page.url.split("#")[0]}
 
 
+def test_records_with_a_doubt_come_first_and_show_it(review):
+    doubtful = entry("doubtful")
+    doubtful.record["fields"]["/age"]["doubt"] = "unsure"
+    reviewer = review([entry("low", sure=0.2), doubtful, failed()])
+    assert reviewer.listed == ["failed", "doubtful", "low"]
+    reviewer.page.select_option("#status-filter", "with a doubt")
+    assert reviewer.listed == ["doubtful"]
+    assert (
+        reviewer.texts(".item .tag") == reviewer.texts('[data-pointer="/age"] .tag') == ["unsure"]
+    )
+
+
 def test_order_and_filters(review):
     other = entry("other", "Bo is old.", {"name": "Bo", "age": None}, sure=0.7)
     other.record["fields"]["/name"]["confidence"] = 1

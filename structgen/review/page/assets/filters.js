@@ -4,7 +4,10 @@ const MOST_FIELDS = 200;
 const STATUS_FILTERS = [
   [
     "Extraction",
-    Object.keys(STATUS_TONES).map((status) => [status, (record) => record.status === status]),
+    [
+      ...Object.keys(STATUS_TONES).map((status) => [status, (record) => record.status === status]),
+      ["with a doubt", (record) => record.doubts.length > 0],
+    ],
   ],
   [
     "Review",
@@ -78,7 +81,7 @@ class Filters {
     );
   }
 
-  /** `{record, places, confidence}`: failed first, then the least confident, then the unknown. */
+  /** `{record, places, confidence}`: failed first, then those with a doubt; the least sure lead. */
   apply() {
     const [search, status] = this.controls.map((control) => control.value);
     const hasStatus =
@@ -86,6 +89,9 @@ class Filters {
     const wanted = search.trim().toLowerCase();
     const rank = ({ record, confidence }) =>
       record.status === "failed" ? -1 : (confidence ?? (record.status === "truncated" ? 0 : 2));
+    // Each field has a threshold of its own, so a doubt need not go with the lowest confidence.
+    const isSettled = ({ record, places }) =>
+      Boolean(places) || (record.status === "ok" && !record.doubts.length);
     return this.records
       .filter((record) => hasStatus(record) && (!wanted || record.contains(wanted)))
       .map((record) => {
@@ -98,7 +104,7 @@ class Filters {
         };
       })
       .filter(({ places }) => places?.length !== 0)
-      .sort((a, b) => rank(a) - rank(b));
+      .sort((a, b) => isSettled(a) - isSettled(b) || rank(a) - rank(b));
   }
 }
 

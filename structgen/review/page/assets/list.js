@@ -63,7 +63,7 @@ function tagsOf(record) {
   const { state, status, sourceState } = record;
   if (state === "held") return [[record.obstacle, "bad"]];
   if (state !== "open") return [[state, "good"]];
-  const tags = status === "ok" ? [] : [[status, STATUS_TONES[status]]];
+  const tags = status === "ok" ? record.doubts.map((doubt) => [doubt, "warn"]) : [[status, STATUS_TONES[status]]];
   return sourceState === "same" ? tags : [...tags, [sourceState, "warn"]];
 }
 

@@ -10,6 +10,7 @@ class ReviewRecord {
       this.status === "failed" ? blankOf(root.length ? root : rules.root) : parseJson(data.value);
     this.places = this.status === "failed" ? [] : placesOf(this.original);
     this.confidence = lowestConfidence([...this.fields.values()]);
+    this.doubts = [...new Set(data.fields.map(([, { doubt }]) => doubt).filter(Boolean))];
     for (const earlier of data.earlierKeys) store.move(earlier, this.key);
   }
 

@@ -14,6 +14,7 @@ from starlette.responses import PlainTextResponse, Response
 from structgen.serving.http.errors import Error, Json, Refusal
 from structgen.serving.http.routes.wire import responses
 from structgen.serving.http.service import Service
+from structgen.serving.tuned import TunedModel
 
 _LOADABLE = re.compile(r"[/\\]|\.(gguf|py)\b|^[.~]", re.IGNORECASE)
 
@@ -32,6 +33,7 @@ class Models(BaseModel):
 
 class Served(BaseModel):
     id: str
+    tuned: bool = Field(False, description="The model was tuned for it, and takes no other.")
     schema_: dict[str, Any] = Field(alias="schema")
 
 
@@ -46,14 +48,17 @@ class Health(BaseModel):
 
 def check_model(service: Service, name: str | None) -> None:
     """A client's usual `gpt-4o` is only a label. A path or a hub name means one model alone."""
-    if name and name not in (service.name, service.engine.name) and _LOADABLE.search(name):
+    if name and name not in (service.name, service.model.name) and _LOADABLE.search(name):
         raise _no_such_model(service, name)
 
 
 def router(service: Service) -> APIRouter:
     routes = APIRouter()
     own = Model(id=service.name, created=int(time.time())).model_dump()
-    named = [{"id": name, "schema": s.json_schema} for name, s in service.catalog.named.items()]
+    tuned = {"tuned": True} if isinstance(service.model, TunedModel) else {}
+    named = [
+        {"id": name, "schema": s.json_schema, **tuned} for name, s in service.catalog.named.items()
+    ]
 
     @routes.get("/v1/models", responses=responses(Models))
     async def models() -> Response:

@@ -13,6 +13,7 @@ from typing import Any
 from fastapi import APIRouter
 from starlette.responses import Response
 
+from structgen.engines import Engine
 from structgen.engines.request import Completion, Request
 from structgen.errors import Rejected
 from structgen.extraction.generative.schema_prompt import with_form
@@ -35,8 +36,9 @@ def router(service: Service) -> APIRouter:
     @routes.post("/v1/chat/completions", responses=responses(ChatCompletion, _EVENTS))
     async def chat(body: ChatBody) -> Response:
         """OpenAI's protocol. With `response_format`, the content is always valid."""
+        engine = service.engine
         check_model(service, body.model)
-        turn = _Turn(service, body, await service.call(_request, service, body))
+        turn = _Turn(service, engine, body, await service.call(_request, service, body))
         return EventStream(turn.chunks()) if body.stream else Json(await turn.whole())
 
     return routes
@@ -64,8 +66,9 @@ def _request(service: Service, body: ChatBody) -> Request:
 
 
 class _Turn:
-    def __init__(self, service: Service, body: ChatBody, request: Request) -> None:
+    def __init__(self, service: Service, engine: Engine, body: ChatBody, request: Request) -> None:
         self._service = service
+        self._engine = engine
         self._request = request
         self._wants_usage = bool(body.stream_options and body.stream_options.include_usage)
         self._head = {
@@ -99,7 +102,7 @@ class _Turn:
         yield b"data: [DONE]\n\n"
 
     def _submit(self, on_text: Callable[[str], object] | None = None) -> Future[Completion]:
-        return self._service.engine.submit([replace(self._request, on_text=on_text)])[0]
+        return self._engine.submit([replace(self._request, on_text=on_text)])[0]
 
     async def _finish(self, future: Future[Completion]) -> Completion:
         completion = await asyncio.wrap_future(future)

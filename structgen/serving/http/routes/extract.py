@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 import json
 from collections.abc import AsyncGenerator
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter
@@ -13,6 +15,7 @@ from starlette.responses import Response
 from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.errors import ContextError
+from structgen.extraction.assessing import Assessor
 from structgen.extraction.examples import collecting_warnings
 from structgen.extraction.generative.method import Generative
 from structgen.extraction.result import Result
@@ -20,12 +23,13 @@ from structgen.extraction.runner import Runner
 from structgen.extraction.settings import Settings
 from structgen.extraction.streaming import GrowingValue
 from structgen.schemas.schema import Schema
-from structgen.serving.http.errors import Json
+from structgen.serving.http.errors import Json, Refusal
 from structgen.serving.http.events import EventStream, event
 from structgen.serving.http.memo import Memo
 from structgen.serving.http.routes.extract_wire import ExtractBody, Record
 from structgen.serving.http.routes.wire import responses
 from structgen.serving.http.service import Pieces, Service
+from structgen.serving.tuned import TunedModel, record_of
 
 _SHARE_OF_A_LONG_DOCUMENT = 1 / 8  # of the batch, so that its pieces do not hold up other clients
 _EVENTS = "`partial` events with the value so far and its provisional spans, then one `record`."
@@ -53,34 +57,41 @@ class _Extractions:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._prepared: Memo[_Prepared] = Memo()
+        self._pieces_at_once = max(2, int(_SHARE_OF_A_LONG_DOCUMENT * service.model.batch_size))
 
     async def record(self, body: ExtractBody) -> dict[str, Any]:
-        runner, warnings = await self._service.call(self._prepare, body)
-        async with self._service.started(lambda: runner.start(_document(body))) as job:
-            return await self._finish(job, warnings)
+        prepared = await self._service.call(self._prepare, body)
+        async with self._service.started(lambda: prepared.runner.start(_document(body))) as job:
+            return await self._finish(job, prepared)
 
     async def events(self, body: ExtractBody) -> AsyncGenerator[bytes, None]:
         service, pieces = self._service, Pieces()
-        runner, warnings = await service.call(self._prepare, body)
-        document = _document(body)
+        prepared = await service.call(self._prepare, body)
+        runner, document = prepared.runner, _document(body)
         async with service.started(lambda: GrowingValue(runner, document, pieces.put)) as growing:
             yield b": started\n\n"
             async for come in pieces:
                 if partial := await service.call(_partial, growing, come):
                     yield event(partial, "partial")
-            yield event(await self._finish(growing.job, warnings), "record")
+            yield event(await self._finish(growing.job, prepared), "record")
 
-    async def _finish(self, job: Work[Result[Any]], warnings: list[str]) -> dict[str, Any]:
+    async def _finish(self, job: Work[Result[Any]], prepared: _Prepared) -> dict[str, Any]:
         while job.result is None:
             await asyncio.gather(asyncio.wrap_future(job.future), return_exceptions=True)
             await self._service.call(job.settle)
         result = job.result
         usage = result.usage
         self._service.metrics.count(result.status, usage.input_tokens, usage.output_tokens)
-        return result.to_record() | ({"warnings": warnings} if warnings else {})
+        runner, warnings = prepared
+        return record_of(result, runner) | ({"warnings": warnings} if warnings else {})
 
     def _prepare(self, body: ExtractBody) -> _Prepared:
         service, pairs = self._service, body.pairs
+        if isinstance(service.model, TunedModel):
+            return self._prepare_tuned(service.model, body)
+        if body.schema_ is None:
+            raise Refusal(422, "invalid_request", "schema is missing. Add it.", "schema")
+        Assessor(precision=body.precision)  # refuses any
         budget = service.budget(body.max_tokens)
         shown = (f"{text}\n{json.dumps(value, ensure_ascii=False)}" for text, value in pairs)
         service.check_input([body.text, body.instructions or "", *shown])
@@ -89,6 +100,28 @@ class _Extractions:
             [body.schema_, body.instructions, pairs, budget],
             lambda: self._build(schema, body.instructions, pairs, budget),
         )
+
+    def _prepare_tuned(self, model: TunedModel, body: ExtractBody) -> _Prepared:
+        service = self._service
+        unfit = {
+            "instructions": body.instructions not in (None, "", model.folder.instructions),
+            "examples": bool(body.examples),
+            "max_tokens": body.max_tokens is not None,
+        }
+        if key := next((key for key, is_given in unfit.items() if is_given), None):
+            message = f"{service.name} is a tuned model, which takes no {key}. Leave that out."
+            raise Refusal(422, "tuned_model", message, key)
+        service.check_input([body.text])
+
+        def build() -> _Prepared:
+            if body.schema_ is not None:
+                # A client is told the model's name, and not where the server keeps it.
+                named = replace(model.folder, path=Path(service.name))
+                named.fit(service.catalog.find(body.schema_))
+            runner = model.runner(body.precision, self._pieces_at_once)
+            return _Prepared(runner, list(filter(None, [runner.assess.shortfall])))
+
+        return self._prepared.get([body.schema_, body.precision], build)
 
     def _build(
         self, schema: Schema, instructions: str | None, pairs: list[tuple[str, Any]], budget: int
@@ -105,8 +138,7 @@ class _Extractions:
                 f"The schema and the instructions take {length:,} tokens, and the model's context "
                 f"has {engine.context_length:,}. Shorten them."
             )
-        pieces_at_once = max(2, int(_SHARE_OF_A_LONG_DOCUMENT * engine.batch_size))
-        return _Prepared(Runner(method, pieces_at_once), warnings)
+        return _Prepared(Runner(method, self._pieces_at_once), warnings)
 
 
 def _document(body: ExtractBody) -> Document:

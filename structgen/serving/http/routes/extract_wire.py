@@ -41,11 +41,19 @@ class ExtractBody(Body):
 
     text: str
     schema_: Annotated[
-        dict[str, Any] | bool | str, one_of("a JSON Schema, or a name that /v1/schemas lists")
-    ] = Field(alias="schema", description="A JSON Schema, or a name that /v1/schemas lists.")
+        dict[str, Any] | bool | str | None,
+        one_of("a JSON Schema, or a name that /v1/schemas lists"),
+    ] = Field(
+        None,
+        alias="schema",
+        description="A JSON Schema, or a name that /v1/schemas lists. A tuned model has its own.",
+    )
     instructions: str | None = Field(None, description="What to tell the model, beside the schema.")
     examples: Examples | None = None
     max_tokens: int | None = Field(None, ge=1, description="The most tokens for the value.")
+    precision: float | None = Field(
+        None, description="For a tuned model: the share of values without a doubt that are right."
+    )
     id: Id | None = Field(None, description="Comes back in the record.")
     stream: bool = False
 
@@ -67,4 +75,5 @@ class Record(BaseModel):
     usage: Usage
     text_digest: str | None
     format_version: int
-    warnings: list[str] = Field([], description="What was left out of the examples, if anything.")
+    needs_review: bool = Field(False, description="Whether a field has a doubt.")
+    warnings: list[str] = Field([], description="Examples left out, or a precision not promised.")

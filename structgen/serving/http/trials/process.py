@@ -24,7 +24,7 @@ _EVERY_BYTE = [b"", *(bytes([byte]) for byte in range(256))]
 
 
 class Trials:
-    def __init__(self, engine: Engine, seconds: float) -> None:
+    def __init__(self, engine: Engine | None, seconds: float) -> None:
         pieces, eos = _EVERY_BYTE, [0]  # a hosted engine has no vocabulary here to try
         if isinstance(engine, LocalEngine):
             vocabulary = engine.tokenizer.vocabulary

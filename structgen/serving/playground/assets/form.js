@@ -29,6 +29,17 @@ class RequestForm {
     this.choice.prepend(element("optgroup", { label: "On this server" }, ...options));
     chosen.selected = true;
     if (isUntouched) this.fill();
+    if (named[0].get("tuned")) this.keepTo(options[0]);
+  }
+
+  /** A tuned model takes no other schema and no instructions, but a precision. */
+  keepTo(option) {
+    this.choice.replaceChildren(option);
+    this.fill();
+    this.schema.readOnly = true;
+    byId("instructions").value = "";
+    for (const input of ["instructions", "precision"].map(byId))
+      for (const each of [input, ...input.labels]) each.hidden = input.id !== "precision";
   }
 
   /** A sample's text never replaces the person's own. */
@@ -49,7 +60,9 @@ class RequestForm {
       ["schema", this.readSchema()],
       ["stream", true],
     ]);
-    return instructions ? body.set("instructions", instructions) : body;
+    if (instructions) body.set("instructions", instructions);
+    const precision = byId("precision").valueAsNumber;
+    return Number.isNaN(precision) ? body : body.set("precision", readJson(String(precision)));
   }
 
   readSchema() {
