@@ -173,11 +173,18 @@ def test_lone_surrogates_and_line_separators_survive(cli, folder):
 
 def test_min_confidence_marks_records(cli):
     arguments = (*EXTRACT, "rows.jsonl", "--max-tokens", 40, "--min-confidence")
-    sure = cli(*arguments, 0, engine=noise())
+    sure = cli(*arguments, 0.5)
     unsure = cli(*arguments, 1, engine=noise())
     assert [record["needs_review"] for record in sure.records] == [False] * 3
     assert [record["needs_review"] for record in unsure.records] == [True] * 3
     assert "3 to review" in unsure.err
+
+
+def test_a_cut_value_needs_review_without_any_threshold(cli):
+    ran = cli(*EXTRACT, "rows.jsonl", "--max-tokens", 40, says=[f'{{"name": "{"Ada " * 50}"}}'])
+    record = ran.records[0]
+    assert (ran.code, record["status"], record["needs_review"]) == (1, "truncated", True)
+    assert record["fields"]["/name"]["doubt"] == "cut"
 
 
 def test_min_confidence_names_a_plain_documents_doubtful_fields(cli):

@@ -32,7 +32,7 @@ def test_evidence_is_numbered_and_has_a_legend():
     assert lines_of(result_of("Ada is 36.", value, ["job"], name=(0, 3), age=(7, 9))) == [
         "Document: ok",
         "[Ada]¹ is [36]².",
-        "# Field Value Confidence Cut",
+        "# Field Value Confidence Doubt",
         '1 /name "Ada" 0.50',
         "2 /age 36 0.50",
         "- /job null 0.50 cut",

@@ -76,7 +76,7 @@ def test_records_with_a_doubt_come_first_and_show_it(review):
     reviewer = review([entry("low", sure=0.2), doubtful, failed()])
     assert reviewer.listed == ["failed", "doubtful", "low"]
     reviewer.page.select_option("#status-filter", "with a doubt")
-    assert reviewer.listed == ["doubtful"]
+    assert (reviewer.listed, reviewer.active) == (["doubtful"], "/age")
     assert (
         reviewer.texts(".item .tag") == reviewer.texts('[data-pointer="/age"] .tag') == ["unsure"]
     )

@@ -164,12 +164,12 @@ class Review {
   }
 }
 
-/** The field to look at first: a faulty one, or else the least confident. */
+/** The field to look at first: a faulty one, one with a doubt, or else the least confident. */
 function mostDoubtful(rows, field) {
   const wanted = rows.filter((row) => field === undefined || row.field === field);
-  const doubt = ({ problem, evidence, value }) =>
-    problem ? -1 : ((evidence && lowestConfidence([evidence])) ?? (isLeaf(value) ? 2 : 3));
-  return least(wanted, doubt);
+  const sureness = ({ evidence, value }) =>
+    (evidence && lowestConfidence([evidence])) ?? (isLeaf(value) ? 2 : 3);
+  return least(wanted, (row) => (row.problem ? -5 : sureness(row) - (row.evidence?.doubt ? 4 : 0)));
 }
 
 function start(data) {
