@@ -1,0 +1,172 @@
+"""Which column holds which field. The names are those that `extract` gives its own columns."""
+
+from __future__ import annotations
+
+import difflib
+import logging
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from structgen.documents.formats.rows.fields import ID, TEXT, listed, plain_name, shown
+from structgen.documents.labelled.cells import Cell, as_text, is_empty, json_in, typed
+from structgen.documents.labelled.scalars import Dialect, Unreadable
+from structgen.documents.writers.columns import Table
+from structgen.errors import InputError
+from structgen.schemas.schema import Schema
+from structgen.schemas.shape import Json
+
+EXPECTED, FILE, SOURCE = "expected", "file", "source"
+DOCUMENT_COLUMNS = (TEXT, FILE, SOURCE)
+
+_OTHERS, _STATUS = "other_values", "status"
+_NO_DIALECT = Dialect()
+
+_log = logging.getLogger("structgen")
+
+
+class Fields:
+    """The names that a schema's columns may have."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        table = Table(schema.shape, reviewed=True)
+        self.of_records = {plain_name(name) for name in table.columns if name not in table.paths}
+        self.leaves = list(table.paths.values())
+        # An object may have one column too, and so may the whole value.
+        self.names: dict[tuple[str, ...], list[str]] = {
+            path[:depth]: [f"value.{'.'.join(path[:depth])}", ".".join(path[:depth])]
+            for path in self.leaves
+            for depth in range(1, len(path) + 1)
+        }
+        self.names[()] = [] if (EXPECTED,) in self.names else [EXPECTED]
+        for name, path in table.paths.items():
+            self.names[path].insert(name == ".".join(path), name)
+        self._known = {plain_name(name) for names in self.names.values() for name in names}
+
+    def named_in(self, names: Iterable[str]) -> int:
+        return len(self._known.intersection(map(plain_name, names)))
+
+
+class Header:
+    def __init__(
+        self,
+        place: str,
+        names: Sequence[str],
+        fields: Fields,
+        dialect: Dialect = _NO_DIALECT,
+        noun: str = "column",
+    ) -> None:
+        self._place, self._names, self._noun = place, names, noun
+        self._schema, self._dialect = fields.schema, dialect
+        self._free = dict(enumerate(names))  # the columns that have no use yet
+        if not self._documents():
+            raise InputError(
+                f'{place} has no "{TEXT}" or "{FILE}" {noun}; it has '
+                f"{listed(filter(None, names)) or 'none'}. Name the {noun} with the texts "
+                f'"{TEXT}", or the one with their paths "{FILE}".'
+            )
+        self._columns: dict[tuple[str, ...], int] = {}
+        missing = [path for path in fields.leaves if not self._bind(path, fields)]
+        own = {name: self._take([name]) for name in (ID, *DOCUMENT_COLUMNS, _STATUS, _OTHERS)}
+        self._own = {name: index for name, index in own.items() if index is not None}
+        unknown = [n for n in self._free.values() if n and plain_name(n) not in fields.of_records]
+        if missing:
+            raise self._missing([fields.names[path] for path in missing], unknown)
+        if unknown:
+            message = "%s has %ss that are no fields of %s, which are not read: %s."
+            _log.warning(message, place, noun, self._schema.name, listed(unknown))
+
+    def own_cells(self, cells: Sequence[object], place: str) -> dict[str, Any]:
+        """The row's id, and its text or file: those that are filled."""
+        found: dict[str, Any] = {}
+        for name in (ID, *DOCUMENT_COLUMNS):
+            if name in self._own and not is_empty(cell := _at(cells, self._own[name])):
+                try:
+                    found[name] = cell if name == ID and type(cell) is int else as_text(cell)
+                except Unreadable as error:
+                    raise InputError(f"{place}: {shown(name)} {error}") from None
+        return found
+
+    def value(self, cells: Sequence[object], place: str) -> Json:
+        given = {
+            path: Cell(_at(cells, index), f"{place}: {shown(self._names[index])}")
+            for path, index in self._columns.items()
+        }
+        has_failed = _at(cells, self._own.get(_STATUS)) == "failed"
+        if has_failed and all(is_empty(cell.content) for cell in given.values()):
+            raise InputError(
+                f'{place} has the status "failed" and no values. Fill them in, or leave the row '
+                "out. If they are all rightly empty, clear the status."
+            )
+        tree: dict[str, Any] = {}
+        for path, cell in given.items():
+            _put(tree, ("", *path), cell)
+        value = typed(tree[""], self._schema.shape, self._dialect)
+        if is_empty(others := _at(cells, self._own.get(_OTHERS))):
+            return value
+        whole = {"": value}
+        try:
+            for pointer, member in json_in(others).items():
+                steps = [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")]
+                _put(whole, steps, member)
+        except (Unreadable, AttributeError, TypeError):
+            raise InputError(
+                f'{place}: "{_OTHERS}" is {shown(others)}. Write it as {{"/key": "value"}}.'
+            ) from None
+        return whole[""]
+
+    def _bind(self, leaf: tuple[str, ...], fields: Fields) -> bool:
+        """Find the field's column, or that of an object around it."""
+        for path in (leaf[:depth] for depth in range(len(leaf), -1, -1)):
+            # A field that is called "text" or "file" leaves the row its only such column.
+            spared = self._documents() if len(self._documents()) == 1 else []
+            names = [name for name in fields.names[path] if plain_name(name) not in spared]
+            if path not in self._columns and (index := self._take(names)) is not None:
+                self._columns[path] = index
+            if path in self._columns:
+                # If some of an object's fields have columns, all must.
+                return not any(other[: len(path)] == path != other for other in self._columns)
+        return False
+
+    def _documents(self) -> list[str]:
+        return [name for name in map(plain_name, self._free.values()) if name in DOCUMENT_COLUMNS]
+
+    def _take(self, wanted: Iterable[str]) -> int | None:
+        for name in wanted:
+            found = [index for index, each in self._free.items() if each == name] or [
+                index for index, each in self._free.items() if plain_name(each) == plain_name(name)
+            ]
+            if len(found) > 1:
+                raise InputError(
+                    f"{self._place} has {len(found)} {self._noun}s named {shown(name)}: numbers "
+                    f"{listed(index + 1 for index in found)}. Rename or delete the others."
+                )
+            if found:
+                del self._free[found[0]]
+                return found[0]
+        return None
+
+    def _missing(self, missing: list[list[str]], unknown: list[str]) -> InputError:
+        taken = {*DOCUMENT_COLUMNS} & {*self._own}
+        names = [each[0] if plain_name(each[-1]) in taken else each[-1] for each in missing]
+        fix = f"Add a {self._noun} for each field, even one that stays empty."
+        if unknown:
+            fix = f"It has {listed(unknown)}, unknown there. Rename what is misnamed, or add more."
+        for name in reversed(names):
+            if close := difflib.get_close_matches(name, unknown, 1):
+                fix = f"If {shown(close[0])} is meant for {shown(name)}, rename it."
+        return InputError(
+            f"{self._place} has no {self._noun} for {listed(names)} of {self._schema.name}. {fix}"
+        )
+
+
+def _at(cells: Sequence[object], index: int | None) -> object:
+    return cells[index] if index is not None and index < len(cells) else None
+
+
+def _put(tree: dict[str, Any], path: Sequence[str], value: object) -> None:
+    for step in path[:-1]:
+        if tree.get(step) is None:
+            tree[step] = {}
+        tree = tree[step]
+    tree[path[-1]] = value
