@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from structgen.documents import Document
 from structgen.documents.labelled import LabelledRow
 from structgen.errors import InputError
 from structgen.evaluation.scoring import Fact, facts, plain_form
@@ -24,6 +25,11 @@ class Label:
     value: Json  # as it is written
     validated: Json  # as the schema would write it, or `value` if the schema refuses that
     misfits: tuple[str, ...]  # one line for each value that no answer can match
+
+    @property
+    def document(self) -> Document:
+        pages = self.row.pages if self.text == self.row.text else ()
+        return Document(self.text, id=self.row.id, pages=pages)
 
 
 def read_label(row: LabelledRow, text: str, schema: Schema) -> Label:

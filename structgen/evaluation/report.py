@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from itertools import groupby
 from typing import Any, get_args
 
+from structgen.evaluation.aligning import aligned_right
 from structgen.evaluation.scoring import Comparison, Fact, Score
 from structgen.extraction.result import Result, Status
 from structgen.schemas.shape import Json
 
 THRESHOLDS = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+_BINS = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +25,7 @@ class ScoredRow:
     comparison: Comparison = field(repr=False)
     by_value: Score = field(repr=False)
     confidences: list[tuple[float, bool]] = field(repr=False)  # for each value: was it right?
+    accepted: Score = field(default=Score(), repr=False)  # of the values without a doubt
 
     @property
     def score(self) -> Score:
@@ -35,6 +39,20 @@ class ScoredRow:
     def is_right(self) -> bool:
         return not self.mistakes and self.result.status != "failed"
 
+    @cached_property
+    def aligned(self) -> Score:
+        """A value is right only in the item that is paired with its labelled one."""
+        return replace(self.score, right=aligned_right(self.result.data, self.expected))
+
+    @property
+    def misplaced(self) -> int:
+        """How many values are right, but stand in the wrong item of a list."""
+        return self.score.right - self.aligned.right
+
+    @property
+    def is_wholly_right(self) -> bool:
+        return self.is_right and not self.misplaced
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "id": self.result.id,
@@ -46,6 +64,7 @@ class ScoredRow:
             "value": self.result.data,
             "wrong": _by_field(self.comparison.wrong),
             "missed": _by_field(self.comparison.missed),
+            "misplaced": self.misplaced,
         }
 
 
@@ -68,6 +87,8 @@ class Report:
     seconds: float  # without loading the model
     left_out: list[str | int | float]  # the ids of rows that also serve as examples
     misfits: list[str]  # one line for each labelled value that the schema cannot give
+    learnt: list[str | int | float] = field(default_factory=list)  # ids that it was trained on
+    wanted_precision: float | None = None
 
     @cached_property
     def overall(self) -> Score:
@@ -89,6 +110,29 @@ class Report:
     def f1_by_value(self) -> float:
         """With labels as the schema would write them: defaults filled in, decimals as numbers."""
         return sum((row.by_value for row in self.rows), Score()).f1
+
+    @property
+    def f1_aligned(self) -> float:
+        return sum((row.aligned for row in self.rows), Score()).f1
+
+    @property
+    def wholly_right(self) -> float:
+        return sum(row.is_wholly_right for row in self.rows) / max(len(self.rows), 1)
+
+    @property
+    def calibration_error(self) -> float | None:
+        return calibration_error(pair for row in self.rows for pair in row.confidences)
+
+    @property
+    def accepted(self) -> float | None:
+        """The share of the answered values that have no doubt."""
+        accepted = sum(row.accepted.answered for row in self.rows)
+        return accepted / self.overall.answered if self.overall.answered else None
+
+    @property
+    def accepted_right(self) -> float | None:
+        accepted = sum((row.accepted for row in self.rows), Score())
+        return accepted.precision if accepted.answered else None
 
     @cached_property
     def fields(self) -> dict[str, Score]:
@@ -135,9 +179,9 @@ class Report:
         return wins / (right * wrong) if right and wrong else None
 
     def worst(self, count: int = 5) -> list[ScoredRow]:
-        """Of the rows that are not right, those with the most wrong and missed values."""
-        faulty = (row for row in self.rows if not row.is_right)
-        return sorted(faulty, key=lambda row: (-row.mistakes, row.score.f1))[:count]
+        """Of the rows that are not wholly right, those with the most wrong and missed values."""
+        faulty = (row for row in self.rows if not row.is_wholly_right)
+        return sorted(faulty, key=lambda row: (-row.mistakes, row.score.f1, -row.misplaced))[:count]
 
     def to_dict(self, worst: int = 5) -> dict[str, Any]:
         """Plain data, as `structgen eval --json` prints it."""
@@ -145,6 +189,8 @@ class Report:
             "rows": len(self.rows),
             **_figures(self.overall),
             "f1_by_value": self.f1_by_value,
+            "f1_aligned": self.f1_aligned,
+            "wholly_right": self.wholly_right,
             "fields": {name: _figures(score) for name, score in self.fields.items()},
             "validity": self.validity,
             "speed": {
@@ -154,9 +200,13 @@ class Report:
             },
             "thresholds": [asdict(threshold) for threshold in self.thresholds],
             "auroc": self.auroc,
+            "calibration_error": self.calibration_error,
+            "accepted": self.accepted,
+            "accepted_right": self.accepted_right,
             "worst": [row.to_dict() for row in self.worst(worst)],
             "left_out": self.left_out,
             "misfits": self.misfits,
+            "learnt": self.learnt,
         }
 
     def __repr__(self) -> str:
@@ -164,6 +214,15 @@ class Report:
             f"<Report on {len(self.rows):,} rows: precision {self.precision:.3f}, "
             f"recall {self.recall:.3f}, F1 {self.f1:.3f}>"
         )
+
+
+def calibration_error(pairs: Iterable[tuple[float, bool]]) -> float | None:
+    """The mean gap between confidence and the share that is right, in ten bins of confidence."""
+    gaps: dict[int, list[float]] = defaultdict(list)
+    for confidence, is_right in pairs:
+        gaps[min(int(confidence * _BINS), _BINS - 1)].append(confidence - is_right)
+    count = sum(map(len, gaps.values()))
+    return sum(abs(sum(each)) for each in gaps.values()) / count if count else None
 
 
 def _figures(score: Score) -> dict[str, float]:

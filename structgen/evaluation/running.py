@@ -5,18 +5,21 @@ from __future__ import annotations
 import json
 import logging
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
 from structgen.documents import Document
 from structgen.documents.labelled import labelled_rows
+from structgen.documents.records import text_digest
 from structgen.errors import InputError, OptionError
 from structgen.evaluation.labels import Label, read_label, typed_facts
+from structgen.evaluation.learnt import learnt_digests
 from structgen.evaluation.report import Report, ScoredRow
-from structgen.evaluation.scoring import Comparison, compare, facts
+from structgen.evaluation.scoring import Comparison, Score, compare, facts
+from structgen.extraction.evidence import Evidence
 from structgen.extraction.examples import Examples
-from structgen.extraction.extractor import Extractor, runner_of
+from structgen.extraction.extractor import Extractor, runner_of, tuned_folder
 from structgen.extraction.functions import AsyncExtractingFunction, ExtractingFunction
 from structgen.extraction.result import Result
 from structgen.schemas.partial import to_pointer
@@ -30,9 +33,9 @@ def evaluate(
 ) -> Report:
     """Measure an extractor, or a function decorated with `@extract`, on labelled rows.
 
-    `rows` is what `examples=` takes: a JSON Lines file of `{"id", "text", "expected"}`, such
-    rows, or pairs of a text and its value. They are checked before the model loads. Rows that
-    also serve as examples are left out, with a warning.
+    `rows` is what `examples=` takes: files of labels, rows of `{"id", "text", "expected"}`, or
+    pairs of a text and its value. They are checked before the model loads. Rows that also serve
+    as examples are left out, with a warning.
     """
     if isinstance(extractor, Extractor):
         evaluation = Evaluation(extractor, rows)
@@ -64,12 +67,16 @@ class Evaluation:
             else:
                 self.labels.append(read_label(row, text, schema))
         self._misfits = [f"{each.row.place}: {why}" for each in self.labels for why in each.misfits]
+        self._precision = extractor._assess.precision
+        folder = tuned_folder(extractor._model)
+        learnt = frozenset() if folder is None else learnt_digests(folder.path)
+        self._learnt = [each.row.id for each in self.labels if text_digest(each.text) in learnt]
         self._check()
 
     def start(self, extractor: Extractor[Any]) -> Generator[Result[Any], None, None]:
         """Loads the model at once; the rows run as their results are taken."""
         runner_of(extractor)
-        return extractor.map(Document(label.text, id=label.row.id) for label in self.labels)
+        return extractor.map(label.document for label in self.labels)
 
     def report(self, results: Iterable[Result[Any]]) -> Report:
         """`results` may stop early; the report is then on the first rows."""
@@ -77,7 +84,14 @@ class Evaluation:
         finished = list(results)
         seconds = time.perf_counter() - start
         rows = [self.score(result, index) for index, result in enumerate(finished)]
-        return Report(rows=rows, seconds=seconds, left_out=self._left_out, misfits=self._misfits)
+        return Report(
+            rows=rows,
+            seconds=seconds,
+            left_out=self._left_out,
+            misfits=self._misfits,
+            learnt=self._learnt,
+            wanted_precision=self._precision,
+        )
 
     def score(self, result: Result[Any], index: int) -> ScoredRow:
         """The answer to `labels[index]`, compared with it."""
@@ -85,12 +99,15 @@ class Evaluation:
         comparison = compare(facts(result.data), facts(label.value))
         shape = self._schema.shape
         by_value = compare(typed_facts(result.data, shape), typed_facts(label.validated, shape))
+        judged = list(_judged(result, comparison))
+        accepted = [is_right for evidence, is_right in judged if evidence.doubt is None]
         return ScoredRow(
             result=result,
             expected=label.value,
             comparison=comparison,
             by_value=by_value.score,
-            confidences=_confidences(result, comparison),
+            confidences=[(e.confidence, right) for e, right in judged if e.confidence is not None],
+            accepted=Score(sum(accepted), len(accepted), comparison.score.expected),
         )
 
     def _check(self) -> None:
@@ -100,7 +117,7 @@ class Evaluation:
                 "Every labelled row also serves as an example, so none is left to measure on. "
                 "Keep some rows out of the examples."
                 if left_out
-                else 'There are no labelled rows. Give one {"text", "expected"} on each line.'
+                else 'There are no labelled rows. Give some, each as {"text", "expected"}.'
             )
         values = sum(1 for label in self.labels for _ in facts(label.value))
         if misfits and misfits == values:
@@ -114,6 +131,13 @@ class Evaluation:
                 left_out,
                 left_out + len(self.labels),
             )
+        if self._learnt:
+            _log.warning(
+                "The model was trained on %d of the %d rows, so the figures flatter it. Measure "
+                "it on rows that `tune` was not given.",
+                len(self._learnt),
+                len(self.labels),
+            )
         if misfits:
             _log.warning(
                 "No answer can match %d of the %d labelled values, so they count as missed. "
@@ -124,21 +148,21 @@ class Evaluation:
             )
 
 
-def _confidences(result: Result[Any], comparison: Comparison) -> list[tuple[float, bool]]:
+def _judged(result: Result[Any], comparison: Comparison) -> Iterator[tuple[Evidence, bool]]:
+    """Each answered value's evidence, and whether it is right."""
     if result.status == "failed":
-        return []
+        return
     # Evidence follows the text as generated; validation may reorder a set, or add a default.
     written = list(facts(json.loads(result.text)))
     in_place = {(fact.path, fact.form) for fact in written}
     moved = {fact.key: fact.path for fact in written}
-    pairs = []
+    doubt = next((each.doubt for each in result.fields.values() if each.doubt), None)
+    of_the_row = Evidence(confidence=result.confidence, doubt=doubt)
     for found, is_right in ((comparison.right, True), (comparison.wrong, False)):
         for fact in found:
             path = fact.path if (fact.path, fact.form) in in_place else moved.get(fact.key)
-            evidence = result.fields.get(to_pointer(fact.path if path is None else path))
-            if (confidence := (evidence or result).confidence) is not None:
-                pairs.append((confidence, is_right))
-    return pairs
+            pointer = to_pointer(fact.path if path is None else path)
+            yield result.fields.get(pointer, of_the_row), is_right
 
 
 def _words(text: str) -> str:

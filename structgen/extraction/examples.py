@@ -22,10 +22,9 @@ from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Json, Object, Property
 from structgen.schemas.spelling import Unspellable, spell
 
-# A file of labelled rows, or such rows, or pairs of a text and its value.
-Examples: TypeAlias = (
-    str | os.PathLike[str] | Iterable[tuple[str, Any] | Mapping[str, Any] | LabelledRow]
-)
+# A file of labelled rows or several, or such rows, or pairs of a text or a `Path` and its value.
+_Text: TypeAlias = str | os.PathLike[str]
+Examples: TypeAlias = _Text | Iterable[_Text | tuple[_Text, Any] | Mapping[str, Any] | LabelledRow]
 
 CONTEXT_SHARE = 0.5
 MOST_TOKENS = 4096  # every document attends to them, so more would slow each one down

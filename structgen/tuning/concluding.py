@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 
 from structgen.evaluation.labels import read_label
-from structgen.evaluation.report import ScoredRow
+from structgen.evaluation.report import ScoredRow, calibration_error
 from structgen.evaluation.scoring import Fact, Score, facts
 from structgen.extraction.calibration import Calibration
 from structgen.schemas.shape import Shape
@@ -24,7 +24,6 @@ from structgen.tuning.judging import Judged, field_name, judge
 from structgen.tuning.report import Acceptance, FieldFigures, Rival, TuningReport
 
 PRECISIONS = (0.9, 0.95, 0.99)
-_BINS = 10
 
 
 def conclude(findings: Findings, folder: Path) -> TuningReport:
@@ -147,14 +146,11 @@ def _rival(trial: Trial, chosen: Trial, shape: Shape) -> Rival:
 
 
 def _calibration_error(unseen: Sequence[tuple[Judged, Calibration]]) -> float | None:
-    """Of stated values: the mean gap between confidence and accuracy, in bins of confidence."""
-    gaps: dict[int, list[float]] = defaultdict(list)
-    for value, calibration in unseen:
-        if not value.is_empty:
-            chance = calibration.confidence(value.field, False, value.own)
-            gaps[min(int(chance * _BINS), _BINS - 1)].append(chance - value.is_right)
-    count = sum(map(len, gaps.values()))
-    return sum(abs(sum(each)) for each in gaps.values()) / count if count else None
+    return calibration_error(
+        (calibration.confidence(value.field, False, value.own), value.is_right)
+        for value, calibration in unseen
+        if not value.is_empty
+    )
 
 
 def _acceptance(

@@ -191,3 +191,33 @@ def test_what_cannot_be_evaluated():
         evaluate(letter, ROWS)
     with pytest.raises(OptionError, match="Pass an Extractor"):
         evaluate(Person, ROWS)
+
+
+def test_swapped_items_lower_only_the_aligned_figures():
+    swapped = [ADA | {"age": None}, BOB | {"age": 36}]
+    text = "Ada, 36, has a cat. Bob has a dog and an eel."
+    rows = [(text, [ADA, BOB]), (f"{text}.", [ADA, BOB])]
+
+    report = evaluate(Extractor(list[Person], model=saying(swapped, [BOB, ADA])), rows)
+
+    figures = report.to_dict()
+    assert (figures["f1"], figures["f1_aligned"], figures["wholly_right"]) == (1, 11 / 12, 0.5)
+    assert [(row["id"], row["misplaced"]) for row in figures["worst"]] == [(0, 1)]
+
+
+def test_calibration_and_acceptance_of_the_first_rows_alone():
+    value = {"name": "Ada", "age": 63, "pets": ["cat", "eel"]}
+    fields = {
+        "/name": Evidence(confidence=0.9),
+        "/age": Evidence(confidence=1.0),
+        "/pets/0": Evidence(confidence=0.6),
+        "/pets/1": Evidence(confidence=0.2, doubt="unsure"),
+    }
+    result = Result(
+        document=Document(""), status="ok", data=value, text=json.dumps(value), fields=fields
+    )
+
+    report = Evaluation(Extractor(Person, model=NO_MODEL), ROWS).report([result])
+
+    assert report.calibration_error == pytest.approx((0.9 + 0.4 + 0.2) / 4)
+    assert (len(report.rows), report.accepted, report.accepted_right) == (1, 3 / 4, 2 / 3)

@@ -19,7 +19,9 @@ def evaluate(
     path: Annotated[
         str,
         Argument(
-            metavar="LABELLED", help='JSON Lines of {"id", "text", "expected"}; `-` for stdin.'
+            metavar="LABELLED",
+            help='JSON Lines of {"id", "text", "expected"}, or a table with a column for each '
+            "field; `-` for stdin.",
         ),
     ],
     task: TaskOptions,

@@ -29,8 +29,9 @@ def _parts(report: Report, worst: int) -> Iterator[RenderableType]:
     yield from _fields(report)
     yield ""
     yield from _thresholds(report)
+    yield from _accepted(report)
     if rows := report.worst(worst):
-        faulty = sum(not row.is_right for row in report.rows)
+        faulty = sum(not row.is_wholly_right for row in report.rows)
         yield Text(f"\nThe worst {len(rows)} of {count(faulty, 'row')} with mistakes", "bold")
     for row in rows:
         yield from _row(row)
@@ -48,12 +49,17 @@ def _summary(report: Report) -> Iterator[RenderableType]:
             "the schema, or leave out a default."
         )
     yield Text("Validity: " + ", ".join(f"{n:,} {status}" for status, n in report.validity.items()))
+    aligned = f"; F1 {report.f1_aligned:.3f} with list items aligned"
+    is_worth_saying = any(row.misplaced for row in report.rows)
+    yield Text(f"Wholly right: {report.wholly_right:.0%} of the rows{aligned * is_worth_saying}")
     yield Text(
         f"Speed: {report.rows_per_second:,.2f} rows and {report.output_tokens_per_second:,.0f} "
         f"output tokens a second; {duration(report.seconds)} without loading"
     )
     if report.left_out:
         yield Text(f"Left out: {count(len(report.left_out), 'row')} also among the examples")
+    if report.learnt:
+        yield Text(f"Seen in training: {count(len(report.learnt), 'row')}, which flatters it")
     if report.misfits:
         values = count(len(report.misfits), "labelled value")
         yield Text(f"Cannot be matched: {values}; --json lists them")
@@ -93,6 +99,20 @@ def _thresholds(report: Report) -> Iterator[RenderableType]:
     yield kept
     if report.auroc is not None:
         yield Text(f"AUROC {report.auroc:.3f} (1: every right value is surer than every wrong one)")
+    if report.calibration_error is not None:
+        yield Text(
+            f"Calibration error {report.calibration_error:.3f} (0: values at 0.9 are right nine "
+            "times in ten, and so on)"
+        )
+
+
+def _accepted(report: Report) -> Iterator[RenderableType]:
+    wanted = report.wanted_precision
+    if report.accepted is not None and (wanted is not None or report.accepted < 1):
+        how = "without a doubt" if wanted is None else f"at precision {wanted:g}"
+        right = report.accepted_right
+        of_those = "" if right is None else f", and {right:.1%} of those are right"
+        yield Text(f"Accepted {how}: {report.accepted:.1%} of the values{of_those}")
 
 
 def _row(row: ScoredRow) -> Iterator[RenderableType]:
@@ -101,6 +121,8 @@ def _row(row: ScoredRow) -> Iterator[RenderableType]:
     yield line(result.document.text, "dim", _TEXT_SHOWN)
     if result.error:
         yield line(f"{result.status.capitalize()}: {result.error}", "yellow")
+    if row.misplaced:
+        yield Text(f"In the wrong item of a list: {count(row.misplaced, 'value')}", "red")
     if names := list(dict.fromkeys(fact.field for fact in missed + wrong)):
         sides = table(["Field", "Expected", "Got"])
         for name in names[:_FIELDS_SHOWN]:

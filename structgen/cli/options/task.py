@@ -26,7 +26,7 @@ Instructions = Annotated[
 ]
 Examples = Annotated[
     str | None,
-    Option(metavar="FILE", help='Worked examples: JSON Lines of {"text", "expected"}.'),
+    Option(metavar="FILE", help="Worked examples: labelled rows, as JSON Lines or a table."),
 ]
 Precision = Annotated[
     float | None,

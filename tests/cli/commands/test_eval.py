@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from structgen.evaluation.learnt import write_learnt
+from tests.support import tuned
+
 ADA = {"id": "a", "text": "Ada is 36.", "expected": {"name": "Ada", "age": 36}}
 BOB = {"id": "[b]", "text": "[red]Bob\x1b[2J is 36.", "expected": {"name": "[/Bob]", "age": 36}}
 
@@ -71,3 +74,29 @@ def test_bad_rows_are_refused_before_the_model_loads(run, rows, options, message
     ran = run(rows, *options)
     assert (ran.code, ran.out, ran.loads, ran.err.count("\n")) == (2, "", [], 1)
     assert message in ran.err
+
+
+def test_a_corrected_table_of_results_serves_as_labels_and_as_examples(cli, folder):
+    (folder / "ada.txt").write_text("Ada is 37.")
+    cli("extract", "ada.txt", "-s", "person.json", "-o", "out.csv")
+    (folder / "out.csv").write_text((folder / "out.csv").read_text().replace(",36,", ",37,", 1))
+    (folder / "more.csv").write_text("text,name,age\nAda is 36.,Ada,36\nAda is 37.,Ada,37\n")
+
+    report = json.loads(cli("eval", "out.csv", "-s", "person.json", "--json").out)
+    shown = cli("eval", "more.csv", "-s", "person.json", "--examples", "out.csv")
+
+    assert (report["wholly_right"], report["worst"][0]["missed"]) == (0, {"/age": [37]})
+    assert "F1 1.000 on 1 row" in shown.out
+
+
+def test_a_tuned_folder_tells_of_learnt_rows_and_accepted_values(cli, folder, monkeypatch):
+    tuned.install(monkeypatch.setattr)
+    write_learnt(tuned.write_folder(folder / "model"), [tuned.TEXT, "another text"])
+    rows = [(tuned.TEXT, tuned.VALUE), (f"{tuned.TEXT}.", tuned.VALUE | {"payer": None})]
+    lines = (json.dumps({"text": text, "expected": value}) for text, value in rows)
+    (folder / "bills.jsonl").write_text("\n".join(lines))
+
+    ran = cli("eval", "bills.jsonl", "--model", "model", "--precision", 0.9)
+
+    assert "trained on 1 of the 2 rows" in ran.err
+    assert "Accepted at precision 0.9: 75.0% of the values, and 83.3% of those are right" in ran.out
