@@ -203,7 +203,8 @@ class Extractor(Generic[T]):
                 "device, dtype and batch_size are for tuned folders. For any other model, give "
                 "them to structgen.load, and pass its engine as the model."
             )
-        self._assess = Assessor(folder and Calibration.read(folder.path), precision)
+        calibration = None if folder is None else Calibration.read(folder.path)
+        self._assess = Assessor(calibration, precision)
 
     def _starter(self) -> Callable[[object], Work[Result[T]]]:
         """For one call of `map`, in which a plain text gets its position as its id."""

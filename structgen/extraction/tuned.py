@@ -84,8 +84,7 @@ class TunedFolder:
         check_finished(path)
         if not os.path.lexists(path / MANIFEST):
             return None
-        manifest = _read(path)
-        return cls(path=path, **{name: manifest.get(name) for name in _TYPES})
+        return cls(path=path, **_read(path))
 
     def write(self) -> None:
         """In one step, because the manifest marks a folder as finished."""
@@ -171,8 +170,7 @@ def _read(path: Path) -> dict[str, Any]:
             f"{path} holds the student {manifest['student'][:40]!r}, and this structgen knows "
             f"{', '.join(known)}. Upgrade structgen, or tune again."
         )
-    result: dict[str, Any] = manifest
-    return result
+    return {name: manifest.get(name) for name in _TYPES}
 
 
 def _damaged(path: Path, cause: str) -> ModelError:

@@ -140,7 +140,7 @@ def extract(
     check_sizes(workers, gpus)
     if batch_size is not None and (not isinstance(batch_size, int) or batch_size < 1):
         raise OptionError(f"batch_size is {batch_size!r}; use a whole number from 1 up.")
-    options = _checked(schema, load, {**common})
+    options = _checked(schema, load, {**common, "batch_size": None})
     if (model := options.get("model")) is not None or (load is None and tuned_folder(None)):
         options["model"] = _portable(model)
     if (known := dataset.schema(fetch_if_missing=False)) is not None:

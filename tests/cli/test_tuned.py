@@ -69,6 +69,13 @@ def test_a_job_resumes_with_a_copy_of_its_folder_and_with_nothing_else(cli, fold
     assert "another --model" in cli(*again).err
 
 
+def test_eval_says_how_well_a_precision_was_kept(cli, folder):
+    row = {"text": TEXT, "expected": VALUE | {"total": "1", "tags": ["a"]}}
+    (folder / "wrong.jsonl").write_text(json.dumps(row))
+    ran = cli("eval", "wrong.jsonl", *JOB[2:])
+    assert "3 of 4 values have no doubt, and 66.7% of those are right." in ran.err
+
+
 def test_eval_review_and_schema_take_the_folder(cli, folder):
     assert json.loads(cli("eval", "bills.jsonl", "--model", "model", "--json").out)["f1"] == 1
     cli(*JOB, "-o", "out.jsonl")

@@ -257,6 +257,8 @@ def test_options_count_unless_they_only_tune_and_secrets_are_not_kept(monkeypatc
 
     monkeypatch.delenv("STRUCTGEN_MODEL", raising=False)
     plain = settings()
+    nearest = extract.describe(TaskOptions("person.json", nearest=3), InputOptions(), Served())
+    assert nearest.identity().settings == plain | {"nearest": 3}
     assert settings(n_threads=3, engine_option=["api_key=hush", "timeout=9"]) == plain
     assert plain != settings(flavour="hush") != settings(engine_option=["revision=hush"]) != plain
     assert "hush" not in str(settings(flavour="hush", engine_option=["revision=hush"]))
