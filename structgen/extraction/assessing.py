@@ -10,7 +10,6 @@ from structgen.extraction.calibration import Calibration
 from structgen.extraction.evidence import Evidence, doubted
 from structgen.extraction.result import Result, written_values
 from structgen.extraction.views.highlights import Values
-from structgen.schemas.partial import Path
 
 T = TypeVar("T")
 
@@ -56,7 +55,8 @@ class Assessor:
         if evidence.confidence is None:
             return evidence if precision is None else doubted(evidence, "unsure")
         path, value = values[pointer]
-        field, is_empty = field_name(path), value in (None, "", [], {})
+        field = "".join(f"/{step}" for step in path if isinstance(step, str))
+        is_empty = value in (None, "", [], {})
         chance = calibration.confidence(field, is_empty, evidence.confidence)
         evidence = replace(evidence, confidence=round(chance, 4))
         if precision is not None and chance < calibration.threshold(field, is_empty, precision):
@@ -65,11 +65,6 @@ class Assessor:
 
 
 UNCALIBRATED = Assessor()
-
-
-def field_name(path: Path) -> str:
-    """Without list positions, as in "/items/price"."""
-    return "".join(f"/{step}" for step in path if isinstance(step, str))
 
 
 def unsure_below(result: Result[T], least: float) -> Result[T]:

@@ -73,7 +73,7 @@ def test_eval_says_how_well_a_precision_was_kept(cli, folder):
     row = {"text": TEXT, "expected": VALUE | {"total": "1", "tags": ["a"]}}
     (folder / "wrong.jsonl").write_text(json.dumps(row))
     ran = cli("eval", "wrong.jsonl", *JOB[2:])
-    assert "3 of 4 values have no doubt, and 66.7% of those are right." in ran.err
+    assert "Accepted at precision 0.9: 75.0% of the values" in ran.out
 
 
 def test_eval_review_and_schema_take_the_folder(cli, folder):

@@ -9,7 +9,6 @@ from typer import Argument, Option
 from structgen.cli import exits
 from structgen.cli.display.messages import console, prints_to_stderr
 from structgen.cli.display.progress import tracking
-from structgen.cli.display.summary import tell_of_precision
 from structgen.cli.options.model import ModelOptions
 from structgen.cli.options.task import TaskOptions
 from structgen.evaluation import Evaluation
@@ -43,8 +42,6 @@ def evaluate(
             tracking(running, len(evaluation.labels)) as results,
         ):
             report = evaluation.report(results)
-    if task.precision is not None:
-        tell_of_precision(report.rows, task.precision)
     if as_json:
         text = json.dumps(report.to_dict(worst), ensure_ascii=False, indent=2) + "\n"
     else:

@@ -1,18 +1,14 @@
-"""What `extract` and `eval` say about their results at the end, and `extract`'s exit code."""
+"""What `extract` says about its results at the end, and its exit code."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable
 from typing import Any
 
 from structgen.cli import exits
 from structgen.cli.display.messages import count, say
 from structgen.cli.display.progress import duration
-from structgen.evaluation.report import ScoredRow
-from structgen.evaluation.scoring import Fact, Score, compare, facts
-from structgen.extraction.assessing import field_name
-from structgen.extraction.result import Result, written_values
+from structgen.extraction.result import Result
 from structgen.jobs.tally import Tally
 
 _FIELDS_SHOWN = 10
@@ -86,34 +82,6 @@ class Summary:
             if tally.first_fault is None
             else f"{line}. {_fault(tally.first_fault, True)}"
         )
-
-
-def tell_of_precision(rows: Iterable[ScoredRow], precision: float) -> None:
-    """How well `--precision` kept its word on labelled rows."""
-    accepted, answered = Score(), 0
-    for row in rows:
-        accepted += compare(_without_doubt(row.result), facts(row.expected)).score
-        answered += row.score.answered
-    right = f", and {accepted.precision:.1%} of those are right" if accepted.answered else ""
-    say(
-        f"At a precision of {precision:g}, {accepted.answered:,} of {count(answered, 'value')} "
-        f"have no doubt{right}."
-    )
-
-
-def _without_doubt(result: Result[Any]) -> list[Fact]:
-    """Doubts point into the text as written. Validation may have moved a value, or changed it."""
-    values = written_values(result)
-    marked = (values[at] for at, evidence in result.fields.items() if evidence.doubt)
-    doubtful = (
-        fact
-        for path, value in marked
-        if not isinstance(value, list | dict)
-        for fact in facts(value, path, field_name(path))
-    )
-    _, rest, changed = compare(facts(result.data), doubtful)
-    places = {fact.path for fact in changed}
-    return [fact for fact in rest if fact.path not in places]
 
 
 def _fault(result: Result[Any], first: bool = False) -> str:
