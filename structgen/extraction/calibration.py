@@ -26,7 +26,7 @@ ANY_KEY = "*"  # in a field's name, for the keys of a map, which come from users
 KNOTS = tuple(step / 2 for step in range(-20, 21))
 
 _FIELD_ALLOWANCE = 2  # one field may have this many times the share of errors that is allowed
-_DOUBT = 0.5  # errors added to those expected, which counts for much only in a small sample
+_DOUBT = 0.25  # errors added to those expected, which counts only in a small sample
 _CHANCE_OF_A_FLUKE = 0.05
 
 _Chance = Annotated[float, Field(ge=0, le=1)]

@@ -46,8 +46,9 @@ def suspect_labels(
     for was_learnt, values in ((False, kept_aside), (True, recited)):
         for value, calibration in values:
             chance = calibration.confidence(value.field, value.is_empty, value.own)
+            differs = not value.is_right and value.answer != value.label  # and is no mere repeat
             # Most empty answers are right, so even one that the student doubts has a high chance.
-            if not value.is_right and min(chance, value.own) >= _SURE:
+            if differs and min(chance, value.own) >= _SURE:
                 found[value.row, value.field, repr(value.answer)] = SuspectLabel(
                     place=rows[value.row].place,
                     field=value.field,

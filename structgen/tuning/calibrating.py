@@ -41,12 +41,13 @@ def _straying(grid: Floats, usual: float, rare: float) -> Floats:
     return 0.9 * _bell(distances, usual) + 0.1 * _bell(distances, rare)
 
 
-# Arrays over the grid have the axes ceiling, level and slope.
+# Arrays over the grid have the axes ceiling, level and slope. Before any value is seen, a student
+# is taken to be a little too sure of itself, and about right where it says "even odds".
 _PRIOR = np.einsum(
-    "c,l,s->cls",
+    "c,sl,s->cls",
     [0.55, 0.25, 0.13, 0.07],
-    _bell(_LEVELS - 2, 2.0),
-    _bell(np.log(_SLOPES / 0.5), 0.7),
+    _bell(_LEVELS - _CENTRE * _SLOPES[:, None], 2.5),
+    _bell(np.log(_SLOPES / 0.7), 0.8),
 )
 _LEVEL_STRAYS = _straying(_LEVELS, 0.6, 3.0)
 _SLOPE_STRAYS = _straying(np.log(_SLOPES), 0.3, 1.5)

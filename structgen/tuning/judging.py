@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from structgen.documents.labelled import LabelledRow
 from structgen.evaluation.labels import read_label, typed_facts
 from structgen.evaluation.report import ScoredRow
-from structgen.evaluation.scoring import compare, facts
+from structgen.evaluation.scoring import compare, facts, plain_form
 from structgen.extraction.calibration import ANY_KEY
 from structgen.extraction.evidence.fields import leaves, options_along
 from structgen.schemas.partial import Path, to_pointer
@@ -56,6 +56,14 @@ def _values(index: int, scored: ScoredRow, row: LabelledRow, schema: Schema) -> 
     shape, label = schema.shape, read_label(row, row.text, schema)
     answer = json.loads(scored.result.text)  # the evidence is of this, not of what validators made
     stated = list(typed_facts(answer, shape))
+    # Of a value that is given too often, the repeats count as wrong. So those in place go first.
+    in_excess = {fact.key for fact in compare(stated, typed_facts(label.value, shape)).wrong}
+    stated.sort(
+        key=lambda fact: (
+            fact.key in in_excess
+            and plain_form(_counterpart(answer, label.value, fact.path)) != plain_form(fact.value)
+        )
+    )
     # A label may leave out a default, or spell a value in its own way: either form is right.
     forms = [compare(stated, typed_facts(form, shape)) for form in (label.validated, label.value)]
     right = {fact.path for form in forms for fact in form.right}

@@ -45,7 +45,7 @@ def test_a_curve_never_falls_even_if_the_surer_values_were_the_wrong_ones():
 
 def test_a_field_with_few_values_follows_the_others_unless_it_is_mostly_wrong():
     made = calibrate(same("/a", 495, 5) + same("/few", 3, 0) + same("/bad", 1, 4), 500, 100)
-    assert made.confidence("/few", False, 1) > made.threshold("/few", False, 0.95)
+    assert made.confidence("/few", False, 1) >= made.threshold("/few", False, 0.95)
     assert made.confidence("/bad", False, 1) < 0.6 < made.threshold("/bad", False, 0.95)
 
 

@@ -67,6 +67,15 @@ def test_a_default_or_another_spelling_is_right_and_a_repeat_is_wrong():
     assert found[-1] == ("/lines/name", "pot", False, ["cup"])
 
 
+def test_of_a_value_given_too_often_the_one_in_another_item_is_wrong():
+    label = {"lines": [{"name": "tea", "price": "3"}, {"name": "cup", "price": "1"}]}
+    answer = {"lines": [{"name": "tea", "price": "1"}, {"name": "cup", "price": "1"}]}
+    assert verdicts(label, answer)[1::2] == [
+        ("/lines/price", "1", False, "3"),
+        ("/lines/price", "1", True, None),
+    ]
+
+
 def test_the_figures(tmp_path):
     found = findings(
         Person, PEOPLE, answers(100, range(90, 100)), others=[answers(50, range(25))], notes=["Hm."]
