@@ -92,6 +92,13 @@ class Calendar:
     def times(self, hour: int, minute: int, second: int) -> list[Place]:
         return sorted(self._times.get((hour, minute, second), []))
 
+    def whole_dates(self) -> Iterator[tuple[int, int, int, Place]]:
+        """Each year, month and day. The year is below 100 if the text leaves out the century."""
+        for (month, day), dates in self._dates.items():
+            for year, place in dates:
+                if year is not None and day is not None:
+                    yield year, month, day, place
+
     def iso_dates(self) -> dict[bytes, int]:
         """How often each is stated. `?` stands for a digit that the text leaves out."""
         return Counter(

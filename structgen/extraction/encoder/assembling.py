@@ -1,0 +1,136 @@
+"""A valid value from the options that the encoder gives, whatever they are."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Container, Hashable
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import TypeAlias
+
+from structgen.extraction.encoder.form import FieldPath, Option, Picks
+from structgen.schemas.closing import Closer
+from structgen.schemas.shape import Array, Json, Object, Shape, alternatives
+from structgen.schemas.spelling import admits, identity, pointer_to
+
+Banned: TypeAlias = Container[tuple[FieldPath, Hashable]]  # values that validators have refused
+
+# A missed item costs a reader as much as a wrong one, so F1 is best a little below even odds.
+_LIKELY = 0.4
+
+
+@dataclass
+class Part:
+    """A value, with what is known of its fields. The pointers start from the value itself."""
+
+    value: Json
+    chances: dict[str, float] = field(default_factory=dict)
+    places: dict[str, tuple[int, int]] = field(default_factory=dict)
+    filled: list[str] = field(default_factory=list)  # required, and not found in the text
+    chance: float = 1.0  # that it belongs in its list
+    is_stated: bool = True
+
+    @classmethod
+    def of(cls, value: Json, parts: dict[str, Part] | dict[int, Part]) -> Part:
+        whole = cls(value, is_stated=any(part.is_stated for part in parts.values()))
+        for step, part in parts.items():
+            prefix = pointer_to("", step)
+            whole.chances |= {prefix + at: chance for at, chance in part.chances.items()}
+            whole.places |= {prefix + at: place for at, place in part.places.items()}
+            whole.filled += (prefix + at for at in part.filled)
+        return whole
+
+
+class Assembler:
+    def __init__(self, text: str, banned: Banned = ()) -> None:
+        self._text = text
+        self._banned = banned
+
+    def assemble(self, shape: Shape, picks: Picks, path: FieldPath = ()) -> Part | None:
+        """None if the text allows no value of this shape at all."""
+        part = self._best(shape, picks, path)
+        if part is not None and admits(shape, part.value):
+            return part
+        if (ending := Closer(shape, self._text).ending(b"")) is None:
+            return None
+        value = json.loads(ending.text)
+        if value in (None, []):
+            return Part(value, {"": 0.0}, is_stated=False)
+        return Part(value, filled=list(ending.cut or [""]), is_stated=False)
+
+    def _best(self, shape: Shape, picks: Picks, path: FieldPath) -> Part | None:
+        if path in picks.fields:
+            return self._first(shape, picks.fields[path], path, picks.chance)
+        is_list = path in picks.lists or path in picks.groups
+        part = None
+        for option in alternatives(shape):
+            if isinstance(option, Array) and is_list:
+                part = self._list(option, picks, path)
+            elif isinstance(option, Object) and not is_list:
+                part = self._record(option, picks, path)
+        if part is not None and not part.is_stated and not is_list and admits(shape, None):
+            return Part(None, {"": min(part.chances.values(), default=0.0)}, is_stated=False)
+        return part
+
+    def _first(
+        self, shape: Shape, options: list[Option], path: FieldPath, odds: float
+    ) -> Part | None:
+        for option in options:
+            for value in _spellings(option.value):
+                if admits(shape, value) and (path, identity(value)) not in self._banned:
+                    places = {"": option.place} if option.place else {}
+                    chance = min(option.chance * odds, 1.0)
+                    return Part(value, {"": chance}, places, [], chance, value is not None)
+        return None
+
+    def _record(self, shape: Object, picks: Picks, path: FieldPath) -> Part | None:
+        parts = {}
+        nothing = {}
+        for member in shape.properties:
+            inner = (*path, member.name)
+            options = picks.fields.get(inner)
+            if options and options[0].value is None and not admits(member.shape, None):
+                nothing[member.name] = options[0].chance
+                if not member.required:
+                    continue
+            part = self.assemble(member.shape, picks, inner)
+            if part is None and member.required:
+                return None
+            if part is not None and (member.required or not part.filled):
+                parts[member.name] = part
+        record = Part.of({name: part.value for name, part in parts.items()}, parts)
+        record.is_stated = any(
+            part.is_stated for name, part in parts.items() if name not in nothing
+        )
+        if not parts:
+            record.chances[""] = min(nothing.values(), default=1.0)
+        return record
+
+    def _list(self, shape: Array, picks: Picks, path: FieldPath) -> Part | None:
+        if shape.items is None:
+            return None
+        found = [self._first(shape.items, [each], path, 1.0) for each in picks.lists.get(path, ())]
+        for each in picks.groups.get(path, ()):
+            if each.chance >= _LIKELY or shape.min_items:
+                found.append(item := self.assemble(shape.items, each, path))
+                if item is not None:
+                    item.chance = each.chance
+        usable = [item for item in found if item is not None and not item.filled]
+        if shape.unique:
+            usable = list({identity(item.value): item for item in usable}.values())
+        ranked = sorted(range(len(usable)), key=lambda n: -usable[n].chance)
+        count = max(shape.min_items, sum(item.chance >= _LIKELY for item in usable))
+        items = [usable[n] for n in sorted(ranked[:count][: shape.max_items])]
+        whole = Part.of([item.value for item in items], dict(enumerate(items)))
+        if not items:
+            passed_over = [*picks.lists.get(path, ()), *picks.groups.get(path, ())]
+            whole.chances[""] = 1 - max((each.chance for each in passed_over), default=0.0)
+        return whole
+
+
+def _spellings(value: Json | Decimal) -> list[Json]:
+    """A number as an integer, a float or a string: the field's shape takes one of them."""
+    if not isinstance(value, Decimal):
+        return [value]
+    whole: list[Json] = [int(value)] if value == value.to_integral_value() else []
+    return [*whole, float(value), f"{value:f}", f"{value.normalize():f}"]

@@ -1,0 +1,63 @@
+"""Every run of words that could be a time of day. The encoder says which of them is one."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from structgen.extraction.evidence.spans.number_words import number_words
+
+_NUMBER = r"(?<![\d.,:])\d\d?"
+_DAYTIME = (
+    r"(?:\s*(?:o['’]?clock|uhr|uur|hrs?\b|h\b|[時时]))?"
+    r"(?:\s*(?:(?P<half>[ap])(?:\.\s?m\b\.?|\.?m\b)"
+    r"|(?:in the |at |this )?(?:(?P<early>morning)|(?P<late>afternoon|evening|(?:to)?night))\b))?"
+)
+# Each is matched at every place, since "4 25" may be one time, or a count and an hour.
+_FORMS = [
+    re.compile(rf"(?=({form}(?!\d){_DAYTIME}))", re.I)
+    for form in (
+        rf"(?P<hour>{_NUMBER})_*(?![:.]\d)",
+        rf"(?P<hour>{_NUMBER})_*[-:.h 時时]?(?P<minute>\d\d)_*分?(?::(?P<second>\d\d))?",
+        rf"(?P<offset>{_NUMBER}|\bquarter|\bhalf)_*(?: minutes?)? "
+        rf"(?:past|after|(?P<before>to|till|before)) (?P<hour>{_NUMBER})_*",
+    )
+]
+_NAMED = re.compile(r"\b(?:noon|midday|(midnight))\b", re.I)
+_OFFSETS = {"quarter": 15, "half": 30}
+
+
+def times(text: str) -> Iterator[tuple[int, int, int, bool]]:
+    """Each one's start and end, its second of the day, and whether twelve hours were added."""
+    digits = list(text)
+    for value, place in number_words(text):
+        if value == int(value) and 0 <= value < 60:
+            digits[place.start : place.end] = f"{value}".ljust(place.end - place.start, "_")
+    for form in _FORMS:
+        for match in form.finditer("".join(digits)):
+            for second, is_later in _seconds(match.groupdict()):
+                yield *match.span(1), second, is_later
+    for match in _NAMED.finditer(text):
+        yield *match.span(), 0 if match[1] else 12 * 3600, False
+
+
+def _seconds(parts: dict[str, str | None]) -> Iterator[tuple[int, bool]]:
+    hour, minute, second = (int(parts.get(name) or 0) for name in ("hour", "minute", "second"))
+    if offset := parts.get("offset"):
+        minute = _OFFSETS.get(offset.lower()) or int(offset)
+    if hour > 24 or minute > 59 or second > 59:
+        return
+    half = (parts["half"] or "").lower()
+    if not 1 <= hour <= 12:
+        hours = [hour]
+    elif half == "a" or parts["early"]:
+        hours = [hour % 12]
+    elif half == "p" or (parts["late"] and "night" not in parts["late"].lower()):
+        hours = [hour % 12 + 12]
+    elif parts["late"]:
+        hours = [hour + 12 if hour > 4 else hour]
+    else:
+        hours = [hour, hour + 12]
+    for index, each in enumerate(hours):
+        minutes = 60 * each + (-minute if parts.get("before") else minute)
+        yield (60 * minutes + second) % (24 * 3600), bool(index)
