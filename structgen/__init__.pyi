@@ -25,3 +25,5 @@ from .extraction.result import ExtractionError as ExtractionError
 from .extraction.result import Result as Result
 from .extraction.result import TruncatedWarning as TruncatedWarning
 from .schemas import Quote as Quote
+from .tuning.report import TuningReport as TuningReport
+from .tuning.run import tune as tune

@@ -23,6 +23,7 @@ from structgen.extraction.extractor import Extractor, runner_of, tuned_folder
 from structgen.extraction.functions import AsyncExtractingFunction, ExtractingFunction
 from structgen.extraction.result import Result
 from structgen.schemas.partial import to_pointer
+from structgen.schemas.schema import Schema
 
 _log = logging.getLogger("structgen")
 
@@ -79,11 +80,10 @@ class Evaluation:
         return extractor.map(label.document for label in self.labels)
 
     def report(self, results: Iterable[Result[Any]]) -> Report:
-        """`results` may stop early; the report is then on the first rows."""
         start = time.perf_counter()
         finished = list(results)
         seconds = time.perf_counter() - start
-        rows = [self.score(result, index) for index, result in enumerate(finished)]
+        rows = [score_row(*pair, self._schema) for pair in zip(finished, self.labels, strict=True)]
         return Report(
             rows=rows,
             seconds=seconds,
@@ -91,23 +91,6 @@ class Evaluation:
             misfits=self._misfits,
             learnt=self._learnt,
             wanted_precision=self._precision,
-        )
-
-    def score(self, result: Result[Any], index: int) -> ScoredRow:
-        """The answer to `labels[index]`, compared with it."""
-        label = self.labels[index]
-        comparison = compare(facts(result.data), facts(label.value))
-        shape = self._schema.shape
-        by_value = compare(typed_facts(result.data, shape), typed_facts(label.validated, shape))
-        judged = list(_judged(result, comparison))
-        accepted = [is_right for evidence, is_right in judged if evidence.doubt is None]
-        return ScoredRow(
-            result=result,
-            expected=label.value,
-            comparison=comparison,
-            by_value=by_value.score,
-            confidences=[(e.confidence, right) for e, right in judged if e.confidence is not None],
-            accepted=Score(sum(accepted), len(accepted), comparison.score.expected),
         )
 
     def _check(self) -> None:
@@ -146,6 +129,22 @@ class Evaluation:
                 values,
                 self._misfits[0],
             )
+
+
+def score_row(result: Result[Any], label: Label, schema: Schema) -> ScoredRow:
+    comparison = compare(facts(result.data), facts(label.value))
+    shape = schema.shape
+    by_value = compare(typed_facts(result.data, shape), typed_facts(label.validated, shape))
+    judged = list(_judged(result, comparison))
+    accepted = [is_right for evidence, is_right in judged if evidence.doubt is None]
+    return ScoredRow(
+        result=result,
+        expected=label.value,
+        comparison=comparison,
+        by_value=by_value.score,
+        confidences=[(e.confidence, right) for e, right in judged if e.confidence is not None],
+        accepted=Score(sum(accepted), len(accepted), comparison.score.expected),
+    )
 
 
 def _judged(result: Result[Any], comparison: Comparison) -> Iterator[tuple[Evidence, bool]]:

@@ -14,6 +14,7 @@ from structgen.engines.backends.torch.hardware import cpu_has, pick_device
 _GPU = 5e12
 _CORE = {"amx_bf16": 110e9, "avx512_bf16": 60e9, "avx512_f": 40e9}
 _PLAIN_CORE = 25e9
+_WRITING_COST = 2  # of a token, against one that is read
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Machine:
     def seconds(self, parameters: int, tokens: float) -> float:
         """The nominal time for a forward and a backward pass."""
         return 6 * parameters * tokens / self.speed
+
+    def seconds_to_answer(self, parameters: int, read: float, written: float = 0) -> float:
+        return self.seconds(parameters, read + _WRITING_COST * written) / 3
 
 
 @cache

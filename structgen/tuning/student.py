@@ -44,9 +44,26 @@ class Student(ABC):
         self.task = task
         self.base = base
 
+    @staticmethod
+    @abstractmethod
+    def default_base(task: Task, seconds: float) -> str:
+        """The best one that can be trained in this much nominal time."""
+
     @abstractmethod
     def seconds_wanted(self, rows: Sequence[Example]) -> float:
         """The nominal time past which more training on `rows` gains little."""
+
+    @abstractmethod
+    def seconds_to_answer(self, rows: Sequence[Example]) -> float:
+        """The nominal time that it takes for these texts once it is trained."""
+
+    def share_out_of_reach(self) -> float:
+        """Of the labelled values, those that it could not give however well it learnt."""
+        return 0.0
+
+    def notes(self) -> list[str]:
+        """What its user should know, in whole sentences."""
+        return []
 
     @abstractmethod
     def train(self, lesson: Lesson, folder: Path) -> bool:

@@ -12,10 +12,14 @@ from structgen.engines.loading import model_name
 from structgen.engines.sentences import sentence_vectors
 from structgen.extraction.examples import Example
 from structgen.extraction.generative.remembering import write_rows
+from structgen.tuning.machine import this_machine
 from structgen.tuning.student import Lesson, Student, Task
 
 _SECONDS_A_ROW = 0.02
 _ROWS_AT_ONCE = 256
+_PARAMETERS = 1_700_000_000
+_ROWS_IN_A_PROMPT = 9
+_BYTES_IN_A_TOKEN = 3
 
 
 class ExamplesStudent(Student):
@@ -32,6 +36,13 @@ class ExamplesStudent(Student):
 
     def seconds_wanted(self, rows: Sequence[Example]) -> float:
         return _SECONDS_A_ROW * len(rows)
+
+    def seconds_to_answer(self, rows: Sequence[Example]) -> float:
+        """At the default model's size: another's is not known before it is loaded."""
+        size = sum(len(f"{row.text}{row.answer}".encode(errors="replace")) for row in rows)
+        return this_machine().seconds_to_answer(
+            _PARAMETERS, _ROWS_IN_A_PROMPT * size / _BYTES_IN_A_TOKEN
+        )
 
     def train(self, lesson: Lesson, folder: Path) -> bool:
         """It takes every row whatever the deadline, since there is no plan to cut short."""

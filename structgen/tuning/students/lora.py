@@ -77,6 +77,11 @@ class LoraStudent(Student):
     def seconds_wanted(self, rows: Sequence[Example]) -> float:
         return sum(map(self._seconds, self._rounds(self._samples(rows), random.Random(0))))
 
+    def seconds_to_answer(self, rows: Sequence[Example]) -> float:
+        read = sum(len(self._tokenizer.encode(row.text)) for row in rows)
+        written = sum(len(self._tokenizer.encode(row.answer)) for row in rows)
+        return this_machine().seconds_to_answer(self._parameters, read, written)
+
     def train(self, lesson: Lesson, folder: Path) -> bool:
         plan = self._plan(lesson)
         own_base = folder / OWN_BASE if os.path.isdir(self.base) else None

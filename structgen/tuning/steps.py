@@ -1,0 +1,161 @@
+"""The steps of a run: train a student, or measure a model. None is done twice."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from structgen.engines.loading import load, model_name
+from structgen.evaluation.labels import read_label
+from structgen.evaluation.running import score_row
+from structgen.extraction.examples import collecting_warnings
+from structgen.extraction.extractor import Extractor
+from structgen.extraction.tuned import TunedFolder
+from structgen.tuning.answering import Answers, answers_of, result_from
+from structgen.tuning.findings import Trial
+from structgen.tuning.machine import this_machine
+from structgen.tuning.progress import OnProgress
+from structgen.tuning.rows import Rows
+from structgen.tuning.student import Lesson, Student
+from structgen.tuning.workspace import Workspace
+
+_FEWEST_ANSWERS = 4  # of a student, since the report is made from them
+_SLOW_BATCH = 4  # so that a large model on a CPU finishes some rows before its time is up
+_EXAMPLES, _EXAMPLE_CHARACTERS = 8, 2500  # for the untuned model; it must read them in time too
+
+
+class Steps:
+    def __init__(
+        self, workspace: Workspace, rows: Rows, seed: int, on_progress: OnProgress
+    ) -> None:
+        self.rows = rows
+        self.was_hurried = False
+        self._workspace = workspace
+        self._seed = seed
+        self._on_progress = on_progress
+        self._seconds: dict[Path, float] = {}
+
+    @property
+    def seconds(self) -> float:
+        return self._workspace.seconds
+
+    def train(
+        self,
+        name: str,
+        student: Student,
+        aside: Sequence[int],
+        seconds: float,
+        ends_by: float,
+        earlier: Path | None = None,
+    ) -> Path:
+        """On all rows but those `aside`; or, from an `earlier` folder, on those too."""
+        folder, examples, unseen = self._workspace.path / name, self.rows.examples, set(aside)
+        if (done := self._workspace.read(f"{name}-trained")) is None:
+            began = self.seconds
+            lesson = Lesson(
+                rows=[row for n, row in enumerate(examples) if earlier or n not in unseen],
+                seconds=seconds,
+                deadline=time.monotonic() + ends_by - began,
+                seed=self._seed,
+                checkpoint=self._workspace.path / f"{name}.checkpoint",
+                on_progress=self._reporter(f"Training the {name.replace('-', ' ')}"),
+                earlier=earlier,
+                unseen=[examples[n] for n in aside] if earlier else (),
+            )
+            folder.mkdir(exist_ok=True)
+            is_whole = student.train(lesson, folder)
+            TunedFolder.for_task(
+                folder,
+                self.rows.schema,
+                student=student.name,
+                base=student.base,
+                instructions=student.task.instructions,
+                holds_texts=student.holds_texts,
+            ).write()
+            self._keep(f"{name}-trained", done := [is_whole, self.seconds - began])
+            lesson.checkpoint.unlink(missing_ok=True)
+        self.was_hurried |= not done[0]
+        self._seconds[folder] = done[1]
+        return folder
+
+    def measure(self, student: Student, folder: Path, on: Sequence[int], seconds: float) -> Trial:
+        @contextmanager
+        def extractor() -> Iterator[Extractor[Any]]:
+            is_slow = student.name == "examples" and this_machine().device.type == "cpu"
+            options: Any = {"batch_size": _SLOW_BATCH, "dtype": _lean_dtype()} if is_slow else {}
+            yield Extractor(self.rows.schema, model=folder, **options)
+
+        answers = self._answers(folder.name, extractor(), on, seconds, _FEWEST_ANSWERS)
+        return self._trial(student.name, student.base, on, answers, self._seconds[folder])
+
+    def measure_untuned(
+        self, model: str | None, instructions: str | None, on: Sequence[int], seconds: float
+    ) -> Trial:
+        """As a user would run it without tuning: with a few of the other rows as examples."""
+        name, shown, room = model_name(model), [], _EXAMPLE_CHARACTERS
+        for n in sorted(set(range(len(self.rows.given))).difference(on)):
+            example = self.rows.examples[n]
+            if len(shown) < _EXAMPLES and (size := len(example.text + example.answer)) <= room:
+                shown.append(self.rows.given[n])
+                room -= size
+
+        @contextmanager
+        def extractor() -> Iterator[Extractor[Any]]:
+            size = _SLOW_BATCH if this_machine().device.type == "cpu" else None
+            dtype = "auto" if name.lower().endswith(".gguf") else _lean_dtype()
+            with load(name, dtype=dtype, batch_size=size) as engine:
+                yield Extractor(
+                    self.rows.schema, model=engine, instructions=instructions, examples=shown
+                )
+
+        answers = self._answers("untuned-model", extractor(), on, seconds, 0)
+        return self._trial("untuned", name, on, answers, 0)
+
+    def _answers(
+        self,
+        name: str,
+        loading: AbstractContextManager[Extractor[Any]],
+        on: Sequence[int],
+        seconds: float,
+        fewest: int,
+    ) -> Answers:
+        answers: Answers | None = self._workspace.read(f"{name}-answers")
+        if answers is None:
+            report = self._reporter(f"Measuring the {name.replace('-', ' ')}")
+            with collecting_warnings(), loading as extractor:
+                texts = [self.rows.given[n].text for n in on]
+                answers = answers_of(extractor, texts, seconds, fewest, report)
+            self._keep(f"{name}-answers", answers)
+        return answers
+
+    def _trial(
+        self, student: str, base: str, on: Sequence[int], answers: Answers, spent: float
+    ) -> Trial:
+        schema, scored = self.rows.schema, {}
+        for n, kept in zip(on, answers["results"], strict=False):
+            label = read_label(row := self.rows.given[n], row.text, schema)
+            scored[n] = score_row(result_from(kept, label.document), label, schema)
+        return Trial(
+            student=student,
+            base=base,
+            answers=scored,
+            documents_per_second=len(scored) / max(answers["seconds"], 1e-6),
+            seconds=spent + answers["seconds"],
+        )
+
+    def _reporter(self, doing: str) -> Callable[[float], object]:
+        self._on_progress(doing, 0.0)
+        return lambda share: self._on_progress(doing, share)
+
+    def _keep(self, name: str, data: object) -> None:
+        self._workspace.write(name, data)
+        self._workspace.write("seconds", self.seconds)
+
+
+def _lean_dtype() -> str:
+    """In float32, the default model alone would take 7 GB."""
+    machine = this_machine()
+    return "int8" if machine.device.type == "cpu" and not machine.halves else "auto"

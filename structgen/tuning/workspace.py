@@ -1,0 +1,117 @@
+"""The output folder while a run lasts. Finished steps stay in it, so `resume` skips them."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from structgen.errors import OptionError
+from structgen.extraction.tuned import MANIFEST, WORK_FOLDER
+
+_CONTENTS = "contents.json"  # what a run put into the folder, and so what the next may remove
+
+
+class Workspace:
+    def __init__(self, output: Path) -> None:
+        self.output = output
+        self.path = output / WORK_FOLDER
+        self._began = time.monotonic()
+
+    def begin(self, identity: Mapping[str, object]) -> None:
+        """Starts the clock, where an earlier run with the same `identity` left it."""
+        earlier = self.read("identity") or identity
+        if changed := [name for name, value in identity.items() if earlier.get(name) != value]:
+            raise OptionError(
+                f"The unfinished run in {self.output} had other {' and '.join(changed)}. Give the "
+                "same as then, or start again with --overwrite."
+            )
+        self.write("identity", identity)
+        self._began = time.monotonic() - (self.read("seconds") or 0)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._began
+
+    def read(self, name: str) -> Any:
+        file = self.path / f"{name}.json"
+        return json.loads(file.read_bytes()) if file.exists() else None
+
+    def write(self, name: str, data: object) -> None:
+        partial = self.path / f"{name}.partial"
+        partial.write_text(json.dumps(data))
+        partial.replace(self.path / f"{name}.json")
+
+    def publish(self, folder: Path) -> None:
+        """The manifest goes first and comes last, so no mixture of two models can be loaded."""
+        names = sorted(os.listdir(folder), key=lambda name: name == MANIFEST)
+        listed = self.output / _CONTENTS
+        earlier = json.loads(listed.read_bytes()) if listed.exists() else []
+        (self.output / MANIFEST).unlink(missing_ok=True)
+        for old in self.output.iterdir():
+            if old.name in (*earlier, *names):
+                shutil.rmtree(old) if old.is_dir() else old.unlink()
+        listed.write_text(json.dumps(names) + "\n")
+        for name in names:
+            # Copied, so that a kill at this point still leaves all that `resume` needs.
+            copy = shutil.copytree if (folder / name).is_dir() else shutil.copyfile
+            copy(folder / name, self.path / "copying")
+            (self.path / "copying").replace(self.output / name)
+
+
+@contextmanager
+def opened(output: Path, *, resume: bool, overwrite: bool) -> Iterator[Workspace]:
+    """The work is removed if the block ends well, or if it fails before there is any."""
+    if resume and overwrite:
+        raise OptionError(
+            "resume goes on with a run, and overwrite starts again. Give one of them."
+        )
+    workspace, existed = Workspace(output), output.exists()
+    work = workspace.path
+    if existed and not work.exists():
+        _check_free(output, overwrite=overwrite)
+    try:
+        work.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(work / "lock").acquire(blocking=False)
+    except Timeout:
+        raise OptionError(
+            f"Another run is tuning {output}. Wait, or name another folder."
+        ) from None
+    except OSError as error:
+        raise OptionError(
+            f"{output} cannot be written: {error.strerror}. Name another folder."
+        ) from None
+    is_done = False
+    try:
+        with lock:
+            if workspace.read("identity") and not (resume or overwrite):
+                raise OptionError(
+                    f"{output} holds an unfinished run. Go on with --resume, or start again with "
+                    "--overwrite."
+                )
+            for old in work.iterdir():
+                if old.name == "copying" or (overwrite and old.name != "lock"):
+                    shutil.rmtree(old) if old.is_dir() else old.unlink()
+            yield workspace
+            is_done = True
+    finally:
+        if is_done or not workspace.read("identity"):
+            shutil.rmtree(work if existed or is_done else output)
+
+
+def _check_free(output: Path, *, overwrite: bool) -> None:
+    if (output / MANIFEST).exists():
+        if not overwrite:
+            raise OptionError(
+                f"{output} holds a finished model. Name another folder, or replace the model with "
+                "--overwrite."
+            )
+    elif not output.is_dir() or any(output.iterdir()):
+        raise OptionError(f"{output} exists, and is no tuned folder. Name a new or empty folder.")
