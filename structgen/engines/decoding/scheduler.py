@@ -160,7 +160,7 @@ class Scheduler:
 
     def _is_being_computed(self, tokens: list[int], cached: int, seam: int) -> bool:
         """Whether waiting a step would let `tokens` share more than the `cached` ones."""
-        end = seam if cached < seam else cached + MIN_SHARED
+        end = max(seam, MIN_SHARED) if cached < seam else cached + MIN_SHARED
         following = tokens[cached:end]
         return end <= len(tokens) and any(
             leaf.end < end <= other.length

@@ -8,6 +8,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 
 from structgen.engines.decoding.backend import Decision, Feed, Masks
+from structgen.engines.decoding.cache import MIN_SHARED
 from structgen.engines.decoding.drafts import Drafter, Guess
 from structgen.engines.decoding.forks import Forks
 from structgen.engines.decoding.transcript import Transcript
@@ -63,7 +64,7 @@ class Sequence:
 
         It ignores the rest of the batch, because where pages end affects rounding.
         """
-        if cached < self.seam:
+        if cached < self.seam and self.seam >= MIN_SHARED:
             return self.seam - cached
         return self.output_room(cached - self.prompt_length)
 

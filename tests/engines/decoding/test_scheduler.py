@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 import structgen
 from structgen import Sampling
 from structgen.engines.decoding import worker
+from structgen.engines.decoding.cache import MIN_SHARED
 from structgen.engines.request import Request
 from structgen.filters import SchemaFilter
 from structgen.schemas import Contact, Hero
@@ -83,6 +84,18 @@ def test_a_shared_prefix_is_computed_once_and_kept_for_later_calls():
     engine.backend.passes.clear()
     engine.generate(f"{PREFIX * 5}later", max_new_tokens=1)
     assert sum(sizes(engine)) <= 6
+
+
+def test_a_prefix_too_short_to_share_is_not_waited_for_and_gets_no_page():
+    engine = slot_engine(never_ending, drafts=False)
+    system = {"role": "system", "content": "Hi"}
+    chats = [[system, {"role": "user", "content": text}] for text in "abc"]
+    assert 0 < engine.tokenizer.shared_length(chats[0], 1) < MIN_SHARED
+
+    for future in engine.submit([Request(c, max_tokens=2, shared_messages=1) for c in chats]):
+        future.result()
+
+    assert [[len(f.context) for f in feeds] for feeds in engine.backend.passes] == [[1, 1, 1]] * 2
 
 
 def test_forced_tokens_take_no_pass_of_their_own():
