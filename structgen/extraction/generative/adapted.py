@@ -62,4 +62,4 @@ class Adapted(Generative):
 
     def _policy(self, mentions: Mentions) -> Policy:
         """No priors: it has learnt how often a field is empty, and when a value is only implied."""
-        return Weighing(lambda value: 1.0, self._dates(mentions))
+        return Weighing(None, self._dates(mentions))

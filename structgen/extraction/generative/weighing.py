@@ -29,8 +29,10 @@ _IN_VALUE = (Position.IN_STRING, Position.IN_NUMBER, Position.IN_LITERAL)
 
 
 class Weighing(Policy):
-    def __init__(self, prior: Prior, continuations: Continuations | None = None) -> None:
-        self._prior = prior
+    def __init__(self, prior: Prior | None, continuations: Continuations | None = None) -> None:
+        """Without a `prior`, the model's own odds decide."""
+        self._prior: Prior = prior or (lambda value: 1.0)
+        self._highest = HIGHEST if prior else 1.0
         self._continuations = continuations
 
     def choose(self, output: Output, pick: Pick, *, in_fork: bool) -> Move:
@@ -53,13 +55,13 @@ class Weighing(Policy):
         mass = sum(probability for _, probability in more)
         if json.position is Position.BEFORE_VALUE:
             mass = max(mass, pick.allowed - against)
-        if mass * HIGHEST <= against:  # no prior could save the value
+        if mass * self._highest <= against:  # no prior could save the value
             return Move(nothing[0][0])
         return Move(more[0][0], alternative=nothing[0][0], odds=mass / against)
 
     def stays(self, output: Output, fork: Fork, seen: int) -> bool | None:
         prior = self._prior_of_branch(output, fork, seen)
-        if fork.odds * (HIGHEST if prior is None else prior) < 1:
+        if fork.odds * (self._highest if prior is None else prior) < 1:
             return False
         return None if prior is None else True
 
@@ -109,7 +111,7 @@ class Weighing(Policy):
             if json.position is Position.IN_KEY:  # an object is too long to wait for
                 closes = b"]" in output.vocabulary.token_bytes[fork.alternative]
                 # Favour a list's first object, since an empty list would lose every item at once.
-                return HIGHEST if closes and begun.position is Position.BEFORE_VALUE else 1.0
+                return self._highest if closes and begun.position is Position.BEFORE_VALUE else 1.0
         return None
 
 

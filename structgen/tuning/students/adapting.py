@@ -11,6 +11,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
+from torch.nn import Module, ModuleList
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
@@ -25,6 +26,7 @@ from structgen.tuning.students.samples import Tokens
 _RANK, _ALPHA = 16, 32
 _RATE, _AT_WIDTH = 1e-3, 576  # a wider model needs a lower rate
 _KEPT_STATES = 50  # about what a layer keeps for the backward pass, in multiples of its width
+_SHORT = 160  # tokens; up to here, a CPU trains plain attention faster than the fused kernel
 _MOST_KEPT_BYTES = 2 << 30  # beyond this they are computed again
 
 
@@ -58,13 +60,18 @@ class Adapting:
             raise ModelError(f"PEFT cannot adapt {base}: {reason:.200}. Use another.") from error
         self._config["base_model_name_or_path"] = base if copy_to is None else copy_to.name
         self._spares_memory = False
-        lists = (each for each in self._model.modules() if isinstance(each, torch.nn.ModuleList))
+        lists = (each for each in self._model.modules() if isinstance(each, ModuleList))
         for layer in max(lists, key=len, default=()):
-            layer.forward = partial(self._run, layer.forward)
+            layer.forward = partial(self._run, layer, layer.forward)
         sizes = self._model.config.get_text_config()
         self._kept = _KEPT_STATES * sizes.hidden_size * sizes.num_hidden_layers * dtype.itemsize
         self.weights = [weight for weight in self._model.parameters() if weight.requires_grad]
         self.rate: float = _RATE * (_AT_WIDTH / sizes.hidden_size) ** 0.5
+
+    def expect(self, longest: int) -> None:
+        """Prepare for samples of up to so many tokens."""
+        if longest <= _SHORT and self._machine.device.type == "cpu":
+            self._model.set_attn_implementation("eager")
 
     def go_on_from(self, folder: Path) -> None:
         self._peft.set_peft_model_state_dict(self._wrapped, load_file(folder / ADAPTER_WEIGHTS))
@@ -78,7 +85,7 @@ class Adapting:
         self._spares_memory = ids.numel() * self._kept > _MOST_KEPT_BYTES
 
         # The last layer gets only the states that matter; what a model does after it still happens.
-        def narrowed(layer: torch.nn.Module, inputs: tuple[Tensor]) -> Tensor:
+        def narrowed(layer: Module, inputs: tuple[Tensor]) -> Tensor:
             return inputs[0][rows, targets - 1][None]
 
         hook = self._model.get_output_embeddings().register_forward_pre_hook(narrowed)
@@ -93,7 +100,12 @@ class Adapting:
         save_file(tensors, folder / ADAPTER_WEIGHTS)
         (folder / ADAPTER_CONFIG).write_text(json.dumps(self._config, indent=2) + "\n")
 
-    def _run(self, forward: Callable[..., Any], *inputs: Any, **options: Any) -> Any:
+    def _run(self, layer: Module, forward: Callable[..., Any], *inputs: Any, **options: Any) -> Any:
+        def run(*inputs: Any) -> Any:
+            # PEFT would widen each input to float32, only for autocast to narrow it again.
+            with self._peft.helpers.disable_input_dtype_casting(layer):
+                return forward(*inputs, **options)
+
         if self._spares_memory:
-            return checkpoint(partial(forward, **options), *inputs, use_reentrant=False)
-        return forward(*inputs, **options)
+            return checkpoint(run, *inputs, use_reentrant=False)
+        return run(*inputs)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import random
 from collections.abc import Iterator, Sequence
@@ -15,7 +14,7 @@ from structgen.engines.loading import ENGINES
 from structgen.engines.models.folder import load_tokenizer
 from structgen.engines.models.hub import fetch
 from structgen.errors import InputError, ModelError
-from structgen.extraction.examples import Example
+from structgen.extraction.examples import Example, warn
 from structgen.extraction.generative.adapted import OWN_BASE, text_sizes
 from structgen.extraction.settings import Settings
 from structgen.schemas.loosening import loosen
@@ -30,16 +29,15 @@ _SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 _MEDIUM = "HuggingFaceTB/SmolLM2-360M-Instruct", 362_000_000
 _LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct", 1_711_000_000
 # A larger base pays only if there is time for this many rounds, and for this many tokens.
-_ROUNDS_TO_AFFORD, _TOKENS_TO_AFFORD = 4, 150_000
+_ROUNDS_TO_AFFORD, _TOKENS_TO_AFFORD = 4, 120_000
 _BYTES_IN_A_TOKEN = 3
 _BYTES_TO_TRAIN = 6  # for each parameter
 
+_OVERHEAD = 1.25  # an adapter's thin products are slow for their size
 _STEPS_WANTED = 800
 _ROUNDS = (3, 16)  # the fewest and the most that are wanted
 _FINISHING_ROUNDS, _FINISHING_RATE = 6, 0.4
 _LONGEST_SAMPLE = 3072  # tokens; its logits must fit in memory
-
-_log = logging.getLogger("structgen")
 
 
 class LoraStudent(Student):
@@ -70,7 +68,7 @@ class LoraStudent(Student):
         # Without a GPU, the large one would take too much memory to train and too long to answer.
         for base, parameters in (_LARGE, _MEDIUM) if machine.device.type == "cuda" else (_MEDIUM,):
             fits = _BYTES_TO_TRAIN * parameters <= room_for_weights(machine.device)
-            if fits and machine.seconds(parameters, tokens) <= seconds:
+            if fits and _OVERHEAD * machine.seconds(parameters, tokens) <= seconds:
                 return base
         return _SMALL
 
@@ -86,6 +84,7 @@ class LoraStudent(Student):
         plan = self._plan(lesson)
         own_base = folder / OWN_BASE if os.path.isdir(self.base) else None
         model = Adapting(self.base, this_machine(), lesson.seed, own_base)
+        model.expect(max(sample.length for batch in plan for sample in batch))
         rate = model.rate
         if lesson.earlier is not None:
             model.go_on_from(lesson.earlier)
@@ -135,7 +134,7 @@ class LoraStudent(Student):
             yield from batches(new + chance.sample(known, min(len(new), len(known))), chance)
 
     def _seconds(self, batch: list[Sample]) -> float:
-        return this_machine().seconds(self._parameters, size(batch))
+        return _OVERHEAD * this_machine().seconds(self._parameters, size(batch))
 
     def _samples(self, rows: Sequence[Example]) -> list[Sample]:
         for row in rows:
@@ -158,15 +157,14 @@ class LoraStudent(Student):
 
     def _report(self, rows: Sequence[Example], plan: list[list[Sample]]) -> None:
         if incomplete := [row for row in rows if row in self._incomplete]:
-            _log.warning(
-                "The lora student learns only part of the labels of %d long rows, such as the one "
-                "that begins %.40r. Label shorter excerpts of them.",
-                len(incomplete),
-                incomplete[0].text,
+            warn(
+                "Some rows are too long for the lora student to learn all of their labels: "
+                f"{len(incomplete)}, such as the one that begins {incomplete[0].text[:40]!r}. "
+                "Label shorter excerpts of them."
             )
-        samples = self._samples(rows)
-        if unread := set(samples).difference(*plan):
-            _log.warning(
-                "The lora student has time to read only %d%% of its texts. Give it more minutes.",
-                100 * (1 - len(unread) / len(set(samples))),
+        samples = set(self._samples(rows))
+        if unread := samples.difference(*plan):
+            warn(
+                f"The lora student has time for only {len(samples) - len(unread):,} of its "
+                f"{len(samples):,} texts and pieces of texts. Give it more minutes."
             )

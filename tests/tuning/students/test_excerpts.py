@@ -17,12 +17,13 @@ class Deal(BaseModel):
     kind: Literal["lease", "sale"]
     city: Quote
     law: str = "none"
+    years: int | None
     fees: list[Fee]
 
 
 PAGES = [
     "Signed in Oslo, where Ada pays 40.",
-    "Nothing of note is here.",
+    "Nothing of note, Dutch aside.",
     "Bo pays 55 by Dutch law.",
 ]
 TEXT = "\n\n".join(f"{'word ' * 10}{page}{' word' * 10}" for page in PAGES)
@@ -30,18 +31,21 @@ TEXT = "\n\n".join(f"{'word ' * 10}{page}{' word' * 10}" for page in PAGES)
 
 def pieces(*fees):
     listed = [{"payer": payer, "amount": amount} for payer, amount in fees]
-    task = task_of(Deal, [(TEXT, {"kind": "sale", "city": "Oslo", "law": "Dutch", "fees": listed})])
+    task = task_of(
+        Deal, [(TEXT, {"kind": "sale", "city": "Oslo", "law": "Dutch", "years": 9, "fees": listed})]
+    )
     found, is_complete = excerpts(task.rows[0], task.schema.shape, 32, lambda t: len(t.split()))
     assert [page in each.text for page, each in zip(PAGES, found, strict=True)] == [True] * 3
     return [json.loads(each.answer) for each in found], is_complete
 
 
 def test_each_piece_is_labelled_with_what_it_states():
+    ada, bo = {"payer": "Ada", "amount": 40}, {"payer": "Bo", "amount": 55}
     assert pieces(("Ada", 40), ("Bo", 55)) == (
         [
-            {"kind": "sale", "city": "Oslo", "fees": [{"payer": "Ada", "amount": 40}]},
-            {"kind": "sale", "city": None, "fees": []},
-            {"kind": "sale", "city": None, "law": "Dutch", "fees": [{"payer": "Bo", "amount": 55}]},
+            {"kind": "sale", "city": "Oslo", "years": 9, "fees": [ada]},
+            {"kind": "sale", "city": None, "years": None, "fees": []},
+            {"kind": "sale", "city": None, "law": "Dutch", "years": None, "fees": [bo]},
         ],
         True,
     )

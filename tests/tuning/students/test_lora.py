@@ -223,10 +223,8 @@ def test_what_is_not_learnt_is_reported(base, tmp_path, caplog, monkeypatch):
     assert not caplog.messages
     student._plan(lesson_of(student, tmp_path, seconds=0))
 
-    assert (
-        "only part of the labels of 1 long rows, such as the one that begins 'All'" in caplog.text
-    )
-    assert "has time to read only" in caplog.text
+    assert "all of their labels: 1, such as the one that begins 'All'" in caplog.text
+    assert "of its 17 texts" in caplog.text
 
 
 @pytest.mark.parametrize(
