@@ -71,10 +71,10 @@ class Scorer:
         return self.f1_of_pairs(zip(values, (row.expected for row in rows), strict=True))
 
 
-def load_task(data: Path, name: str) -> Task:
+def load_task(data: Path, name: str, part: str = "dev") -> Task:
     try:
         schema = json.loads((data / name / "schema.json").read_text(encoding="utf-8"))
-        with (data / name / "dev.jsonl").open(encoding="utf-8") as lines:
+        with (data / name / f"{part}.jsonl").open(encoding="utf-8") as lines:
             records = [json.loads(line) for line in lines if line.strip()]
     except OSError as error:
         sys.exit(f"Cannot read {error.filename}. Give the folder that holds one folder per task.")

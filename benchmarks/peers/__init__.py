@@ -4,7 +4,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 HOME = ROOT / ".peers"
-PYTHON = HOME / "venv" / "bin" / "python"
 
 
 def file_name(model: str) -> str:

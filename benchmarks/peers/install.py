@@ -12,12 +12,18 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from benchmarks.peers import HOME, PYTHON, ROOT, file_name
+from benchmarks.peers import HOME, ROOT, file_name
 from benchmarks.report import cores, progress
 from benchmarks.tasks import MODEL
 
 OUTLINES_VERSION = "1.3.3"
 LLAMA_CPP_PYTHON_VERSION = "0.3.35"
+_TRAINERS = [
+    *("spacy==3.8.18", "spacy-transformers==1.4.0", "setfit==1.2.0", "torch"),
+    # spacy-transformers needs an older transformers. These go with it, which spares pip a search.
+    *("transformers==4.53.2", "sentence-transformers==5.1.2", "huggingface_hub<1"),
+    *("datasets<4.1", "accelerate<1.11"),
+]
 
 _LLAMA_CPP = HOME / "llama.cpp"
 SERVER = _LLAMA_CPP / "build" / "bin" / "llama-server"
@@ -40,14 +46,26 @@ def environment() -> Path:
         f"transformers=={version('transformers')}",
         *("torch", "accelerate"),
     ]
-    constraints = ROOT / "constraints.txt"
-    stamp, wanted = HOME / "venv" / ".installed", f"{packages}\n{constraints.read_text()}"
+    return _environment(HOME / "venv", "Outlines", packages)
+
+
+def trainers(vectors: str | None = None) -> Path:
+    """The Python that has spaCy and SetFit, and the spaCy package with those word `vectors`."""
+    python = _environment(folder := HOME / "trainers", "spaCy and SetFit", _TRAINERS)
+    if vectors and not any(folder.glob(f"lib/*/site-packages/{vectors}")):
+        _run(python, "-m", "spacy", "download", vectors)
+    return python
+
+
+def _environment(folder: Path, name: str, packages: list[str]) -> Path:
+    constraints, python = ROOT / "constraints.txt", folder / "bin" / "python"
+    stamp, wanted = folder / ".installed", f"{packages}\n{constraints.read_text()}"
     if not stamp.exists() or stamp.read_text() != wanted:
-        progress("Installing Outlines")
-        _run(sys.executable, "-m", "venv", HOME / "venv")
-        _run(PYTHON, "-m", "pip", "install", "-c", constraints, *packages)
+        progress(f"Installing {name}")
+        _run(sys.executable, "-m", "venv", folder.resolve())
+        _run(python, "-m", "pip", "install", "-c", constraints, *packages)
         stamp.write_text(wanted)
-    return PYTHON
+    return python
 
 
 def llama_server() -> Path:
