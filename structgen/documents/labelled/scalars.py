@@ -112,7 +112,7 @@ def _is_choice(content: object, value: Json, dialect: Dialect) -> bool:
 
 def _words(choice: str) -> list[str]:
     """A sign at either end counts, as in "A-"."""
-    return re.split(r"(?<=\S)[\s_-]+(?=\S)", choice.casefold())
+    return re.split(r"(?<=\S)[\s_-]+(?=\S)", unicodedata.normalize("NFKC", choice).casefold())
 
 
 def _numbers(content: object, dialect: Dialect) -> list[Decimal]:

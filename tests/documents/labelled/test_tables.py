@@ -139,6 +139,7 @@ def test_a_failed_record_is_no_label():
         (bool, False, "xlsx", False),
         (Colour, "Dark_Blue", "csv", "dark blue"),
         (Literal["A+", "A-", "A"], "a-", "csv", "A-"),
+        (Literal["café", "bar"], "cafe\u0301", "csv", "café"),
         (Literal["1", "2"], 2, "xlsx", "2"),
         (Literal[1, 2], "2.0", "csv", 2),
         (dt.date, "13/02/2024", "csv", "2024-02-13"),
