@@ -10,6 +10,7 @@ from structgen.extraction.calibration import Calibration
 from structgen.extraction.evidence import Evidence, doubted
 from structgen.extraction.result import Result, written_values
 from structgen.extraction.views.highlights import Values
+from structgen.schemas.partial import to_pointer
 
 T = TypeVar("T")
 
@@ -55,7 +56,7 @@ class Assessor:
         if evidence.confidence is None:
             return evidence if precision is None else doubted(evidence, "unsure")
         path, value = values[pointer]
-        field = "".join(f"/{step}" for step in path if isinstance(step, str))
+        field = to_pointer(step for step in path if isinstance(step, str))
         is_empty = value in (None, "", [], {})
         chance = calibration.confidence(field, is_empty, evidence.confidence)
         evidence = replace(evidence, confidence=round(chance, 4))

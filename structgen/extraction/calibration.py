@@ -25,6 +25,10 @@ ANY_KEY = "*"  # in a field's name, for the keys of a map, which come from users
 # decimals, so the last knot stands for 1.0.
 KNOTS = tuple(step / 2 for step in range(-20, 21))
 
+# `tune` keeps one row in five aside. With few rows it takes each fifth in turn, up to this many.
+FOLDS = 5
+ROWS_TO_CALIBRATE = 100
+
 _FIELD_ALLOWANCE = 2  # one field may have this many times the share of errors that is allowed
 _DOUBT = 0.25  # errors added to those expected, which counts only in a small sample
 _CHANCE_OF_A_FLUKE = 0.05
@@ -125,9 +129,14 @@ class Calibration:
 
     def rows_lacking(self, precision: float) -> int:
         """About how many more labelled rows it takes to promise `precision`, which is below 1."""
+        if self._values >= (needed := _values_needed(precision)):
+            return 0
         # Where no value was measured, each row that is kept aside may bring one.
-        values_a_row = (self._values or self.measured_rows) / self.labelled_rows
-        return math.ceil(max(_values_needed(precision) - self._values, 0) / values_a_row)
+        growth = needed / (self._values or self.measured_rows)
+        rows, measured = growth * self.labelled_rows, growth * self.measured_rows
+        if measured > ROWS_TO_CALIBRATE:
+            rows = max(rows, FOLDS * measured)
+        return max(math.ceil(round(rows, 6)) - self.labelled_rows, 1)
 
     def shortfall(self, precision: float) -> str | None:
         """If too few labels were measured to promise `precision`: how many more are needed."""

@@ -90,7 +90,7 @@ def _verdict(chosen: Trial, untuned: Trial | None) -> tuple[bool | None, str]:
         return False, f"Tuning did not help: {figures}."
     if is_surely_better(after, before):
         return True, f"Tuning helps: {figures}."
-    return None, f"Tuning may not help: {figures}, and so small a lead on so few could be chance."
+    return None, f"Tuning seems to help: {figures}, but on so few that could be chance."
 
 
 def _by_field(rows: Sequence[ScoredRow], shape: Shape) -> dict[str, list[Score]]:

@@ -11,9 +11,9 @@ def flat(chance, values):
     return Curve([chance] * len(KNOTS), [1.0] * values)
 
 
-def calibration(labelled_rows=500, **fields):
+def calibration(labelled_rows=500, measured_rows=100, **fields):
     stated = Curves({f"/{name}": curve for name, curve in fields.items()}, other=flat(0.7, 0))
-    return Calibration(stated, Curves({}, flat(0.98, 0)), labelled_rows, measured_rows=100)
+    return Calibration(stated, Curves({}, flat(0.98, 0)), labelled_rows, measured_rows)
 
 
 def accepted(made, precision):
@@ -62,12 +62,17 @@ def test_a_small_sample_carries_less_but_accepts_what_is_sure_enough_alone():
 
 
 def test_the_shortfall_says_how_many_more_rows_are_needed():
-    made = calibration(labelled_rows=200, a=flat(0.99, 40))
+    made = calibration(200, 40, a=flat(0.99, 40))
     assert made.shortfall(0.9) is None
     assert "takes 59 measured values, and this model has 40" in made.shortfall(0.95)
     assert "about 95 more rows" in made.shortfall(0.95)
-    assert calibration(labelled_rows=295, a=flat(0.99, 59)).shortfall(0.95) is None
-    assert "about 145 more rows" in calibration().shortfall(0.9)
+    assert calibration(295, 59, a=flat(0.99, 59)).shortfall(0.95) is None
+    assert "about 25 more rows" in calibration(4, 4).shortfall(0.9)
+
+
+def test_only_few_rows_are_all_measured_so_many_values_take_five_times_as_many():
+    made = calibration(50, 50, a=flat(0.99, 50))
+    assert (made.rows_lacking(0.95), made.rows_lacking(0.99)) == (59 - 50, 5 * 299 - 50)
 
 
 def test_it_is_read_as_it_was_written(tmp_path):

@@ -2,10 +2,11 @@
 
 import json
 
-from structgen import Evidence, Extractor, Result
+from structgen import Evidence, Result
 from structgen.documents import Document
 from structgen.documents.labelled import LabelledRow
-from structgen.evaluation import Evaluation
+from structgen.evaluation.labels import read_label
+from structgen.evaluation.running import score_row
 from structgen.extraction.evidence.fields import leaves
 from structgen.schemas.schema import Schema
 from structgen.tuning.findings import Findings, Trial
@@ -20,10 +21,10 @@ def labelled(labels):
 
 def scored(schema, rows, answers):
     """An answer is a value and its confidence: one for all fields, or one for each pointer."""
-    evaluation, found = Evaluation(Extractor(schema), rows), {}
+    schema, found = Schema.of(schema), {}
     for index, (value, sure) in enumerate(answers):
         if not isinstance(sure, dict):
-            sure = {leaf.pointer: sure for leaf in leaves(Schema.of(schema).shape, value)}
+            sure = {leaf.pointer: sure for leaf in leaves(schema.shape, value)}
         result = Result(
             document=Document(rows[index].text),
             status="ok",
@@ -31,7 +32,7 @@ def scored(schema, rows, answers):
             text=json.dumps(value),
             fields={pointer: Evidence(confidence=own) for pointer, own in sure.items()},
         )
-        found[index] = evaluation.score(result, index)
+        found[index] = score_row(result, read_label(rows[index], rows[index].text, schema), schema)
     return found
 
 

@@ -91,7 +91,7 @@ def test_the_figures(tmp_path):
     assert [(at.accepted, at.right, at.rows_lacking) for at in report.acceptance] == [
         (0.9, 1, 0),
         (0.9, 1, 0),
-        (None, None, 398),
+        (None, None, 1295),
     ]
     assert Calibration.read(tmp_path).confidence("/name", False, 0.6) < 0.3
     assert report.to_dict() == conclude(found, tmp_path).to_dict()
