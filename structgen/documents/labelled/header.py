@@ -19,6 +19,7 @@ EXPECTED, FILE, SOURCE = "expected", "file", "source"
 DOCUMENT_COLUMNS = (TEXT, FILE, SOURCE)
 
 _OTHERS, _STATUS = "other_values", "status"
+_OUR_MARK = "usage.input_tokens"
 _NO_DIALECT = Dialect()
 
 _log = logging.getLogger("structgen")
@@ -65,6 +66,8 @@ class Header:
                 f"{listed(filter(None, names)) or 'none'}. Name the {noun} with the texts "
                 f'"{TEXT}", or the one with their paths "{FILE}".'
             )
+        # In a table that we wrote, "id" and "status" are never a field's.
+        self._reserved = fields.of_records if _OUR_MARK in names else set()
         self._columns: dict[tuple[str, ...], int] = {}
         missing = [path for path in fields.leaves if not self._bind(path, fields)]
         own = {name: self._take([name]) for name in (ID, *DOCUMENT_COLUMNS, _STATUS, _OTHERS)}
@@ -119,7 +122,7 @@ class Header:
         """Find the field's column, or that of an object around it."""
         for path in (leaf[:depth] for depth in range(len(leaf), -1, -1)):
             # A field that is called "text" or "file" leaves the row its only such column.
-            spared = self._documents() if len(self._documents()) == 1 else []
+            spared = self._reserved.union(self._documents() if len(self._documents()) == 1 else [])
             names = [name for name in fields.names[path] if plain_name(name) not in spared]
             if path not in self._columns and (index := self._take(names)) is not None:
                 self._columns[path] = index
@@ -147,7 +150,7 @@ class Header:
         return None
 
     def _missing(self, missing: list[list[str]], unknown: list[str]) -> InputError:
-        taken = {*DOCUMENT_COLUMNS} & {*self._own}
+        taken = self._reserved | ({*DOCUMENT_COLUMNS} & {*self._own})
         names = [each[0] if plain_name(each[-1]) in taken else each[-1] for each in missing]
         fix = f"Add a {self._noun} for each field, even one that stays empty."
         if unknown:

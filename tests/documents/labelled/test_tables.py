@@ -115,6 +115,12 @@ def test_what_extract_writes_comes_back_as_labels(form, caplog):
     assert not caplog.records
 
 
+def test_a_record_s_id_does_not_stand_in_for_a_field():
+    written = Path(export("csv", Schema.of(Order), [ORDER])).read_text()
+    with pytest.raises(InputError, match=r'no column for "value\.id".*"valeu\.id" is meant'):
+        values(written.replace("value.id", "valeu.id"), Order)
+
+
 def test_a_failed_record_is_no_label():
     schema = Schema.of(Person)
     with pytest.raises(InputError, match='line 2 has the status "failed" and no values'):
