@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from structgen.evaluation.scoring import Score
+from structgen.extraction.calibration import ROWS_TO_CALIBRATE
 from structgen.tuning.findings import Trial
 from structgen.tuning.intervals import is_ahead
 from structgen.tuning.steps import Steps
@@ -28,7 +29,6 @@ _FIRST_TURN = 0.35  # of the plan, for a student that cannot give many of the la
 _MANY = 0.2
 _GOOD_ENOUGH = 0.9  # above this F1, a slower student could not show a lead on so few rows
 _WORTH_TRYING = 0.3  # the least share of the training that a student wants
-_ROWS_TO_CALIBRATE = 100
 _ROWS_TO_RECITE = 500
 
 
@@ -76,7 +76,7 @@ class Contest:
         student, answers = entry.student, dict(entry.trial.answers)
         for number, fold in enumerate(self._folds[1:], 2):
             cost = entry.seconds + student.seconds_to_answer([self._task.rows[n] for n in fold])
-            if len(answers) >= _ROWS_TO_CALIBRATE or cost > self._left or self._is_late(cost):
+            if len(answers) >= ROWS_TO_CALIBRATE or cost > self._left or self._is_late(cost):
                 break
             self._left -= cost
             name = f"{student.name}-for-split-{number}"

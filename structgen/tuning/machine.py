@@ -11,7 +11,7 @@ from structgen.engines.backends.torch.hardware import cpu_has, pick_device
 
 # Operations a second that training sustains, rounded down. They are not timed on the spot, since a
 # plan that followed the clock would differ from run to run.
-_GPU = 5e12
+_GPU, _GPU_PACE = 5e12, 6.0
 _CORE = {"amx_bf16": 110e9, "avx512_bf16": 60e9, "avx512_f": 40e9}
 _PLAIN_CORE = 25e9
 _WRITING_COST = 2  # of a token, against one that is read
@@ -22,6 +22,7 @@ class Machine:
     device: torch.device
     halves: bool  # whether products in bfloat16 are faster than in float32
     speed: float
+    pace: float = 1.0  # of all that is no matrix product, against two cores of a server
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.halves)
@@ -38,9 +39,10 @@ class Machine:
 def this_machine() -> Machine:
     device = pick_device("auto")
     if device.type == "cuda":
-        return Machine(device, torch.cuda.get_device_capability(device)[0] >= 8, _GPU)
+        return Machine(device, torch.cuda.get_device_capability(device)[0] >= 8, _GPU, _GPU_PACE)
     if device.type == "mps":
-        return Machine(device, False, _GPU / 10)
+        return Machine(device, False, _GPU / 10, _GPU_PACE / 4)
     core = next((speed for feature, speed in _CORE.items() if cpu_has(feature)), _PLAIN_CORE)
     # Small batches keep many cores only partly busy.
-    return Machine(device, cpu_has("avx512_bf16"), 2 * core * (torch.get_num_threads() / 2) ** 0.7)
+    pace = (torch.get_num_threads() / 2) ** 0.5
+    return Machine(device, cpu_has("avx512_bf16"), 2 * core * pace, pace)

@@ -8,6 +8,7 @@ from random import Random
 
 from structgen.documents.labelled import LabelledRow
 from structgen.errors import InputError
+from structgen.extraction.calibration import FOLDS
 from structgen.extraction.examples import (
     Example,
     checked_example,
@@ -17,7 +18,6 @@ from structgen.extraction.examples import (
 from structgen.schemas.schema import Schema
 
 FEWEST = 4
-_FOLDS = 5
 _MOST_KEPT_ASIDE = 300  # more would narrow the intervals little, and are better learnt from
 _FEWEST_TO_JUDGE_BY = 10  # real labels, beside a teacher's
 _FAULTS_NAMED = 5
@@ -73,7 +73,7 @@ class Rows:
         real = [n for n in everything if n not in self.taught]
         pool = real if len(real) >= _FEWEST_TO_JUDGE_BY else list(everything)
         Random(seed).shuffle(pool)
-        size = min(-(-len(everything) // _FOLDS), _MOST_KEPT_ASIDE)
+        size = min(-(-len(everything) // FOLDS), _MOST_KEPT_ASIDE)
         return [pool[start : start + size] for start in range(0, len(pool), size)]
 
     def _note(self, faults: list[str], which: str) -> None:

@@ -12,7 +12,7 @@ from torch.nn import functional
 from structgen.extraction.encoder.form import Form
 from structgen.extraction.encoder.passage import Indexes, Passage
 
-_WIDTH = 192
+_WIDTH = 128
 _GAPS = np.array([1, 2, 3, 4, 6, 9, 14, 22, 40, 80])  # words; where each bucket begins
 _MOST_LINES = 3
 _DISTANCES = 2 * len(_GAPS) + 1 + 2 * _MOST_LINES + 1
@@ -36,8 +36,11 @@ class Links(nn.Module):
         )
 
     def forward(self, words: Tensor, passage: Passage, these: Indexes, those: Indexes) -> Pairs:
-        """`these` and `those` have a span in each column, and are paired column by column."""
-        one, one_gate, other, other_gate, between = self.parts(words).chunk(5, -1)
+        """`these` and `those` have a span in each column, and are paired column by column.
+
+        `words` have been through `parts`.
+        """
+        one, one_gate, other, other_gate, between = words.chunk(5, -1)
         is_after = those[0] > these[0]
         low, high = np.where(is_after, these[1], those[1]), np.where(is_after, those[0], these[0])
         gap = np.maximum(high - low, 0)

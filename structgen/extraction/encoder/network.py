@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import torch
@@ -25,7 +25,7 @@ _PRIOR = (-2.0, -1.0, -2.0)  # few words start a span, lie in one, or end one
 class Seen(NamedTuple):
     """What the heads make of one passage."""
 
-    words: Tensor
+    words: list[Tensor]  # for each group, as its links take them
     tags: Tensor  # words, slots, (start, inside, end)
     ways: Tensor  # words, slots, ways
     constants: list[Tensor]  # for each slot: the scores of nothing, and of each of its constants
@@ -71,7 +71,8 @@ class Heads(nn.Module):
         looked_up = looked_up + self.spellings[torch.as_tensor(passage.spellings)]
         tags = tags + _TABLE_GAIN * looked_up.view(tags.shape) + tags.new_tensor(_PRIOR)
         scores = [gist @ own for gist, own in zip(self.gists(states), self.constants, strict=True)]
-        return Seen(words, tags, ways, [each - each[0] for each in scores])
+        linked = [cast("Links", links).parts(words) for links in self.links]
+        return Seen(linked, tags, ways, [each - each[0] for each in scores])
 
 
 class Network(nn.Module):

@@ -128,7 +128,7 @@ class Picker:
         if not keys:
             return []
         firsts, seconds = np.array(keys).transpose(1, 2, 0)
-        pairs = links(self._seen.words, self._passage, firsts, seconds)
+        pairs = links(self._seen.words[index], self._passage, firsts, seconds)
         items = [Picks(anchors[anchor]) for anchor, _ in keys]
         if group.partner is not None:
             linked = pairs.scores[:, group.partner].sigmoid().tolist()
@@ -146,7 +146,9 @@ class Picker:
                 else np.zeros((len(keys), 0, 2), np.int64)
             )
             these = firsts.repeat(table.shape[1], 1)
-            scores = links(self._seen.words, self._passage, these, table.reshape(-1, 2).T).scores
+            scores = links(
+                self._seen.words[index], self._passage, these, table.reshape(-1, 2).T
+            ).scores
             known = scores.new_tensor([[marked[member][span] for span in row] for row in near])
             scores = scores[:, member].view(known.shape) + known.log()
             for n, item in enumerate(items):

@@ -19,21 +19,29 @@ from structgen.engines.models.hub import fetch, fetch_file
 from structgen.errors import ModelError
 from structgen.extraction.encoder.passage import Splitter
 from structgen.extraction.encoder.storing import quietly
+from structgen.schemas.shape import Enum
+from structgen.tuning.machine import this_machine
 from structgen.tuning.student import Task
+from structgen.tuning.students.encoder.fields import Fields
 
 _ENGLISH = "intfloat/e5-small-v2"
+_FOR_CHOICES = "sentence-transformers/all-MiniLM-L6-v2"  # as good at those, and twice as fast
 _MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _CHARACTERS_LOOKED_AT = 2000
 _KNOWN_WORDS = 0.55  # the share in English texts is higher, even in those full of names
 _FOREIGN_TEXTS = 0.2
 
+_SECONDS_A_STATE, _SECONDS_A_WEIGHT = 2.2e-7, 8e-9
 _WINDOW = 512
 _RESERVED_POSITIONS = 2  # RoBERTa and its kin start counting after their padding
 
 
-def default_base(task: Task, seconds: float) -> str:
-    return _MULTILINGUAL if _is_foreign([row.text for row in task.rows]) else _ENGLISH
+def default_base(task: Task) -> str:
+    if _is_foreign([row.text for row in task.rows]):
+        return _MULTILINGUAL
+    shapes = (shape for field in Fields.of(task.schema.shape).found for shape in field.shapes)
+    return _FOR_CHOICES if all(isinstance(shape, Enum) for shape in shapes) else _ENGLISH
 
 
 def is_encoder(name: str) -> bool:
@@ -66,6 +74,13 @@ class Base:
                 Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), window
             )
             self.parameters: int = 12 * config.num_hidden_layers * config.hidden_size**2
+            self._states: int = config.num_hidden_layers * config.hidden_size
+
+    def seconds_for_a_step(self, tokens: float) -> float:
+        """So narrow a model spends less time on its products than on the rest."""
+        machine = this_machine()
+        rest = _SECONDS_A_STATE * self._states * tokens + _SECONDS_A_WEIGHT * self.parameters
+        return machine.seconds(self.parameters, tokens) + rest / machine.pace
 
     def body(self) -> Any:
         with self._reading():

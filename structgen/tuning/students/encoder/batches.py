@@ -8,7 +8,7 @@ from random import Random
 from structgen.tuning.students.encoder.samples import Sample
 
 _TOKENS = 320  # in a batch; more would mean too few steps in the minutes that a CPU has
-_FEWEST, _MOST = 2, 16
+_MOST = 16
 _BATCHES_SORTED_TOGETHER = 8  # by length, so that little is padded
 _SPARES = 1.0  # for each sample that shows something
 
@@ -19,7 +19,7 @@ def epoch_of(samples: Sequence[Sample], random: Random) -> list[list[Sample]]:
     chosen += random.sample(spares, min(len(spares), int(_SPARES * len(chosen))))
     random.shuffle(chosen)
     usual = sum(map(_length, chosen)) / len(chosen)
-    size = max(_FEWEST, min(round(_TOKENS / usual), _MOST, len(chosen) // 8))
+    size = max(1, min(round(_TOKENS / usual), _MOST, len(chosen) // 8))
     batches = []
     for start in range(0, len(chosen), run := size * _BATCHES_SORTED_TOGETHER):
         alike = sorted(chosen[start : start + run], key=_length)

@@ -108,16 +108,16 @@ def _items(form: Form, index: int, links: Links, sample: Sample, seen: Seen) -> 
     anchors, seconds = np.array(keys).transpose(1, 2, 0)
     if group.partner is not None:
         these, those = crossed(spans_of(group.anchor), spans_of(second))
-        scores = links(seen.words, sample.passage, these, those).scores[:, second]
+        scores = links(seen.words[index], sample.passage, these, those).scores[:, second]
         pairs = zip(map(tuple, these.T.tolist()), map(tuple, those.T.tolist()), strict=True)
         truth = scores.new_tensor([pair in keys for pair in pairs])
         yield functional.binary_cross_entropy_with_logits(scores, truth, reduction="sum")
-    states = links(seen.words, sample.passage, anchors, seconds).states
+    states = links(seen.words[index], sample.passage, anchors, seconds).states
     for n in form.members(index):
         spans = spans_of(n)
         scores = links.constant_scores(states, n)
         if spans.size:
-            linked = links(seen.words, sample.passage, *crossed(anchors, spans)).scores[:, n]
+            linked = links(seen.words[index], sample.passage, *crossed(anchors, spans)).scores[:, n]
             scores = torch.cat([scores, linked.view(len(items), -1)], 1)
         for item, row in zip(items, scores, strict=True):
             yield from _among(row, _right(form.slots[n], item.get(n), spans))

@@ -27,7 +27,6 @@ _EPOCHS = 10
 _FEWEST_STEPS = 200
 _RATE = 0.04  # divided by the encoder's width
 _HEAD_RATE = 1e-3
-_STEP_TOKENS = 150  # updating the weights costs as much as this many tokens
 _FINISHING_RATE = 0.5
 _UNSEEN_REPEATS = 2
 _WORTH_A_NOTE = 0.05
@@ -48,7 +47,7 @@ class EncoderStudent(Student):
 
     @staticmethod
     def default_base(task: Task, seconds: float) -> str:
-        return default_base(task, seconds)
+        return default_base(task)
 
     def seconds_wanted(self, rows: Sequence[Example]) -> float:
         steps, seconds = self._plan(self._samples_of(rows))
@@ -80,9 +79,7 @@ class EncoderStudent(Student):
             prime(network.to(this_machine().device), [s for s in samples if not s.is_spare])
         else:
             network = storing.load(lesson.earlier).to(this_machine().device)
-        network.train()
-        # Most words are in no labelled row. Left alone, their vectors keep fitting the others'.
-        network.body.get_input_embeddings().requires_grad_(False)
+        _ready_to_learn(network)
         wanted, seconds = self._plan(samples)
         steps = max(1, min(wanted, int(lesson.seconds / seconds)))
         batches = list(islice(epochs_of(samples, lesson.seed), steps))
@@ -102,6 +99,13 @@ class EncoderStudent(Student):
     def _plan(self, samples: Sequence[Sample]) -> tuple[int, float]:
         """The steps that are worth taking, and the nominal seconds of each."""
         epoch = epoch_of(samples, Random(0))
-        tokens = sum(map(padded_tokens, epoch)) / len(epoch) + _STEP_TOKENS
-        seconds = this_machine().seconds(self._base.parameters, tokens)
+        seconds = self._base.seconds_for_a_step(sum(map(padded_tokens, epoch)) / len(epoch))
         return max(_FEWEST_STEPS, _EPOCHS * len(epoch)), seconds
+
+
+def _ready_to_learn(network: Network) -> None:
+    network.train()
+    # Most words are in no labelled row. Left alone, their vectors keep fitting the others'.
+    network.body.get_input_embeddings().requires_grad_(False)
+    # On a CPU, the fused kernel's backward pass in bfloat16 is slower than plain products.
+    network.body.set_attn_implementation("eager")
