@@ -81,7 +81,7 @@ class EncoderStudent(Student):
             network = storing.load(lesson.earlier).to(this_machine().device)
         _ready_to_learn(network)
         wanted, seconds = self._plan(samples)
-        steps = max(1, min(wanted, int(lesson.seconds / seconds)))
+        steps = max(1, int(min(wanted, lesson.seconds / seconds)))
         batches = list(islice(epochs_of(samples, lesson.seed), steps))
         share = 1.0 if lesson.earlier is None else _FINISHING_RATE
         body = [weight for weight in network.body.parameters() if weight.requires_grad]
