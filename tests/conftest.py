@@ -72,6 +72,14 @@ def cli(folder, tmp_path_factory, monkeypatch, capsys):
     return call
 
 
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    """The folder of a tiny random text encoder."""
+    from tests.support.encoders import saved_bert
+
+    return saved_bert(tmp_path_factory.mktemp("bert"))
+
+
 @pytest.fixture
 def profile():
     with browsing() as opened:

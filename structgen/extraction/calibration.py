@@ -32,6 +32,7 @@ ROWS_TO_CALIBRATE = 100
 _FIELD_ALLOWANCE = 2  # one field may have this many times the share of errors that is allowed
 _DOUBT = 0.25  # errors added to those expected, which counts only in a small sample
 _CHANCE_OF_A_FLUKE = 0.05
+_THRESHOLDS_KEPT = 64  # a server's clients may ask for any number of precisions
 
 _Chance = Annotated[float, Field(ge=0, le=1)]
 
@@ -123,9 +124,11 @@ class Calibration:
     def threshold(self, field: str, is_empty: bool, precision: float) -> float:
         """Values whose calibrated confidence is below this are unsure."""
         curves = self.empty if is_empty else self.stated
-        if (key := (is_empty, precision)) not in self._thresholds:
-            self._thresholds[key] = curves.thresholds(precision)
-        return self._thresholds[key][curves.name_for(field)]
+        if (bars := self._thresholds.get(key := (is_empty, precision))) is None:
+            if len(self._thresholds) >= _THRESHOLDS_KEPT:
+                self._thresholds.clear()
+            bars = self._thresholds[key] = curves.thresholds(precision)
+        return bars[curves.name_for(field)]
 
     def rows_lacking(self, precision: float) -> int:
         """About how many more labelled rows it takes to promise `precision`, which is below 1."""

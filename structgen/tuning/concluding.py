@@ -38,7 +38,7 @@ def conclude(findings: Findings, folder: Path) -> TuningReport:
     report = TuningReport(
         schema=schema.name,
         student=chosen.student,
-        base=_without_path(chosen.base),
+        base=without_path(chosen.base),
         rows=len(rows),
         kept_aside=len(scores),
         f1=sum(scores, Score()).f1,
@@ -51,7 +51,7 @@ def conclude(findings: Findings, folder: Path) -> TuningReport:
         others=[_rival(trial, chosen, schema.shape) for trial in findings.others],
         calibration_error=_calibration_error(unseen),
         acceptance=[_acceptance(unseen, at, calibration.rows_lacking(at)) for at in PRECISIONS],
-        teacher=findings.teacher and _without_path(findings.teacher),
+        teacher=findings.teacher and without_path(findings.teacher),
         kept_aside_from_teacher=len(findings.taught & chosen.answers.keys()),
         holds_texts=findings.holds_texts,
         seed=findings.seed,
@@ -69,7 +69,7 @@ def conclude(findings: Findings, folder: Path) -> TuningReport:
     return report
 
 
-def _without_path(model: str) -> str:
+def without_path(model: str) -> str:
     return Path(model).resolve().name if os.path.exists(model) else model
 
 
@@ -133,7 +133,7 @@ def _rival(trial: Trial, chosen: Trial, shape: Shape) -> Rival:
     sides = {"f1": _by_field(own, shape), "tuned_f1": _by_field(tuned, shape)}
     return Rival(
         student=trial.student,
-        base=_without_path(trial.base),
+        base=without_path(trial.base),
         rows=len(own),
         f1=sum((row.score for row in own), Score()).f1,
         tuned_f1=sum((row.score for row in tuned), Score()).f1,

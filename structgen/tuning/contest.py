@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from structgen.errors import StructgenError
 from structgen.evaluation.scoring import Score
 from structgen.extraction.calibration import ROWS_TO_CALIBRATE
 from structgen.tuning.findings import Trial
@@ -64,7 +65,14 @@ class Contest:
                     f"F1 {f1:.2f}."
                 )
                 break
-            if entry := self._try(kind, base, is_first=best is None, is_last=kind is kinds[-1]):
+            try:
+                entry = self._try(kind, base, is_first=best is None, is_last=kind is kinds[-1])
+            except StructgenError as error:
+                if best is None:
+                    raise
+                self.notes.append(f"The {kind.name} student could not be tried. {error}")
+                continue
+            if entry:
                 entries.append(entry)
                 best = entry if best is None or _beats(entry.trial, best.trial) else best
         assert best is not None

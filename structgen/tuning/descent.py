@@ -37,7 +37,9 @@ def descend(
     step, done = _restore(lesson.checkpoint, weights, optimizer)
     began = saved = time.monotonic()
     done_before, allowed = done, max(lesson.deadline - began, 1e-9)
+    was_hurried = False
     while done < 1:
+        was_hurried |= done > step / steps
         torch.manual_seed(lesson.seed * 1_000_003 + step)
         share = min((done + 1 / steps) / _WARM_UP, (1 - done) / (1 - _WARM_UP), 1.0)
         for settings, (_, rate) in zip(optimizer.param_groups, groups, strict=True):
@@ -58,7 +60,7 @@ def descend(
         if now - saved > _SECONDS_BETWEEN_CHECKPOINTS and done < 1:
             _save(lesson.checkpoint, weights, optimizer, step, done)
             saved = time.monotonic()
-    return step == steps and done == 1
+    return step == steps and not was_hurried
 
 
 def _save(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from structgen.documents.labelled import LabelledRow
+from structgen.documents.records import text_digest
 from structgen.errors import InputError
 from structgen.extraction.calibration import FOLDS
 from structgen.extraction.examples import (
@@ -20,6 +21,7 @@ from structgen.schemas.schema import Schema
 FEWEST = 4
 _MOST_KEPT_ASIDE = 300  # more would narrow the intervals little, and are better learnt from
 _FEWEST_TO_JUDGE_BY = 10  # real labels, beside a teacher's
+_SHARE_SHOWN, _MOST_SHOWN = 0.25, 30  # of those, to the teacher
 _FAULTS_NAMED = 5
 
 
@@ -27,9 +29,7 @@ _FAULTS_NAMED = 5
 class Rows:
     schema: Schema
     given: list[LabelledRow] = field(default_factory=list)
-    examples: list[Example] = field(
-        default_factory=list
-    )  # the same rows, in the grammar's spelling
+    examples: list[Example] = field(default_factory=list)  # the same, in the grammar's spelling
     taught: set[int] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
 
@@ -67,14 +67,27 @@ class Rows:
             "whose text came before with another label",
         )
 
+    def for_a_teacher(self) -> tuple[list[LabelledRow], list[LabelledRow]]:
+        """The rows that it is shown, and those that are withheld to judge its student."""
+        withheld = self._withheld()
+        shown = sorted(set(range(len(self.given))).difference(withheld))
+        return [self.given[n] for n in shown], [self.given[n] for n in withheld]
+
     def folds(self, seed: int) -> list[list[int]]:
         """Sets of rows to keep aside in turn. Real labels judge a model, if there are enough."""
         everything = range(len(self.given))
-        real = [n for n in everything if n not in self.taught]
-        pool = real if len(real) >= _FEWEST_TO_JUDGE_BY else list(everything)
+        pool = (self._withheld() if self.taught else []) or list(everything)
         Random(seed).shuffle(pool)
         size = min(-(-len(everything) // FOLDS), _MOST_KEPT_ASIDE)
         return [pool[start : start + size] for start in range(0, len(pool), size)]
+
+    def _withheld(self) -> list[int]:
+        """They do not depend on the seed, since a teacher's answers serve later runs too."""
+        real = [n for n in range(len(self.given)) if n not in self.taught]
+        if len(real) < _FEWEST_TO_JUDGE_BY:
+            return []
+        real.sort(key=lambda n: text_digest(self.given[n].text))
+        return sorted(real[min(int(_SHARE_SHOWN * len(real)), _MOST_SHOWN) :])
 
     def _note(self, faults: list[str], which: str) -> None:
         if faults:

@@ -75,12 +75,14 @@ def tune(
         if unlabelled is not None and teacher is not None:
             # Beside the folder, which would otherwise hold the texts.
             kept = folder.resolve().with_name(f"{folder.resolve().name}.taught.jsonl")
+            shown, withheld = rows.for_a_teacher()
             taught = taught_rows(
                 rows.schema,
                 unlabelled,
                 teacher,
                 instructions=instructions,
-                examples=rows.given,
+                examples=shown,
+                withheld=withheld,
                 kept=kept,
                 on_progress=report,
             )

@@ -15,6 +15,7 @@ from structgen.extraction.examples import collecting_warnings
 from structgen.extraction.extractor import Extractor
 from structgen.extraction.tuned import TunedFolder
 from structgen.tuning.answering import Answers, answers_of, result_from
+from structgen.tuning.concluding import without_path
 from structgen.tuning.findings import Trial
 from structgen.tuning.machine import this_machine
 from structgen.tuning.progress import OnProgress
@@ -71,7 +72,7 @@ class Steps:
                 folder,
                 self.rows.schema,
                 student=student.name,
-                base=student.base,
+                base=student.base if student.refers_to_base else without_path(student.base),
                 instructions=student.task.instructions,
                 holds_texts=student.holds_texts,
             ).write()

@@ -39,6 +39,7 @@ class Lesson:
 class Student(ABC):
     name: ClassVar[StudentName]
     holds_texts: ClassVar[bool] = False
+    refers_to_base: ClassVar[bool] = False  # whether its folder needs the path of a local base
 
     def __init__(self, task: Task, base: str) -> None:
         self.task = task

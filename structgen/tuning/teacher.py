@@ -48,14 +48,18 @@ def taught_rows(
     *,
     instructions: str | None = None,
     examples: Sequence[LabelledRow] = (),
+    withheld: Sequence[LabelledRow] = (),
     kept: Path,
     on_progress: OnProgress = lambda doing, share: None,
 ) -> Taught:
-    """The teacher is loaded only if the file `kept` lacks its answer to some text."""
+    """The teacher is loaded only if the file `kept` lacks its answer to some text.
+
+    The `withheld` rows have labels too, which it is not shown.
+    """
     model = teacher if isinstance(teacher, Engine) else model_name(teacher)
     name = model.name if isinstance(model, Engine) else model
     left_out: dict[str, list[str]] = {}
-    documents = _distinct(_documents(unlabelled, kept), examples, left_out)
+    documents = _distinct(_documents(unlabelled, kept), [*examples, *withheld], left_out)
     asked = digests.of_data([digests.of_schema(schema), instructions, digests.of_model(name)])
     answers = KeptAnswers(kept, name, asked)
     notes = list(answers.notes)
@@ -93,7 +97,7 @@ def taught_rows(
     ]
     if documents and not rows:
         raise ModelError(f"{name} labelled no text. {reasons[-1]}")
-    if not (documents or examples):
+    if not (documents or examples or withheld):
         why = reasons[0] if reasons else "Name some files, or pass a list of texts."
         raise InputError(f"There are no texts for the teacher to label. {why}")
     return Taught(rows, name, notes + reasons)

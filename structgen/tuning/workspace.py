@@ -7,7 +7,7 @@ import os
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,11 @@ class Workspace:
     def seconds(self) -> float:
         return time.monotonic() - self._began
 
+    @property
+    def holds_work(self) -> bool:
+        """Whether a step is done or partly done, so that there is something to go on from."""
+        return (self.path / "seconds.json").exists() or any(self.path.glob("*.checkpoint"))
+
     def read(self, name: str) -> Any:
         file = self.path / f"{name}.json"
         return json.loads(file.read_bytes()) if file.exists() else None
@@ -53,7 +58,9 @@ class Workspace:
         """The manifest goes first and comes last, so no mixture of two models can be loaded."""
         names = sorted(os.listdir(folder), key=lambda name: name == MANIFEST)
         listed = self.output / _CONTENTS
-        earlier = json.loads(listed.read_bytes()) if listed.exists() else []
+        earlier = []
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            earlier = list(json.loads(listed.read_bytes()))
         (self.output / MANIFEST).unlink(missing_ok=True)
         for old in self.output.iterdir():
             if old.name in (*earlier, *names):
@@ -75,7 +82,7 @@ def opened(output: Path, *, resume: bool, overwrite: bool) -> Iterator[Workspace
         )
     workspace, existed = Workspace(output), output.exists()
     work = workspace.path
-    if existed and not work.exists():
+    if existed and not workspace.holds_work:
         _check_free(output, overwrite=overwrite)
     try:
         work.mkdir(parents=True, exist_ok=True)
@@ -91,19 +98,22 @@ def opened(output: Path, *, resume: bool, overwrite: bool) -> Iterator[Workspace
     is_done = False
     try:
         with lock:
-            if workspace.read("identity") and not (resume or overwrite):
+            goes_on = workspace.holds_work and not overwrite
+            if goes_on and not resume:
                 raise OptionError(
                     f"{output} holds an unfinished run. Go on with --resume, or start again with "
                     "--overwrite."
                 )
             for old in work.iterdir():
-                if old.name == "copying" or (overwrite and old.name != "lock"):
+                if old.name == "copying" or not (goes_on or old.name == "lock"):
                     shutil.rmtree(old) if old.is_dir() else old.unlink()
             yield workspace
             is_done = True
     finally:
-        if is_done or not workspace.read("identity"):
-            shutil.rmtree(work if existed or is_done else output)
+        if is_done or not workspace.holds_work:
+            shutil.rmtree(work)
+            if not (existed or any(output.iterdir())):
+                output.rmdir()
 
 
 def _check_free(output: Path, *, overwrite: bool) -> None:
@@ -113,5 +123,5 @@ def _check_free(output: Path, *, overwrite: bool) -> None:
                 f"{output} holds a finished model. Name another folder, or replace the model with "
                 "--overwrite."
             )
-    elif not output.is_dir() or any(output.iterdir()):
+    elif not output.is_dir() or set(os.listdir(output)) - {WORK_FOLDER}:
         raise OptionError(f"{output} exists, and is no tuned folder. Name a new or empty folder.")

@@ -100,3 +100,12 @@ def test_a_damaged_file_is_refused_in_one_line(tmp_path, damage):
     file.write_text(damage(file.read_text()))
     with pytest.raises(ModelError, match=r"^.*calibration\.json is damaged \(.+\)\. Copy .*\Z"):
         Calibration.read(tmp_path)
+
+
+def test_ever_new_precisions_do_not_take_ever_more_memory():
+    made = calibration(a=flat(0.9, 1))
+    first = made.threshold("/a", False, 0.8)
+    for step in range(1, 500):
+        made.threshold("/a", False, step / 500)
+    assert len(made._thresholds) < 100
+    assert made.threshold("/a", False, 0.8) == first

@@ -4,12 +4,16 @@ import json
 import string
 from random import Random
 
+import pytest
 import torch
 from pydantic import BaseModel
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
 from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 from structgen import Quote
+from structgen.tuning.machine import Machine
+from structgen.tuning.students.encoder.student import EncoderStudent
+from tests.support.students import task_of, taught
 
 NAMES = ["Ada", "Bo", "Cy", "Dee", "Eve", "Flo", "Gus", "Hal", "Ivy", "Jo"]
 THINGS = ["tea", "jam", "rye", "oil", "fig", "egg", "ham", "nut"]
@@ -51,6 +55,19 @@ def saved_bert(folder, **changes):
     tiny_bert(**changes).save_pretrained(folder)
     PreTrainedTokenizerFast(tokenizer_object=tiny_wordpiece()).save_pretrained(folder)
     return folder
+
+
+def count_steps_as_seconds(patch):
+    """Plans are then the same on every machine, and no deadline is near."""
+    patch.setattr(Machine, "seconds", lambda *_: 1.0)
+    patch.setattr(Machine, "halves", property(lambda _: False, lambda *_: None), raising=False)
+
+
+def trained(folder, schema, rows, steps, base):
+    """An encoder's folder, without a calibration."""
+    with pytest.MonkeyPatch.context() as patch:
+        count_steps_as_seconds(patch)
+        return taught(EncoderStudent(task_of(schema, rows), str(base)), folder, seconds=steps)
 
 
 def debts(count, seed=0):

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import json
+import sys
 from collections.abc import Container, Hashable
 from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import TypeAlias
 
 from structgen.extraction.encoder.form import FieldPath, Option, Picks
+from structgen.extraction.evidence.fields import leaves
 from structgen.schemas.closing import Closer
-from structgen.schemas.shape import Array, Json, Object, Shape, alternatives
-from structgen.schemas.spelling import admits, identity, pointer_to
+from structgen.schemas.quoting import occurrences
+from structgen.schemas.shape import Array, Json, Number, Object, Shape, alternatives
+from structgen.schemas.spelling import admits, identity, pointer_to, spell
 
 Banned: TypeAlias = Container[tuple[FieldPath, Hashable]]  # values that validators have refused
 
@@ -29,6 +32,11 @@ class Part:
     filled: list[str] = field(default_factory=list)  # required, and not found in the text
     chance: float = 1.0  # that it belongs in its list
     is_stated: bool = True
+
+    @property
+    def is_guess(self) -> bool:
+        """Whether it is there only because its shape asks for something."""
+        return bool(self.filled) or (isinstance(self.value, dict) and not self.is_stated)
 
     @classmethod
     def of(cls, value: Json, parts: dict[str, Part] | dict[int, Part]) -> Part:
@@ -76,12 +84,21 @@ class Assembler:
         self, shape: Shape, options: list[Option], path: FieldPath, odds: float
     ) -> Part | None:
         for option in options:
-            for value in _spellings(option.value):
-                if admits(shape, value) and (path, identity(value)) not in self._banned:
+            values = _spellings(option.value, shape)
+            if any((path, identity(value)) in self._banned for value in values):
+                continue
+            for value in values:
+                if admits(shape, value) and not self._is_misquoted(shape, value):
                     places = {"": option.place} if option.place else {}
                     chance = min(option.chance * odds, 1.0)
                     return Part(value, {"": chance}, places, [], chance, value is not None)
         return None
+
+    def _is_misquoted(self, shape: Shape, value: Json) -> bool:
+        """In a union with a quote, a parsed value or a constant could pass for one."""
+        if not isinstance(value, str):
+            return False
+        return next(leaves(shape, value)).is_quote and not occurrences(self._text, value)
 
     def _record(self, shape: Object, picks: Picks, path: FieldPath) -> Part | None:
         parts = {}
@@ -96,7 +113,7 @@ class Assembler:
             part = self.assemble(member.shape, picks, inner)
             if part is None and member.required:
                 return None
-            if part is not None and (member.required or not part.filled):
+            if part is not None and (member.required or not part.is_guess):
                 parts[member.name] = part
         record = Part.of({name: part.value for name, part in parts.items()}, parts)
         record.is_stated = any(
@@ -125,12 +142,21 @@ class Assembler:
         if not items:
             passed_over = [*picks.lists.get(path, ()), *picks.groups.get(path, ())]
             whole.chances[""] = 1 - max((each.chance for each in passed_over), default=0.0)
+        elif len(items) < shape.min_items:
+            begun = "[" + "".join(f"{spell(shape.items, item.value)}, " for item in items)
+            if ending := Closer(shape, self._text).ending(begun.encode()):
+                whole.value, whole.filled = json.loads(begun.encode() + ending.text), [*ending.cut]
         return whole
 
 
-def _spellings(value: Json | Decimal) -> list[Json]:
+def _spellings(value: Json | Decimal, shape: Shape) -> list[Json]:
     """A number as an integer, a float or a string: the field's shape takes one of them."""
     if not isinstance(value, Decimal):
         return [value]
+    if abs(value.adjusted()) > sys.float_info.max_10_exp:  # a run of digits, and no quantity
+        return []
     whole: list[Json] = [int(value)] if value == value.to_integral_value() else []
-    return [*whole, float(value), f"{value:f}", f"{value.normalize():f}"]
+    plain, written = [*whole, float(value)], [f"{value:f}", f"{value.normalize():f}"]
+    # A decimal keeps every digit, which a float would not.
+    is_decimal = any(isinstance(each, Number) and each.quoted for each in alternatives(shape))
+    return [*written, *plain] if is_decimal else [*plain, *written]

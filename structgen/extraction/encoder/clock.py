@@ -24,13 +24,15 @@ _FORMS = [
     )
 ]
 _NAMED = re.compile(r"\b(?:noon|midday|(midnight))\b", re.I)
+_AFTER_AN_HOUR = re.compile(r"\b(?:o['’]?clock|[ap]\.?m)\b", re.I)
 _OFFSETS = {"quarter": 15, "half": 30}
 
 
 def times(text: str) -> Iterator[tuple[int, int, int, bool]]:
     """Each one's start and end, its second of the day, and whether twelve hours were added."""
     digits = list(text)
-    for value, place in number_words(text):
+    # `number_words` looks for counts, and would pass over the "five" of "five pm".
+    for value, place in number_words(_AFTER_AN_HOUR.sub(lambda found: "#" * len(found[0]), text)):
         if value == int(value) and 0 <= value < 60:
             digits[place.start : place.end] = f"{value}".ljust(place.end - place.start, "_")
     for form in _FORMS:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Literal, NamedTuple, TypeAlias
 
+from pydantic import JsonValue
+
 from structgen.schemas.shape import Json
 
 FieldPath: TypeAlias = tuple[str, ...]  # without list positions
@@ -22,7 +24,7 @@ class Slot:
     many: bool = False  # a list of scalars
     repeats: bool = False  # which may hold a value twice
     group: int | None = None  # the list of objects that it is part of
-    constants: tuple[Json, ...] = ()
+    constants: tuple[JsonValue, ...] = ()
     kind: Kind | None = None  # None if it points at no span
     longest: int = 0  # span, in words
     layer: int = 0  # the spans of slots in one layer never overlap
@@ -48,6 +50,14 @@ class Group:
 class Form:
     slots: tuple[Slot, ...]
     groups: tuple[Group, ...] = ()
+
+    def __post_init__(self) -> None:
+        keyed = [
+            (n, key) for n, each in enumerate(self.groups) for key in (each.anchor, each.partner)
+        ]
+        members = {(slot.group, n) for n, slot in enumerate(self.slots)}
+        if not all(key is None or (n, key) in members for n, key in keyed):
+            raise ValueError("a group's items start at a slot that is not its own")
 
     def members(self, group: int) -> list[int]:
         """The slots of a group, but for those that start its items."""

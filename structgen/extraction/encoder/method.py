@@ -78,10 +78,13 @@ class Encoder(Method):
 
     def _culprit(self, part: Part, complaint: str) -> tuple[FieldPath, Hashable]:
         """The value to give up for its runner-up: the least sure of those complained of."""
-        named = set(re.findall(r"(?:^|; )(/.*?): ", complaint))
+        named = tuple(f"{at}/" for at in re.findall(r"(?:^|; )(/.*?): ", complaint))
         leaf = min(
             leaves(self.settings.schema.shape, part.value),
-            key=lambda leaf: (leaf.pointer not in named, part.chances.get(leaf.pointer, 1.0)),
+            key=lambda leaf: (
+                not f"{leaf.pointer}/".startswith(named),
+                part.chances.get(leaf.pointer, 1.0),
+            ),
         )
         return leaf.field, identity(leaf.value)
 

@@ -66,6 +66,8 @@ class Splitter:
         inner = [n for n, special in enumerate(framed.special_tokens_mask) if not special]
         self.opening: list[int] = framed.ids[: inner[0]]
         self.closing: list[int] = framed.ids[inner[-1] + 1 :]
+        if window <= len(self.opening) + len(self.closing):
+            raise ValueError(f"a window of {window} tokens has no room for text")
 
     def count_tokens(self, text: str) -> int:
         return len(self.tokenizer.encode(_SURROGATE.sub("\ufffd", text), add_special_tokens=False))

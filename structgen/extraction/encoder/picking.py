@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from structgen.extraction.encoder.form import FieldPath, Option, Picks, Span
+from structgen.extraction.encoder.form import FieldPath, Option, Picks, Slot, Span
 from structgen.extraction.encoder.lattice import span_scores
 from structgen.extraction.encoder.links import Links
 from structgen.extraction.encoder.network import Network, Seen
@@ -45,7 +45,7 @@ class Picker:
                 found = [self._read(index, *each)[0] for each in marked[index].items()]
                 chances = self._seen.constants[index][1:].sigmoid().tolist()
                 found += map(Option, slot.constants, chances)
-                picks.lists[slot.path] = found if slot.repeats else _distinct(found)
+                picks.lists[slot.path] = found if slot.repeats else _distinct(found, slot)
         for index, group in enumerate(self._form.groups):
             picks.groups[group.path] = self._items(index, marked)
         return picks
@@ -77,7 +77,7 @@ class Picker:
             options += self._read(slot, (first, last), chance)
         summed: dict[Hashable, Option] = {}
         for option in sorted(options, key=lambda each: (each.span is None, -each.chance)):
-            known = summed.get(key := _key(option))
+            known = summed.get(key := _key(option, self._form.slots[slot]))
             summed[key] = known._replace(chance=known.chance + option.chance) if known else option
         return sorted(summed.values(), key=lambda each: -each.chance)
 
@@ -173,17 +173,18 @@ def _words(span: Span | None) -> range:
     return range(span[0], span[1] + 1) if span else range(0)
 
 
-def _key(option: Option) -> Hashable:
+def _key(option: Option, slot: Slot) -> Hashable:
+    """Words of the text are one value however they are cased, but the choices mW and MW are two."""
     value = option.value
-    if isinstance(value, str):
+    if isinstance(value, str) and slot.kind == "words":
         return " ".join(value.casefold().split())
     return value if isinstance(value, Decimal) else identity(value)
 
 
-def _distinct(options: Iterable[Option]) -> list[Option]:
+def _distinct(options: Iterable[Option], slot: Slot) -> list[Option]:
     """Each value once, where it first stands, with the best of its chances."""
     best: dict[Hashable, Option] = {}
     for option in options:
-        if (key := _key(option)) not in best or option.chance > best[key].chance:
+        if (key := _key(option, slot)) not in best or option.chance > best[key].chance:
             best[key] = option
     return list(best.values())

@@ -71,7 +71,7 @@ class Readings:
             for reading in readers[kind]() if len(self.passage.starts) else ():
                 span = self.passage.words_at(reading.start, reading.end)
                 found[span].setdefault(reading.value, reading)
-            self._parsed[kind] = {span: list(each.values()) for span, each in found.items()}
+            self._parsed[kind] = {span: _apart([*each.values()]) for span, each in found.items()}
         return self._parsed[kind]
 
     @cached_property
@@ -109,3 +109,11 @@ class Readings:
                 if 0 <= max(time.start - day.end, day.start - time.end) <= _FARTHEST_TIME:
                     start, end = min(day.start, time.start), max(day.end, time.end)
                     yield Reading(start, end, f"{day.value}T{time.value}", 2 * time.way or day.way)
+
+
+def _apart(readings: list[Reading]) -> list[Reading]:
+    """Those of different parts of one word, as in "2x500g", are told apart by their order."""
+    if len({(each.start, each.end) for each in readings}) == 1:
+        return readings
+    ordered = sorted(readings, key=lambda each: (each.start, -each.end))
+    return [each._replace(way=min(n, WAYS - 1)) for n, each in enumerate(ordered)]

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from transformers import AutoConfig, AutoModel
+from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 from transformers.utils import logging
 
 from structgen.errors import ModelError
@@ -28,8 +29,8 @@ _NAMES_CODE = ("implementation", "auto_map", "quantization", "_name_or_path")
 
 @dataclass
 class _Layout:
-    slots: list[dict[str, Any]]
-    groups: list[Group]
+    slots: tuple[Slot, ...]
+    groups: tuple[Group, ...]
     window: int
     config: dict[str, Any]
 
@@ -37,7 +38,7 @@ class _Layout:
 def save(network: Network, folder: Path) -> None:
     form, splitter = network.form, network.splitter
     config = _harmless(network.body.config.to_dict())
-    layout = _Layout([vars(slot) for slot in form.slots], [*form.groups], splitter.window, config)
+    layout = _Layout(form.slots, form.groups, splitter.window, config)
     (folder / _LAYOUT).write_bytes(TypeAdapter(_Layout).dump_json(layout, indent=1))
     splitter.tokenizer.save(str(folder / _TOKENIZER))
     save_file(
@@ -52,15 +53,14 @@ def save(network: Network, folder: Path) -> None:
 def load(folder: Path, dtype: torch.dtype = torch.float32) -> Network:
     try:
         layout = TypeAdapter(_Layout).validate_python(json.loads((folder / _LAYOUT).read_bytes()))
-        slots = (
-            Slot(**each | {"path": tuple(each["path"]), "constants": tuple(each["constants"])})
-            for each in layout.slots
-        )
+        # Models of other types may download parts of themselves while they are built.
+        if (kind := layout.config.get("model_type")) not in MODEL_FOR_MASKED_LM_MAPPING_NAMES:
+            raise ValueError(f"{kind!r} is no text encoder that this transformers knows")
         splitter = Splitter(Tokenizer.from_file(str(folder / _TOKENIZER)), layout.window)
         with quietly():
             config = AutoConfig.for_model(**_harmless(layout.config))
             body = AutoModel.from_config(config, dtype=dtype, trust_remote_code=False)
-        network = Network(body, splitter, Form(tuple(slots), tuple(layout.groups)))
+        network = Network(body, splitter, Form(layout.slots, layout.groups))
         network.load_state_dict(load_file(folder / _WEIGHTS))
     except Exception as error:  # each library has its own ways of saying that a file is damaged
         reason = " ".join(str(error).split())
@@ -85,4 +85,8 @@ def quietly() -> Iterator[None]:
 
 
 def _harmless(config: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in config.items() if not any(n in key for n in _NAMES_CODE)}
+    return {
+        key: _harmless(value) if isinstance(value, dict) else value
+        for key, value in config.items()
+        if not any(name in str(key) for name in _NAMES_CODE)
+    }

@@ -25,6 +25,7 @@ _BYTES_IN_A_TOKEN = 3
 class ExamplesStudent(Student):
     name = "examples"
     holds_texts = True
+    refers_to_base = True
 
     def __init__(self, task: Task, base: str) -> None:
         # The folder only names its base, and must find it from any working directory.

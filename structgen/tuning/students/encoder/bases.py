@@ -46,7 +46,7 @@ def default_base(task: Task) -> str:
 
 def is_encoder(name: str) -> bool:
     """Whether a model reads text both ways, as BERT does, and writes none."""
-    if os.path.isfile(name):
+    if os.path.isfile(name) or name.lower().endswith(".gguf"):
         return False
     file = Path(name, "config.json") if os.path.isdir(name) else fetch_file(name, "config.json")
     config = read_json(file, optional=True)

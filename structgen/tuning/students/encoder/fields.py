@@ -57,9 +57,11 @@ class Fields:
             self.found.append(Field(path, items, True, None))
             return
         else:
+            faults = len(self.beyond)
             self._add(only.items, path, path, above | {only})
             own = [each for each in self.found if each.within == path]
-            if self.beyond or any(not isinstance(o, Enum) for each in own for o in each.shapes):
+            is_stated = any(not isinstance(o, Enum) for each in own for o in each.shapes)
+            if is_stated or len(self.beyond) > faults:
                 return
             why = "has items of which no field stands in the text"
         self.beyond[to_pointer(path)] = why

@@ -34,6 +34,7 @@ class Formed:
     form: Form
     samples: list[Sample]  # one for each row
     reach: list[Reach]
+    quoting: list[str]  # the pointers of slots that hold strings of the labels as constants
 
 
 def formed(fields: Sequence[Field], rows: Sequence[Example], splitter: Splitter) -> Formed:
@@ -63,13 +64,23 @@ def formed(fields: Sequence[Field], rows: Sequence[Example], splitter: Splitter)
     reach = [
         Reach(to_pointer(slots[n].path), count - reached[n], count) for n, count in totals.items()
     ]
-    return Formed(Form(tuple(slots), tuple(groups)), samples, reach)
+    quoting = [
+        to_pointer(slot.path)
+        for slot, field in zip(slots, fields, strict=True)
+        if slot.kind == "words"
+        and any(isinstance(v, str) and v not in _choices(field) for v in slot.constants if v)
+    ]
+    return Formed(Form(tuple(slots), tuple(groups)), samples, reach, quoting)
 
 
 def constant_of(slot: Slot, value: Json) -> int | None:
     """Its place among the slot's scores, in which nothing comes first."""
     key = identity(value)
     return next((n for n, each in enumerate(slot.constants, 1) if identity(each) == key), None)
+
+
+def _choices(field: Field) -> list[Json]:
+    return [value for shape in field.shapes if isinstance(shape, Enum) for value in shape.values]
 
 
 def _values(field: Field | Slot, within: FieldPath | None, label: Json) -> list[Json]:
@@ -98,7 +109,7 @@ def _slot(field: Field, lists: list[FieldPath], labels: Sequence[tuple[Locator, 
         found, key=lambda kind: (found[kind], bool(found[kind]) and kinds.index(kind)), default=None
     )
 
-    constants = [v for shape in field.shapes if isinstance(shape, Enum) for v in shape.values]
+    constants = _choices(field)
     # What labels repeatedly say without the text spelling it out, as 1 for "a room", is a class.
     unstated = [value for at, value in values if kind and not at.spans(value, kind)]
     counts = Counter(map(identity, unstated))

@@ -39,7 +39,7 @@ class EncoderStudent(Student):
         super().__init__(task, base)
         self._base = Base(base)
         made = formed(Fields.of(task.schema.shape).found, task.rows, self._base.splitter)
-        self.form, self._reach = made.form, made.reach
+        self.form, self._reach, self._quoting = made.form, made.reach, made.quoting
         self._samples = {
             row: sample.excerpts(self._base.splitter)
             for row, sample in zip(task.rows, made.samples, strict=True)
@@ -69,6 +69,10 @@ class EncoderStudent(Student):
             "if they have to be worked out, the lora student can learn that."
             for pointer, missed, labelled in self._reach
             if missed > _WORTH_A_NOTE * labelled
+        ] + [
+            f"The folder holds, as readable text, those values of {pointer or 'the labels'} that "
+            "several rows give though their texts do not spell them out."
+            for pointer in self._quoting
         ]
 
     def train(self, lesson: Lesson, folder: Path) -> bool:

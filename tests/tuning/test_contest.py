@@ -1,0 +1,112 @@
+"""Which student `auto` takes. These stand in for the real ones, and are as good as they are told."""
+
+import json
+
+import pytest
+
+from structgen import tune
+from structgen.batching.work import OneStep
+from structgen.errors import ModelError
+from structgen.extraction import methods
+from structgen.extraction.method import Answer, Method
+from structgen.extraction.tuned import TunedFolder
+from structgen.tuning.student import Student
+
+ROWS = [(str(n), n) for n in range(100)]
+
+
+class Recalling(Method):
+    """Reads the number that its folder was made to get right, and knows what it was taught."""
+
+    def __init__(self, settings, model):
+        super().__init__(settings, model)
+        self._known = json.loads((TunedFolder.find(model).path / "known.json").read_text())
+
+    @classmethod
+    def takes(cls, model):
+        return TunedFolder.find(model) is not None
+
+    def start(self, question):
+        is_right = (
+            question.text in self._known["learnt"] or int(question.text) < self._known["skill"]
+        )
+        return OneStep.done(Answer(question.text if is_right else "-1", {"": 0.9}))
+
+
+def student(called, skill, *, wants=5.0, fails=False):
+    """It is right about `skill` of the hundred rows."""
+
+    class StandIn(Student):
+        name = called
+
+        @staticmethod
+        def default_base(task, seconds):
+            return f"acme/{called}"
+
+        def seconds_wanted(self, rows):
+            return wants
+
+        def seconds_to_answer(self, rows):
+            return 0.1
+
+        def train(self, lesson, folder):
+            if fails:
+                raise ModelError(f"{self.base} was not found.")
+            known = {"skill": skill, "learnt": [row.text for row in lesson.rows]}
+            (folder / "known.json").write_text(json.dumps(known))
+            return True
+
+    return StandIn
+
+
+@pytest.fixture
+def contest(tmp_path, monkeypatch):
+    (tmp_path / "no_model").mkdir()
+    monkeypatch.setenv("STRUCTGEN_MODEL", str(tmp_path / "no_model"))
+    monkeypatch.setattr(methods, "METHODS", [Recalling, *methods.METHODS])
+
+    def run(*kinds, **options):
+        monkeypatch.setattr("structgen.tuning.entrants.STUDENTS", kinds)
+        report = tune(int, ROWS, output=tmp_path / "model", **options)
+        assert TunedFolder.find(tmp_path / "model").student == report.student
+        return report
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("skill", "winner", "loser"),
+    [(10, "encoder", "lora"), (40, "encoder", "lora"), (100, "lora", "encoder")],
+)
+def test_the_slower_student_wins_only_if_it_is_ahead(skill, winner, loser, contest):
+    report = contest(student("encoder", 40), student("lora", skill))
+    assert (report.student, [other.student for other in report.others]) == (winner, [loser])
+
+
+def test_the_figures_are_of_unseen_rows_and_the_model_learns_them_all(contest, tmp_path):
+    report = contest(student("encoder", 40))
+    assert (report.kept_aside, report.f1) == (100, 0.4)
+    assert len(json.loads((tmp_path / "model" / "known.json").read_text())["learnt"]) == 100
+
+
+def test_nothing_slower_is_tried_after_a_very_good_student(contest):
+    report = contest(student("encoder", 100), student("lora", 100))
+    assert (report.student, report.others) == ("encoder", [])
+    assert report.notes[0].startswith("No slower student was tried")
+
+
+def test_a_student_that_needs_more_time_says_how_much(contest):
+    report = contest(student("encoder", 40), student("lora", 100, wants=1e5))
+    assert report.student == "encoder"
+    assert report.notes[0].startswith("The lora student was not tried for lack of time.")
+
+
+def test_a_named_student_is_the_only_one_tried(contest):
+    report = contest(student("encoder", 100), student("lora", 10, wants=1e5), student="lora")
+    assert (report.student, report.others) == ("lora", [])
+
+
+def test_a_rival_that_fails_does_not_lose_the_run(contest):
+    report = contest(student("encoder", 40), student("lora", 100, fails=True))
+    assert report.student == "encoder"
+    assert "The lora student could not be tried. acme/lora was not found." in report.notes
