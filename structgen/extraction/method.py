@@ -46,6 +46,7 @@ class Method(ABC):
     needs_engine: ClassVar[bool] = False  # if so, a door may load the engine with its own options
     gives_scores = True
     scores_know_the_text = False  # if so, they are not weighed again by where their values stand
+    invents = True  # a required value that the text lacks; if not, its answer falls short
     batch_size = 1  # how many questions it works on at once
     # In the units of `count_tokens`. By default it reads a text of any length in one piece.
     longest_text = sys.maxsize

@@ -1,4 +1,4 @@
-"""Whatever an encoder's weights or options are, a result is valid, or it has failed and says why."""
+"""Whatever an encoder's weights or options are, a result is valid or says why it failed."""
 
 import json
 import math
@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 
 import pytest
 import torch
-from hypothesis import HealthCheck, Phase, assume, given, settings
+from hypothesis import HealthCheck, Phase, given, reject, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field, create_model
 
@@ -93,7 +93,8 @@ SOURCES = pytest.mark.parametrize(
 def form_of(source, random):
     """With any kind for a string, as if its labels had been dates or times."""
     fields = Fields.of(Schema(source).shape)
-    assume(not fields.beyond)
+    if fields.beyond:
+        reject()
     form = formed(fields.found, [Example("", "null", frozenset())], SPLITTER).form
     for slot in form.slots:
         if slot.kind and random.random() < 0.3:

@@ -12,6 +12,7 @@ from transformers import BertConfig, BertModel, PreTrainedTokenizerFast
 
 from structgen import Quote
 from structgen.tuning.machine import Machine
+from structgen.tuning.students.encoder.bases import Base
 from structgen.tuning.students.encoder.student import EncoderStudent
 from tests.support.students import task_of, taught
 
@@ -60,6 +61,7 @@ def saved_bert(folder, **changes):
 def count_steps_as_seconds(patch):
     """Plans are then the same on every machine, and no deadline is near."""
     patch.setattr(Machine, "seconds", lambda *_: 1.0)
+    patch.setattr(Base, "seconds_for_a_step", lambda *_: 1.0)
     patch.setattr(Machine, "halves", property(lambda _: False, lambda *_: None), raising=False)
 
 

@@ -1,4 +1,4 @@
-"""Which student `auto` takes. These stand in for the real ones, and are as good as they are told."""
+"""Which student `auto` takes. These stand-ins are as good as they are told to be."""
 
 import json
 

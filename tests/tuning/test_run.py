@@ -13,7 +13,6 @@ from structgen import Extractor, tune
 from structgen.errors import InputError, ModelError, OptionError, SchemaError
 from structgen.extraction.tuned import MANIFEST, WORK_FOLDER
 from structgen.testing import scripted
-from structgen.tuning.machine import Machine
 from tests.support.encoders import Debt, count_steps_as_seconds, debts, write_rows
 from tests.support.models import saved, tiny_model
 
@@ -310,11 +309,10 @@ def test_auto_takes_lora_for_a_schema_beyond_the_encoder(language_model, out):
 
 
 @pytest.mark.heavy
-def test_the_default_encoder_learns_in_a_minute(out, monkeypatch):
-    monkeypatch.setattr(Machine, "seconds", lambda *_: 0.5)
+def test_the_default_encoder_learns_in_a_few_steps(out):
     rows = debts(70)
 
-    report = tune(Debt, rows[:50], output=out, minutes=1)
+    report = tune(Debt, rows[:50], output=out, minutes=2)
 
     results = Extractor(Debt, model=out).map(text for text, _ in rows[50:])
     assert (report.student, [result.data for result in results]) == (

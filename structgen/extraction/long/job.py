@@ -23,8 +23,8 @@ class LongJob(Work[Result[Any]]):
     """One piece is asked for a whole value. The others may leave out what they do not state.
 
     That piece may have to invent values, which then lose to real ones by their low confidence.
-    This fails if there are no confidences, or for required items of a list, which are all kept.
-    Then that piece is asked last, and its answer only fills what the others have left out.
+    This fails if the method invents none or has no confidences, and for required items of a list,
+    which are all kept. Then that piece is asked last, and only fills what the others have left out.
     """
 
     def __init__(
@@ -44,7 +44,8 @@ class LongJob(Work[Result[Any]]):
         )
         able = (n for n, (start, end) in enumerate(ranges) if pieces.can_answer(text[start:end]))
         self._whole = len(short) + next(able, 0)
-        self._deferred = not pieces.method.gives_scores or forces_members(schema.shape)
+        can_lose = pieces.method.invents and pieces.method.gives_scores
+        self._deferred = not can_lose or forces_members(schema.shape)
         self._merged: Claim | None = None
         self._running: deque[Job] = deque()
         self._done: list[Result[Any]] = []
