@@ -56,7 +56,13 @@ def answers_of(
 
 def result_from(kept: dict[str, Any], document: Document) -> Result[Any]:
     fields = {at: Evidence(confidence=sure) for at, sure in kept["fields"].items()}
-    return Result(document=document, **kept | {"fields": fields})
+    return Result(
+        document=document,
+        status=kept["status"],
+        data=kept["data"],
+        text=kept["text"],
+        fields=fields,
+    )
 
 
 def _kept(result: Result[Any]) -> dict[str, Any]:

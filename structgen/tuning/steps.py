@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
+from structgen.documents.labelled import LabelledRow
 from structgen.engines.loading import load, model_name
 from structgen.evaluation.labels import read_label
 from structgen.evaluation.running import score_row
@@ -96,7 +97,7 @@ class Steps:
         self, model: str | None, instructions: str | None, on: Sequence[int], seconds: float
     ) -> Trial:
         """As a user would run it without tuning: with a few of the other rows as examples."""
-        name, shown, room = model_name(model), [], _EXAMPLE_CHARACTERS
+        name, shown, room = model_name(model), list[LabelledRow](), _EXAMPLE_CHARACTERS
         for n in sorted(set(range(len(self.rows.given))).difference(on)):
             example = self.rows.examples[n]
             if len(shown) < _EXAMPLES and (size := len(example.text + example.answer)) <= room:

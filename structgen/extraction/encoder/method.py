@@ -87,7 +87,7 @@ class Encoder(Method):
                 part.chances.get(leaf.pointer, 1.0),
             ),
         )
-        return leaf.field, identity(leaf.value)
+        return tuple(map(str, leaf.field)), identity(leaf.value)
 
 
 @lru_cache(maxsize=2)

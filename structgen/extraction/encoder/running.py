@@ -59,8 +59,8 @@ class Running:
                 for each in batch:
                     self._answer([each])
         else:
-            for (_, future), each in zip(batch, found, strict=True):
-                future.set_result(each)
+            for (_, future), answer in zip(batch, found, strict=True):
+                future.set_result(answer)
 
 
 @torch.inference_mode()

@@ -20,7 +20,7 @@ def epoch_of(samples: Sequence[Sample], random: Random) -> list[list[Sample]]:
     random.shuffle(chosen)
     usual = sum(map(_length, chosen)) / len(chosen)
     size = max(1, min(round(_TOKENS / usual), _MOST, len(chosen) // 8))
-    batches = []
+    batches: list[list[Sample]] = []
     for start in range(0, len(chosen), run := size * _BATCHES_SORTED_TOGETHER):
         alike = sorted(chosen[start : start + run], key=_length)
         batches += (alike[n : n + size] for n in range(0, len(alike), size))

@@ -48,7 +48,7 @@ def prime(network: Network, samples: Sequence[Sample]) -> None:
 
 
 def _gists(network: Network, texts: Sequence[str]) -> Tensor:
-    found = []
+    found: list[Tensor] = []
     for start in range(0, len(texts), _AT_ONCE):
         with this_machine().autocast():
             states = network.states(
