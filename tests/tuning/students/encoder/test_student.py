@@ -111,10 +111,10 @@ def canonical(value):
 @pytest.mark.parametrize(
     ("schema", "row", "steps"),
     [
-        (Scalars, scalars, 100),
-        (Lists, lists, 70),
-        (Visit, visit, 70),
-        (list[Line], lines, 70),
+        (Scalars, scalars, 80),
+        (Lists, lists, 60),
+        (Visit, visit, 45),
+        (list[Line], lines, 45),
         (list[Taste], tastes, 50),
         (dt.time, hour, 30),
         (Literal["mW", "MW"] | None, unit, 10),
