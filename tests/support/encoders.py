@@ -62,7 +62,9 @@ def count_steps_as_seconds(patch):
     """Plans are then the same on every machine, and no deadline is near."""
     patch.setattr(Machine, "seconds", lambda *_: 1.0)
     patch.setattr(Base, "seconds_for_a_step", lambda *_: 1.0)
-    patch.setattr(Machine, "halves", property(lambda _: False, lambda *_: None), raising=False)
+    # In float32. A machine that is made meanwhile keeps its own value for later tests.
+    never = property(lambda _: False, lambda machine, own: vars(machine).update(halves=own))
+    patch.setattr(Machine, "halves", never, raising=False)
 
 
 def trained(folder, schema, rows, steps, base):
