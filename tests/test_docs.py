@@ -28,6 +28,8 @@ from structgen.cli import app
 from structgen.engines import loading
 from structgen.testing import noise, scripted
 from structgen.testing.pretend import pretend, small_tokenizer
+from structgen.tuning.students.encoder import bases
+from tests.support.encoders import saved_bert
 from tests.support.models import REAL_MODEL
 from tests.support.serving import serving
 
@@ -51,6 +53,7 @@ FAKE_MODELS = {
     "heroes.py": lambda: scripted(["A hero."] * 3 + [json.dumps(HERO)] * 3),
     "guidance.py": noise,
     "generation.md": noise,
+    "tuning.md": noise,
 }
 EXAMPLES = {
     "quickstart.py": """
@@ -119,6 +122,11 @@ def use_model(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
 
     def use(name):
+        if name == "tuning.md":
+            shutil.copytree(ROOT / "examples", "examples")
+            tiny = str(saved_bert(tmp_path / "bert", positions=514))
+            monkeypatch.setattr(bases, "_ENGLISH", tiny)
+            monkeypatch.setattr(bases, "_is_foreign", lambda texts: False)
         if name in FAKE_MODELS:
             monkeypatch.setenv("STRUCTGEN_MODEL", str(tmp_path / name))  # engines are kept by name
             for module in (structgen, loading):
