@@ -28,6 +28,7 @@ from structgen.cli import app
 from structgen.engines import loading
 from structgen.testing import noise, scripted
 from structgen.testing.pretend import pretend, small_tokenizer
+from structgen.tuning import steps
 from structgen.tuning.students.encoder import bases
 from tests.support.encoders import saved_bert
 from tests.support.models import REAL_MODEL
@@ -125,12 +126,12 @@ def use_model(monkeypatch, tmp_path):
         if name == "tuning.md":
             shutil.copytree(ROOT / "examples", "examples")
             tiny = str(saved_bert(tmp_path / "bert", positions=514))
-            monkeypatch.setattr(bases, "_ENGLISH", tiny)
+            monkeypatch.setattr(bases, "_ENGLISH", bases.Bases(tiny, tiny))
             monkeypatch.setattr(bases, "_is_foreign", lambda texts: False)
         if name in FAKE_MODELS:
             monkeypatch.setenv("STRUCTGEN_MODEL", str(tmp_path / name))  # engines are kept by name
-            for module in (structgen, loading):
-                monkeypatch.setattr(module, "load", lambda *_: FAKE_MODELS[name]())
+            for module in (structgen, loading, steps):
+                monkeypatch.setattr(module, "load", lambda *_, **__: FAKE_MODELS[name]())
 
     return use
 

@@ -29,7 +29,6 @@ _FINISHING = 0.25  # of a student's training, spent again on all rows
 _FIRST_TURN = 0.35  # of the plan, for a student that cannot give many of the labelled values
 _MANY = 0.2
 _GOOD_ENOUGH = 0.9  # above this F1, a slower student could not show a lead on so few rows
-_WORTH_TRYING = 0.3  # the least share of the training that a student wants
 _ROWS_TO_RECITE = 500
 
 
@@ -61,22 +60,24 @@ class Contest:
         for kind in kinds:
             if best is not None and (f1 := _f1(best.trial)) >= _GOOD_ENOUGH:
                 self.notes.append(
-                    f"No slower student was tried, since the {best.student.name} student reached "
-                    f"F1 {f1:.2f}."
+                    f"No slower student was tried, since the {best.student.title()} student "
+                    f"reached F1 {f1:.2f}."
                 )
                 break
             try:
-                entry = self._try(kind, base, is_first=best is None, is_last=kind is kinds[-1])
+                entry = self._try(
+                    kind, base, is_first=best is None, is_last=kind.name == kinds[-1].name
+                )
             except StructgenError as error:
                 if best is None:
                     raise
-                self.notes.append(f"The {kind.name} student could not be tried. {error}")
+                self.notes.append(f"The {kind.title()} student could not be tried. {error}")
                 continue
             if entry:
                 entries.append(entry)
                 best = entry if best is None or _beats(entry.trial, best.trial) else best
         assert best is not None
-        self.notes += best.student.notes()
+        self.notes += [*best.student.notes(), *self._steps.warnings[best.folder]]
         return best, [entry.trial for entry in entries if entry is not best]
 
     def measured_further(self, entry: Entry) -> Trial:
@@ -87,7 +88,7 @@ class Contest:
             if len(answers) >= ROWS_TO_CALIBRATE or cost > self._left or self._is_late(cost):
                 break
             self._left -= cost
-            name = f"{student.name}-for-split-{number}"
+            name = f"{student.title()} for split {number}"
             folder = self._steps.train(name, student, fold, entry.seconds, self._end(entry.seconds))
             answers |= self._steps.measure(
                 student, folder, fold, _MEASURING * self._seconds
@@ -98,7 +99,7 @@ class Contest:
         """It learns the rows that were kept aside too. Then it recites those it has learnt."""
         student, steps = entry.student, self._steps
         seconds, end = _FINISHING * entry.seconds, _TRAINING_ENDS * self._seconds
-        name = f"final-{student.name}"
+        name = f"final {student.title()}"
         end = max(end, steps.seconds + seconds)
         folder = steps.train(name, student, self._folds[0], seconds, end, entry.folder)
         if student.holds_texts:  # it would only find each row itself
@@ -116,16 +117,16 @@ class Contest:
         answering = student.seconds_to_answer([self._task.rows[n] for n in aside])
         if student.share_out_of_reach() > _MANY and not is_last:
             share *= _FIRST_TURN
-        if not is_first and (needed := _WORTH_TRYING * (wanted + answering)) > share:
+        if not is_first and (needed := kind.least_share * (wanted + answering)) > share:
             minutes = (self._seconds + (1 + _FINISHING) * (needed - share) / _PLANNED) / 60
             self.notes.append(
-                f"The {kind.name} student was not tried for lack of time. That takes about "
-                f"{minutes + 0.5:.0f} minutes here, or name it as the student."
+                f"The {kind.title()} student was not tried for lack of time. That takes about "
+                f"{minutes + 0.5:.0f} minutes here."
             )
             return None
         seconds = min(wanted, share)
         self._left -= (1 + _FINISHING) * seconds + min(answering, _MEASURING * self._seconds)
-        name = f"{kind.name}-student"
+        name = f"{kind.title()} student"
         folder = self._steps.train(name, student, aside, seconds, self._end(seconds))
         trial = self._steps.measure(student, folder, aside, _MEASURING * self._seconds)
         return Entry(student, folder, trial, seconds)

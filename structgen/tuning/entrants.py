@@ -10,11 +10,16 @@ from structgen.tuning.student import Student
 from structgen.tuning.students.adapting import import_peft
 from structgen.tuning.students.encoder.bases import is_encoder
 from structgen.tuning.students.encoder.fields import Fields
-from structgen.tuning.students.encoder.student import EncoderStudent
+from structgen.tuning.students.encoder.student import EncoderStudent, LargerEncoderStudent
 from structgen.tuning.students.examples import ExamplesStudent
 from structgen.tuning.students.lora import LoraStudent
 
-STUDENTS: tuple[type[Student], ...] = (EncoderStudent, LoraStudent, ExamplesStudent)
+STUDENTS: tuple[type[Student], ...] = (
+    EncoderStudent,
+    LargerEncoderStudent,
+    LoraStudent,
+    ExamplesStudent,
+)
 
 
 def entrants(
@@ -23,7 +28,10 @@ def entrants(
     """`notes` gets why the others cannot be tried. Raises if the one `wanted` cannot."""
     found = []
     for kind in STUDENTS:
-        if wanted in ("auto", kind.name):
+        # A variant differs only in its base, and has the obstacles of the student before it.
+        if kind.variant:
+            found += [kind] if base is None and found and found[-1].name == kind.name else []
+        elif wanted in ("auto", kind.name):
             obstacle = next(_obstacles(kind, schema, base), None)
             if obstacle is None:
                 found.append(kind)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +30,7 @@ from structgen.tuning.workspace import Workspace, opened
 
 _UNTUNED_SHARE = 0.2  # of the time, at most
 _UNTUNED_SECONDS = 10.0  # at least
-_LOADING_SHARE = 0.06
+_UNTUNED_ENDS = 0.96
 
 
 def tune(
@@ -76,6 +77,7 @@ def tune(
             # Beside the folder, which would otherwise hold the texts.
             kept = folder.resolve().with_name(f"{folder.resolve().name}.taught.jsonl")
             shown, withheld = rows.for_a_teacher()
+            began = time.monotonic()
             taught = taught_rows(
                 rows.schema,
                 unlabelled,
@@ -86,6 +88,7 @@ def tune(
                 kept=kept,
                 on_progress=report,
             )
+            workspace.leave_out(time.monotonic() - began)
             teacher_name = taught.teacher
             rows.notes += [*taught.notes, f"The teacher's answers, with the texts, are in {kept}."]
             rows.add(taught.rows, is_taught=True)
@@ -134,8 +137,11 @@ def _learn(
             "This machine was slower than planned, so training was cut short, and the same seed "
             "may not give the same model. Give it more minutes."
         )
-    left = (1 - _LOADING_SHARE) * seconds - workspace.seconds
-    allowed = max(min(left, _UNTUNED_SHARE * seconds), _UNTUNED_SECONDS)
+
+    def allowed() -> float:
+        left = _UNTUNED_ENDS * seconds - workspace.seconds
+        return max(min(left, _UNTUNED_SHARE * seconds), _UNTUNED_SECONDS)
+
     untuned: Trial | None = None
     try:
         language_model = None if winner.student.name == "encoder" else base
@@ -144,8 +150,8 @@ def _learn(
         notes.append(f"The untuned model could not be measured. {error}")
     if untuned is not None and not untuned.answers:
         notes.append(
-            f"The untuned model, {untuned.base}, answered no row in {allowed:.0f} seconds. Measure "
-            "it with `structgen eval`."
+            f"The untuned model, {untuned.base}, had no time to answer a row. Measure it "
+            "with `structgen eval`."
         )
     return folder, Findings(
         schema=task.schema,

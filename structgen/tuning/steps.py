@@ -35,6 +35,7 @@ class Steps:
     ) -> None:
         self.rows = rows
         self.was_hurried = False
+        self.warnings: dict[Path, list[str]] = {}
         self._workspace = workspace
         self._seed = seed
         self._on_progress = on_progress
@@ -55,7 +56,7 @@ class Steps:
     ) -> Path:
         """On all rows but those `aside`; or, from an `earlier` folder, on those too."""
         folder, examples, unseen = self._workspace.path / name, self.rows.examples, set(aside)
-        if (done := self._workspace.read(f"{name}-trained")) is None:
+        if (done := self._workspace.read(f"{name}, trained")) is None:
             began = self.seconds
             lesson = Lesson(
                 rows=[row for n, row in enumerate(examples) if earlier or n not in unseen],
@@ -63,12 +64,13 @@ class Steps:
                 deadline=time.monotonic() + ends_by - began,
                 seed=self._seed,
                 checkpoint=self._workspace.path / f"{name}.checkpoint",
-                on_progress=self._reporter(f"Training the {name.replace('-', ' ')}"),
+                on_progress=self._reporter(f"Training the {name}"),
                 earlier=earlier,
                 unseen=[examples[n] for n in aside] if earlier else (),
             )
             folder.mkdir(exist_ok=True)
-            is_whole = student.train(lesson, folder)
+            with collecting_warnings() as warnings:
+                is_whole = student.train(lesson, folder)
             TunedFolder.for_task(
                 folder,
                 self.rows.schema,
@@ -77,10 +79,10 @@ class Steps:
                 instructions=student.task.instructions,
                 holds_texts=student.holds_texts,
             ).write()
-            self._keep(f"{name}-trained", done := [is_whole, self.seconds - began])
+            self._keep(f"{name}, trained", done := [is_whole, self.seconds - began, warnings])
             lesson.checkpoint.unlink(missing_ok=True)
-        self.was_hurried |= not done[0]
-        self._seconds[folder] = done[1]
+        is_whole, self._seconds[folder], self.warnings[folder] = done
+        self.was_hurried |= not is_whole
         return folder
 
     def measure(self, student: Student, folder: Path, on: Sequence[int], seconds: float) -> Trial:
@@ -90,13 +92,20 @@ class Steps:
             options: Any = {"batch_size": _SLOW_BATCH, "dtype": _lean_dtype()} if is_slow else {}
             yield Extractor(self.rows.schema, model=folder, **options)
 
-        answers = self._answers(folder.name, extractor(), on, seconds, _FEWEST_ANSWERS)
+        answers = self._answers(folder.name, extractor(), on, lambda: seconds, _FEWEST_ANSWERS)
         return self._trial(student.name, student.base, on, answers, self._seconds[folder])
 
     def measure_untuned(
-        self, model: str | None, instructions: str | None, on: Sequence[int], seconds: float
+        self,
+        model: str | None,
+        instructions: str | None,
+        on: Sequence[int],
+        seconds: Callable[[], float],
     ) -> Trial:
-        """As a user would run it without tuning: with a few of the other rows as examples."""
+        """As a user would run it without tuning: with a few of the other rows as examples.
+
+        `seconds` is asked once the model has loaded.
+        """
         name, shown, room = model_name(model), list[LabelledRow](), _EXAMPLE_CHARACTERS
         for n in sorted(set(range(len(self.rows.given))).difference(on)):
             example = self.rows.examples[n]
@@ -113,7 +122,7 @@ class Steps:
                     self.rows.schema, model=engine, instructions=instructions, examples=shown
                 )
 
-        answers = self._answers("untuned-model", extractor(), on, seconds, 0)
+        answers = self._answers("untuned model", extractor(), on, seconds, 0)
         return self._trial("untuned", name, on, answers, 0)
 
     def _answers(
@@ -121,16 +130,16 @@ class Steps:
         name: str,
         loading: AbstractContextManager[Extractor[Any]],
         on: Sequence[int],
-        seconds: float,
+        seconds: Callable[[], float],
         fewest: int,
     ) -> Answers:
-        answers: Answers | None = self._workspace.read(f"{name}-answers")
+        answers: Answers | None = self._workspace.read(f"{name}, answers")
         if answers is None:
-            report = self._reporter(f"Measuring the {name.replace('-', ' ')}")
+            report = self._reporter(f"Measuring the {name}")
             with collecting_warnings(), loading as extractor:
                 texts = [self.rows.given[n].text for n in on]
-                answers = answers_of(extractor, texts, seconds, fewest, report)
-            self._keep(f"{name}-answers", answers)
+                answers = answers_of(extractor, texts, seconds(), fewest, report)
+            self._keep(f"{name}, answers", answers)
         return answers
 
     def _trial(

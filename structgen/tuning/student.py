@@ -38,12 +38,19 @@ class Lesson:
 
 class Student(ABC):
     name: ClassVar[StudentName]
+    variant: ClassVar[str] = ""  # a word that tells it from another student of that name
+    # Of the time that it wants: with less, it would hardly beat a faster student.
+    least_share: ClassVar[float] = 0.4
     holds_texts: ClassVar[bool] = False
     refers_to_base: ClassVar[bool] = False  # whether its folder needs the path of a local base
 
     def __init__(self, task: Task, base: str) -> None:
         self.task = task
         self.base = base
+
+    @classmethod
+    def title(cls) -> str:
+        return f"{cls.variant} {cls.name}".lstrip()
 
     @staticmethod
     @abstractmethod

@@ -26,7 +26,7 @@ class Workspace:
         self._began = time.monotonic()
 
     def begin(self, identity: Mapping[str, object]) -> None:
-        """Starts the clock, where an earlier run with the same `identity` left it."""
+        """Adds the time that an earlier run with the same `identity` has taken."""
         earlier = self.read("identity") or identity
         if changed := [name for name, value in identity.items() if earlier.get(name) != value]:
             raise OptionError(
@@ -34,7 +34,10 @@ class Workspace:
                 "same as then, or start again with --overwrite."
             )
         self.write("identity", identity)
-        self._began = time.monotonic() - (self.read("seconds") or 0)
+        self._began -= self.read("seconds") or 0
+
+    def leave_out(self, seconds: float) -> None:
+        self._began += seconds
 
     @property
     def seconds(self) -> float:

@@ -33,15 +33,15 @@ class Recalling(Method):
         return OneStep.done(Answer(question.text if is_right else "-1", {"": 0.9}))
 
 
-def student(called, skill, *, wants=5.0, fails=False):
+def student(called, skill, *, wants=5.0, fails=False, size=""):
     """It is right about `skill` of the hundred rows."""
 
     class StandIn(Student):
-        name = called
+        name, variant = called, size
 
         @staticmethod
         def default_base(task, seconds):
-            return f"acme/{called}"
+            return f"acme/{size}{called}"
 
         def seconds_wanted(self, rows):
             return wants
@@ -110,3 +110,11 @@ def test_a_rival_that_fails_does_not_lose_the_run(contest):
     report = contest(student("encoder", 40), student("lora", 100, fails=True))
     assert report.student == "encoder"
     assert "The lora student could not be tried. acme/lora was not found." in report.notes
+
+
+@pytest.mark.parametrize(
+    ("wanted", "base"), [("auto", "bigencoder"), ("encoder", "bigencoder"), ("lora", "lora")]
+)
+def test_a_larger_base_is_tried_with_its_student(wanted, base, contest):
+    kinds = student("encoder", 40), student("encoder", 100, size="big"), student("lora", 10)
+    assert contest(*kinds, student=wanted).base == f"acme/{base}"

@@ -59,6 +59,21 @@ def fetch(
         raise
 
 
+def fetch_small_files(name: str) -> Path:
+    """As `fetch`, but the weights are not downloaded, since the model may never be run."""
+
+    class Enough(Exception):
+        pass
+
+    def stop() -> None:
+        raise Enough
+
+    try:
+        return fetch(name, before_weights=stop)
+    except Enough:
+        return fetch_file(name, "config.json").parent
+
+
 def fetch_file(repository: str, file: str) -> Path:
     if cached := _cached(repository, file, None):
         return cached

@@ -20,6 +20,8 @@ Banned: TypeAlias = Container[tuple[FieldPath, Hashable]]  # values that validat
 
 # A missed item costs a reader as much as a wrong one, so F1 is best a little below even odds.
 _LIKELY = 0.4
+# An item that lacks a required field is taken for a false start, unless it is at least this likely.
+_SURE = 0.9
 
 
 @dataclass
@@ -132,7 +134,7 @@ class Assembler:
                 found.append(item := self.assemble(shape.items, each, path))
                 if item is not None:
                     item.chance = each.chance
-        usable = [item for item in found if item is not None and not item.filled]
+        usable = [each for each in found if each and (not each.filled or each.chance >= _SURE)]
         if shape.unique:
             usable = list({identity(item.value): item for item in usable}.values())
         ranked = sorted(range(len(usable)), key=lambda n: -usable[n].chance)

@@ -12,7 +12,7 @@ from structgen.engines.backends.torch.pretrained.assembly import context_of
 from structgen.engines.backends.torch.pretrained.reading import outline
 from structgen.engines.loading import ENGINES
 from structgen.engines.models.folder import load_tokenizer
-from structgen.engines.models.hub import fetch
+from structgen.engines.models.hub import fetch, fetch_small_files
 from structgen.errors import InputError, ModelError
 from structgen.extraction.examples import Example, warn
 from structgen.extraction.generative.adapted import OWN_BASE, text_sizes
@@ -47,7 +47,7 @@ class LoraStudent(Student):
         super().__init__(task, base)
         ENGINES["torch"].check_name(base)
         import_peft()
-        files, model = fetch(base), outline(base)
+        files, model = fetch_small_files(base), outline(base)
         if getattr(model.config, "quantization_config", None):
             raise ModelError(f"{base} is quantised, and cannot be adapted. Use the original model.")
         self._parameters = model.num_parameters()
@@ -83,6 +83,7 @@ class LoraStudent(Student):
     def train(self, lesson: Lesson, folder: Path) -> bool:
         plan = self._plan(lesson)
         own_base = folder / OWN_BASE if os.path.isdir(self.base) else None
+        fetch(self.base)
         model = Adapting(self.base, this_machine(), lesson.seed, own_base)
         model.expect(max(sample.length for batch in plan for sample in batch))
         rate = model.rate

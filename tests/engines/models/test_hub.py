@@ -10,7 +10,7 @@ import pytest
 
 import structgen
 from structgen.engines.backends.torch.llama.decoder import LlamaBackend
-from structgen.engines.models.hub import fetch, fetch_file
+from structgen.engines.models.hub import fetch, fetch_file, fetch_small_files
 from structgen.errors import ModelError
 from tests.support.models import saved, tiny_model
 
@@ -111,6 +111,12 @@ def test_an_interrupted_download_is_finished(hub, shards):
     hub.broken = []
     assert names(fetch(NAME, "4.0bpw")) == hub.files.keys()
     assert f"/{NAME}/resolve/4.0bpw/config.json" in hub.asked
+
+
+def test_weights_can_be_left_until_they_are_needed(hub):
+    hub.files = SMALL | empty("model.safetensors")
+    assert names(fetch_small_files(NAME)) == {*SMALL}
+    assert names(fetch(NAME)) == hub.files.keys()
 
 
 def test_a_model_without_tokenizer_settings_loads_offline(hub, monkeypatch):

@@ -95,3 +95,10 @@ def test_an_items_fields_have_their_places_and_share_its_chance():
 
 def test_an_empty_list_is_as_sure_as_its_best_item_is_unlikely():
     assert assembled(list[str], Picks(lists={(): [Option("a", 0.25)]})).chances == {"": 0.75}
+
+
+@pytest.mark.parametrize(("chance", "count", "filled"), [(0.6, 0, []), (0.95, 1, ["/0/name"])])
+def test_a_sure_item_is_kept_though_a_required_field_is_missing(chance, count, filled):
+    fields = {("name",): options(None), ("count",): options(Decimal(7))}
+    part = assembled(list[Line], Picks(groups={(): [Picks(chance, fields)]}))
+    assert (len(part.value), part.filled) == (count, filled)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from tokenizers import Tokenizer
@@ -15,7 +15,7 @@ from transformers import AutoConfig, AutoModel, AutoTokenizer
 from transformers.models.auto.modeling_auto import MODEL_FOR_MASKED_LM_MAPPING_NAMES
 
 from structgen.engines.models.folder import read_json
-from structgen.engines.models.hub import fetch, fetch_file
+from structgen.engines.models.hub import fetch, fetch_file, fetch_small_files
 from structgen.errors import ModelError
 from structgen.extraction.encoder.passage import Splitter
 from structgen.extraction.encoder.storing import quietly
@@ -24,9 +24,20 @@ from structgen.tuning.machine import this_machine
 from structgen.tuning.student import Task
 from structgen.tuning.students.encoder.fields import Fields
 
-_ENGLISH = "intfloat/e5-small-v2"
-_FOR_CHOICES = "sentence-transformers/all-MiniLM-L6-v2"  # as good at those, and twice as fast
-_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+class Bases(NamedTuple):
+    small: str
+    larger: str
+
+
+_ENGLISH = Bases("intfloat/e5-small-v2", "intfloat/e5-base-v2")
+# Trained to tell sentences apart. The small one is as good at choices, and twice as fast.
+_FOR_CHOICES = Bases(
+    "sentence-transformers/all-MiniLM-L6-v2", "sentence-transformers/all-mpnet-base-v2"
+)
+_MULTILINGUAL = Bases(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "FacebookAI/xlm-roberta-base"
+)
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _CHARACTERS_LOOKED_AT = 2000
 _KNOWN_WORDS = 0.55  # the share in English texts is higher, even in those full of names
@@ -37,7 +48,7 @@ _WINDOW = 512
 _RESERVED_POSITIONS = 2  # RoBERTa and its kin start counting after their padding
 
 
-def default_base(task: Task) -> str:
+def default_bases(task: Task) -> Bases:
     if _is_foreign([row.text for row in task.rows]):
         return _MULTILINGUAL
     shapes = (shape for field in Fields.of(task.schema.shape).found for shape in field.shapes)
@@ -56,7 +67,7 @@ def is_encoder(name: str) -> bool:
 
 def _is_foreign(texts: Sequence[str]) -> bool:
     """Whether many texts are mostly of words that the English encoder does not know."""
-    known = Tokenizer.from_file(str(fetch_file(_ENGLISH, "tokenizer.json"))).get_vocab()
+    known = Tokenizer.from_file(str(fetch_file(_ENGLISH.small, "tokenizer.json"))).get_vocab()
     rows = [_WORD.findall(text[:_CHARACTERS_LOOKED_AT].lower()) for text in texts]
     foreign = sum(sum(word in known for word in row) < _KNOWN_WORDS * len(row) for row in rows)
     return foreign > _FOREIGN_TEXTS * len(rows)
@@ -65,10 +76,10 @@ def _is_foreign(texts: Sequence[str]) -> bool:
 class Base:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._folder = fetch(name)
+        files = fetch_small_files(name)
         with self._reading():
-            config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
-            tokenizer: Any = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
+            config = AutoConfig.from_pretrained(files, trust_remote_code=False)
+            tokenizer: Any = AutoTokenizer.from_pretrained(files, trust_remote_code=False)
             window = min(_WINDOW, config.max_position_embeddings - _RESERVED_POSITIONS)
             self.splitter = Splitter(
                 Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), window
@@ -83,10 +94,9 @@ class Base:
         return machine.seconds(self.parameters, tokens) + rest / machine.pace
 
     def body(self) -> Any:
+        files = fetch(self._name)
         with self._reading():
-            return AutoModel.from_pretrained(
-                self._folder, dtype=torch.float32, trust_remote_code=False
-            )
+            return AutoModel.from_pretrained(files, dtype=torch.float32, trust_remote_code=False)
 
     @contextmanager
     def _reading(self) -> Iterator[None]:

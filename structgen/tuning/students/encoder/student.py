@@ -15,7 +15,7 @@ from structgen.extraction.examples import Example
 from structgen.tuning.descent import descend
 from structgen.tuning.machine import this_machine
 from structgen.tuning.student import Lesson, Student, Task
-from structgen.tuning.students.encoder.bases import Base, default_base
+from structgen.tuning.students.encoder.bases import Base, default_bases
 from structgen.tuning.students.encoder.batches import epoch_of, epochs_of, padded_tokens
 from structgen.tuning.students.encoder.fields import Fields
 from structgen.tuning.students.encoder.forming import formed
@@ -47,7 +47,7 @@ class EncoderStudent(Student):
 
     @staticmethod
     def default_base(task: Task, seconds: float) -> str:
-        return default_base(task)
+        return default_bases(task).small
 
     def seconds_wanted(self, rows: Sequence[Example]) -> float:
         steps, seconds = self._plan(self._samples_of(rows))
@@ -58,9 +58,8 @@ class EncoderStudent(Student):
         return this_machine().seconds_to_answer(self._base.parameters, tokens)
 
     def share_out_of_reach(self) -> float:
-        return sum(each.missed for each in self._reach) / max(
-            1, sum(each.labelled for each in self._reach)
-        )
+        labelled = sum(each.labelled for each in self._reach)
+        return sum(each.missed for each in self._reach) / max(1, labelled)
 
     def notes(self) -> list[str]:
         return [
@@ -105,6 +104,15 @@ class EncoderStudent(Student):
         epoch = epoch_of(samples, Random(0))
         seconds = self._base.seconds_for_a_step(sum(map(padded_tokens, epoch)) / len(epoch))
         return max(_FEWEST_STEPS, _EPOCHS * len(epoch)), seconds
+
+
+class LargerEncoderStudent(EncoderStudent):
+    variant = "larger"
+    least_share = 0.8
+
+    @staticmethod
+    def default_base(task: Task, seconds: float) -> str:
+        return default_bases(task).larger
 
 
 def _ready_to_learn(network: Network) -> None:
