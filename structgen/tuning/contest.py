@@ -14,14 +14,14 @@ from structgen.errors import StructgenError
 from structgen.evaluation.scoring import Score
 from structgen.extraction.calibration import ROWS_TO_CALIBRATE
 from structgen.tuning.findings import Trial
-from structgen.tuning.intervals import is_ahead
+from structgen.tuning.intervals import is_surely_better
 from structgen.tuning.steps import Steps
 from structgen.tuning.student import Student, Task
 
 # Shares of all the time. The rest is for loading, saving, and measuring the untuned model.
 _PLANNED = 0.68
 _TRAINING_ENDS = 0.88
-_MEASURING = 0.12  # the most for one model
+_MEASURING = 0.12  # that a student has for answering, even if the plan is used up
 _RECITING = 0.02
 _STARTING_SECONDS = 8
 
@@ -29,6 +29,8 @@ _FINISHING = 0.25  # of a student's training, spent again on all rows
 _FIRST_TURN = 0.35  # of the plan, for a student that cannot give many of the labelled values
 _MANY = 0.2
 _GOOD_ENOUGH = 0.9  # above this F1, a slower student could not show a lead on so few rows
+_LEAST_GAIN = 0.01
+_VALUES_TO_CALIBRATE = 300
 _ROWS_TO_RECITE = 500
 
 
@@ -38,6 +40,7 @@ class Entry:
     folder: Path
     trial: Trial
     seconds: float  # nominal, of its training
+    measuring: float  # the most seconds for answering the rows kept aside
 
 
 class Contest:
@@ -78,6 +81,11 @@ class Contest:
                 best = entry if best is None or _beats(entry.trial, best.trial) else best
         assert best is not None
         self.notes += [*best.student.notes(), *self._steps.warnings[best.folder]]
+        if (answered := len(best.trial.answers)) < (aside := len(self._folds[0])):
+            self.notes.append(
+                f"There was time to answer only {answered:,} of the {aside:,} rows kept aside. More "
+                "minutes would give firmer figures, and a better calibration."
+            )
         return best, [entry.trial for entry in entries if entry is not best]
 
     def measured_further(self, entry: Entry) -> Trial:
@@ -85,14 +93,14 @@ class Contest:
         student, answers = entry.student, dict(entry.trial.answers)
         for number, fold in enumerate(self._folds[1:], 2):
             cost = entry.seconds + student.seconds_to_answer([self._task.rows[n] for n in fold])
-            if len(answers) >= ROWS_TO_CALIBRATE or cost > self._left or self._is_late(cost):
+            values = sum(row.score.answered for row in answers.values())
+            is_enough = len(answers) >= ROWS_TO_CALIBRATE and values >= _VALUES_TO_CALIBRATE
+            if is_enough or cost > self._left or self._is_late(cost):
                 break
             self._left -= cost
             name = f"{student.title()} for split {number}"
             folder = self._steps.train(name, student, fold, entry.seconds, self._end(entry.seconds))
-            answers |= self._steps.measure(
-                student, folder, fold, _MEASURING * self._seconds
-            ).answers
+            answers |= self._steps.measure(student, folder, fold, entry.measuring).answers
         return replace(entry.trial, answers=answers)
 
     def finished(self, entry: Entry) -> tuple[Path, Trial | None]:
@@ -125,11 +133,13 @@ class Contest:
             )
             return None
         seconds = min(wanted, share)
-        self._left -= (1 + _FINISHING) * seconds + min(answering, _MEASURING * self._seconds)
+        self._left -= (1 + _FINISHING) * seconds
+        measuring = max(_MEASURING * self._seconds, self._left)
+        self._left -= min(answering, measuring)
         name = f"{kind.title()} student"
         folder = self._steps.train(name, student, aside, seconds, self._end(seconds))
-        trial = self._steps.measure(student, folder, aside, _MEASURING * self._seconds)
-        return Entry(student, folder, trial, seconds)
+        trial = self._steps.measure(student, folder, aside, measuring)
+        return Entry(student, folder, trial, seconds, measuring)
 
     def _end(self, seconds: float) -> float:
         """When training that is planned for `seconds` must end, to leave time for finishing it."""
@@ -145,5 +155,8 @@ def _f1(trial: Trial) -> float:
 
 
 def _beats(slower: Trial, faster: Trial) -> bool:
+    """It is many times as slow, so a lead that could be chance is not enough."""
     shared = sorted(slower.answers.keys() & faster.answers.keys())
-    return is_ahead(*([trial.answers[n].score for n in shared] for trial in (slower, faster)))
+    own, other = ([trial.answers[n].score for n in shared] for trial in (slower, faster))
+    gain = sum(own, Score()).f1 - sum(other, Score()).f1
+    return gain > _LEAST_GAIN and is_surely_better(own, other)

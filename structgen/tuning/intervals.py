@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from structgen.evaluation.scoring import Score
 
 _DRAWS = 2000
-_LEAST_GAIN = 0.01
 _TAILS = (0.025, 0.975)
 _Z = NormalDist().inv_cdf(_TAILS[1])
 
@@ -32,12 +31,6 @@ def is_surely_better(these: Sequence[Score], those: Sequence[Score]) -> bool:
     differing = sum(this != that for this, that in pairs)
     gains = _drawn_f1(these) - _drawn_f1(those)
     return 0.5**differing < _TAILS[0] and bool(np.quantile(gains, _TAILS[0]) > 0)
-
-
-def is_ahead(these: Sequence[Score], those: Sequence[Score]) -> bool:
-    """Whether the gain in F1 on the same rows is above its standard error, and worth having."""
-    gain = sum(these, Score()).f1 - sum(those, Score()).f1
-    return gain > max(_LEAST_GAIN, float((_drawn_f1(these) - _drawn_f1(those)).std()))
 
 
 def _drawn_f1(rows: Sequence[Score]) -> NDArray[np.float64]:

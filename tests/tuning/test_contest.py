@@ -76,7 +76,12 @@ def contest(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("skill", "winner", "loser"),
-    [(10, "encoder", "lora"), (40, "encoder", "lora"), (100, "lora", "encoder")],
+    [
+        (10, "encoder", "lora"),
+        (40, "encoder", "lora"),
+        (50, "encoder", "lora"),
+        (100, "lora", "encoder"),
+    ],
 )
 def test_the_slower_student_wins_only_if_it_is_ahead(skill, winner, loser, contest):
     report = contest(student("encoder", 40), student("lora", skill))

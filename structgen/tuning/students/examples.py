@@ -25,6 +25,7 @@ _BYTES_IN_A_TOKEN = 3
 class ExamplesStudent(Student):
     name = "examples"
     holds_texts = True
+    least_share = 0.8  # of the rows kept aside; on a few, no lead could be told from chance
     refers_to_base = True
 
     def __init__(self, task: Task, base: str) -> None:
