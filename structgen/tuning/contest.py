@@ -83,8 +83,8 @@ class Contest:
         self.notes += [*best.student.notes(), *self._steps.warnings[best.folder]]
         if (answered := len(best.trial.answers)) < (aside := len(self._folds[0])):
             self.notes.append(
-                f"There was time to answer only {answered:,} of the {aside:,} rows kept aside. More "
-                "minutes would give firmer figures, and a better calibration."
+                f"There was time to answer only {answered:,} of the {aside:,} rows kept aside. "
+                "More minutes would give firmer figures, and a better calibration."
             )
         return best, [entry.trial for entry in entries if entry is not best]
 

@@ -23,7 +23,8 @@ from structgen.extraction.evidence.spans.numbers import numbers
 from structgen.schemas.quoting import is_quotable
 
 WAYS = 3
-_SPACE_BETWEEN_DIGITS = re.compile(r"(?<=\d) (?=\d)")
+# "2 150.00" may be one number, or a quantity and a price. "CAD250" may be a code, or an amount.
+_MAY_STAND_APART = re.compile(r"(?<=\d) (?=\d)|\b[^\W\d_]{1,3}(?=\d)")
 _LAST_SHORT_YEAR = 68  # as strptime has it: 68 is 2068, and 69 is 1969
 _FARTHEST_TIME = 20  # characters from its date
 
@@ -80,8 +81,8 @@ class Readings:
 
     def _numbers(self) -> Iterator[Reading]:
         text, parts = self.passage.text, self._calendar.parts
-        # "2 150.00" may be one number, or a quantity and a price.
-        texts = dict.fromkeys([text, _SPACE_BETWEEN_DIGITS.sub("\n", text)])
+        apart = _MAY_STAND_APART.sub(lambda match: "\n" * len(match[0]), text)
+        texts = dict.fromkeys([text, apart])
         for value, place in chain(
             *(numbers(each, parts, ()) for each in texts), number_words(text)
         ):

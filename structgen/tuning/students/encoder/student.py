@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 from random import Random
+from statistics import fmean
 
 import torch
 
@@ -30,6 +31,10 @@ _HEAD_RATE = 1e-3
 _FINISHING_RATE = 0.5
 _UNSEEN_REPEATS = 2
 _WORTH_A_NOTE = 0.05
+# Dropout in attention draws a number for each pair of tokens, and so triples the time that a
+# text of 500 takes. Longer texts than this are learnt without it.
+_LONG = 128
+_ATTENTION_DROPOUTS = ("self.dropout", "attn.dropout")
 
 
 class EncoderStudent(Student):
@@ -82,7 +87,7 @@ class EncoderStudent(Student):
             prime(network.to(this_machine().device), [s for s in samples if not s.is_spare])
         else:
             network = storing.load(lesson.earlier).to(this_machine().device)
-        _ready_to_learn(network)
+        _ready_to_learn(network, fmean(len(sample.passage.tokens) for sample in samples))
         wanted, seconds = self._plan(samples)
         steps = max(1, int(min(wanted, lesson.seconds / seconds)))
         batches = list(islice(epochs_of(samples, lesson.seed), steps))
@@ -115,9 +120,14 @@ class LargerEncoderStudent(EncoderStudent):
         return default_bases(task).larger
 
 
-def _ready_to_learn(network: Network) -> None:
+def _ready_to_learn(network: Network, usual_tokens: float) -> None:
     network.train()
     # Most words are in no labelled row. Left alone, their vectors keep fitting the others'.
     network.body.get_input_embeddings().requires_grad_(False)
-    # On a CPU, the fused kernel's backward pass in bfloat16 is slower than plain products.
-    network.body.set_attn_implementation("eager")
+    if usual_tokens <= _LONG:
+        # With dropout, the fused kernel falls back on a path that is slower than this one.
+        network.body.set_attn_implementation("eager")
+        return
+    for name, module in network.body.named_modules():
+        if isinstance(module, torch.nn.Dropout) and name.endswith(_ATTENTION_DROPOUTS):
+            module.p = 0.0
