@@ -19,9 +19,10 @@ from structgen.evaluation.report import Report, ScoredRow
 from structgen.evaluation.scoring import Comparison, Score, compare, facts
 from structgen.extraction.evidence import Evidence
 from structgen.extraction.examples import Examples
-from structgen.extraction.extractor import Extractor, runner_of, tuned_folder
+from structgen.extraction.extractor import Extractor, runner_of
 from structgen.extraction.functions import AsyncExtractingFunction, ExtractingFunction
 from structgen.extraction.result import Result
+from structgen.extraction.tuned import tuned_folder
 from structgen.schemas.partial import to_pointer
 from structgen.schemas.schema import Schema
 

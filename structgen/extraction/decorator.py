@@ -11,8 +11,10 @@ from types import SimpleNamespace
 from typing import Any, ParamSpec, Protocol, TypeVar, Unpack, get_type_hints, overload
 
 from structgen.errors import SchemaError
-from structgen.extraction.extractor import Extractor, Options, tuned_folder
+from structgen.extraction.extractor import Extractor
 from structgen.extraction.functions import AsyncExtractingFunction, ExtractingFunction
+from structgen.extraction.options import Options
+from structgen.extraction.tuned import tuned_folder
 
 P = ParamSpec("P")
 T = TypeVar("T")

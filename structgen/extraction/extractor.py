@@ -7,56 +7,34 @@ import json
 import logging
 import threading
 import warnings
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Mapping
-from dataclasses import replace
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable
 from functools import partial
 from itertools import count
 from queue import SimpleQueue
-from typing import Any, Generic, TypedDict, TypeVar, Unpack, cast, overload
+from typing import Any, Generic, TypeVar, Unpack, cast, overload
 
 from structgen.batching.window import ain_order, in_order
 from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.engines import Engine, Sampling
 from structgen.engines.loading import Model, model_name
-from structgen.errors import InputError, OptionError, SchemaError
+from structgen.errors import OptionError, SchemaError
 from structgen.extraction.assessing import Assessor
 from structgen.extraction.calibration import Calibration
 from structgen.extraction.examples import Examples
 from structgen.extraction.methods import method_for
+from structgen.extraction.options import Options
 from structgen.extraction.result import ExtractionError, Result, TruncatedWarning
 from structgen.extraction.runner import Runner
 from structgen.extraction.settings import ANYWHERE, ModelPlacement, Parser, Settings
 from structgen.extraction.streaming import GrowingValue
-from structgen.extraction.tuned import TunedFolder
+from structgen.extraction.texts import check_many, document_at, one_document
+from structgen.extraction.tuned import TunedFolder, tuned_folder
 from structgen.filters import Filter
 
 T = TypeVar("T")
 
 _log = logging.getLogger("structgen")
-
-
-class CommonOptions(TypedDict, total=False):
-    """All but `batch_size`, which has a meaning of its own to Ray Data."""
-
-    model: Model
-    instructions: str | None
-    examples: Examples | None
-    max_tokens: int | None
-    sampling: Sampling | None
-    parser: Parser
-    retries: int
-    chunk_tokens: int | None
-    nearest: int | None
-    precision: float | None
-    device: str
-    dtype: str
-
-
-class Options(CommonOptions, total=False):
-    """The keyword arguments of `Extractor`, which the decorator takes too."""
-
-    batch_size: int | None
 
 
 class Extractor(Generic[T]):
@@ -122,7 +100,7 @@ class Extractor(Generic[T]):
         return unwrap(self.run(text))
 
     def run(self, text: str | Document) -> Result[T]:
-        document = _document(text)
+        document = one_document(text)
         return runner_of(self).start(document).wait()
 
     def map(self, texts: Iterable[str | Document]) -> Generator[Result[T], None, None]:
@@ -132,7 +110,7 @@ class Extractor(Generic[T]):
 
     def stream(self, text: str | Document) -> Generator[Any, None, None]:
         """The value as plain data while it grows. The last one is whole and valid."""
-        document = _document(text)
+        document = one_document(text)
         pieces: SimpleQueue[str | None] = SimpleQueue()
         growing = GrowingValue(runner_of(self), document, pieces.put)
         try:
@@ -144,7 +122,7 @@ class Extractor(Generic[T]):
         yield json.loads(result.text)
 
     async def arun(self, text: str | Document) -> Result[T]:
-        document = _document(text)
+        document = one_document(text)
         return await (await self._arunner()).start(document).finish()
 
     def amap(
@@ -154,7 +132,7 @@ class Extractor(Generic[T]):
         return ain_order(self._once_loaded(texts), self._starter(), self._batch_size)
 
     async def astream(self, text: str | Document) -> AsyncGenerator[Any, None]:
-        document = _document(text)
+        document = one_document(text)
         pieces: asyncio.Queue[str | None] = asyncio.Queue()
         loop = asyncio.get_running_loop()
 
@@ -209,7 +187,7 @@ class Extractor(Generic[T]):
     def _starter(self) -> Callable[[object], Work[Result[T]]]:
         """For one call of `map`, in which a plain text gets its position as its id."""
         positions = count()
-        return lambda text: runner_of(self).start(_entry(text, next(positions)))
+        return lambda text: runner_of(self).start(document_at(text, next(positions)))
 
     def _batch_size(self) -> int:
         return runner_of(self).method.batch_size
@@ -242,10 +220,6 @@ def runner_of(extractor: Extractor[Any]) -> Runner:
         return extractor._ready
 
 
-def tuned_folder(model: Model) -> TunedFolder | None:
-    return None if isinstance(model, Engine) else TunedFolder.find(model_name(model))
-
-
 def unwrap(result: Result[T]) -> T:
     """The value, for a plain call.
 
@@ -256,33 +230,6 @@ def unwrap(result: Result[T]) -> T:
     if result.status == "truncated":
         warnings.warn(result.error or "", TruncatedWarning, stacklevel=3)
     return cast("T", result.value)
-
-
-def check_many(texts: object) -> None:
-    if isinstance(texts, str | bytes | Document):
-        raise InputError("map takes many texts, and got one. Put it in a list, or use run.")
-    if isinstance(texts, Mapping) or getattr(texts, "ndim", 1) > 1:
-        kind = type(texts).__name__
-        raise InputError(f"map takes many texts, and got a {kind}. Pass the column with the texts.")
-    if not (isinstance(texts, Iterable | AsyncIterable) or hasattr(texts, "__getitem__")):
-        raise InputError(f"map takes many texts, and got {texts!r:.40}. Pass a list of strings.")
-
-
-def _document(text: object) -> Document:
-    document = _entry(text, None)
-    if document.error is not None and document is not text:
-        raise InputError(document.error)
-    return document
-
-
-def _entry(text: object, index: int | None) -> Document:
-    document = text if isinstance(text, Document) else Document(cast("str", text), id=index)
-    given: object = document.text
-    if isinstance(given, str):
-        return document
-    place = "The text" if index is None else f"Text {index}"
-    error = f"{place} is {given!r:.40}, not a string. Pass the text itself, as a str."
-    return replace(document, text="", error=document.error or error)
 
 
 async def _as_async(texts: Iterable[object]) -> AsyncGenerator[object]:

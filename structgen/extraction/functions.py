@@ -13,8 +13,9 @@ from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, overload
 
 from structgen.documents import Document
 from structgen.errors import InputError
-from structgen.extraction.extractor import Extractor, check_many, unwrap
+from structgen.extraction.extractor import Extractor, unwrap
 from structgen.extraction.result import Result
+from structgen.extraction.texts import check_many
 from structgen.filters import Filter
 
 P = ParamSpec("P")

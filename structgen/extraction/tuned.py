@@ -11,7 +11,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
 
-from structgen.engines.loading import TUNED_MANIFEST, TUNING_FOLDER, check_finished
+from structgen.engines import Engine
+from structgen.engines.loading import (
+    TUNED_MANIFEST,
+    TUNING_FOLDER,
+    Model,
+    check_finished,
+    model_name,
+)
 from structgen.errors import ModelError, SchemaError
 from structgen.schemas.differences import differences
 from structgen.schemas.schema import Schema
@@ -141,6 +148,10 @@ class TunedFolder:
                 yield given.shape, Schema(self.json_schema).shape
             else:
                 yield Schema(given.json_schema).shape, self.schema.shape
+
+
+def tuned_folder(model: Model) -> TunedFolder | None:
+    return None if isinstance(model, Engine) else TunedFolder.find(model_name(model))
 
 
 def _table(schema: Schema) -> ShapeTable:

@@ -13,14 +13,10 @@ from structgen.documents.writers.json import encode_json
 from structgen.engines import Engine
 from structgen.engines.loading import DEFAULT_MODEL, Model, model_name
 from structgen.errors import OptionError
-from structgen.extraction.extractor import (
-    CommonOptions,
-    Extractor,
-    Options,
-    runner_of,
-    tuned_folder,
-)
+from structgen.extraction.extractor import Extractor, runner_of
+from structgen.extraction.options import CommonOptions, Options
 from structgen.extraction.result import Result
+from structgen.extraction.tuned import tuned_folder
 from structgen.ray import deaths
 from structgen.ray.cluster import import_ray
 from structgen.ray.placement import check_sizes, place

@@ -12,8 +12,9 @@ from structgen.engines.loading import Model, shared_engine
 from structgen.engines.options import GenerateOptions
 from structgen.engines.request import Completion, Message, Request
 from structgen.errors import BudgetError, ContextError, ModelError, OptionError
-from structgen.extraction.extractor import Extractor, tuned_folder
+from structgen.extraction.extractor import Extractor
 from structgen.extraction.generative.schema_prompt import with_form
+from structgen.extraction.tuned import tuned_folder
 from structgen.filters import SchemaFilter
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.serving.endpoint import tuned
