@@ -31,8 +31,8 @@ class Assessor:
             )
         if self.calibration is None:
             raise OptionError(
-                "precision needs a calibrated model, and this one is not. Make one from labelled "
-                "rows with `structgen tune`, and name its folder as the model."
+                "precision needs a calibrated model, and this one is not. Check that the model "
+                "names a tuned folder, or make one from labelled rows with `structgen tune`."
             )
 
     @property

@@ -210,8 +210,8 @@ def runner_of(extractor: Extractor[Any]) -> Runner:
     """Loads the extractor's model on first use."""
     with extractor._preparing:
         if extractor._ready is None:
-            if extractor._model is None:  # $STRUCTGEN_MODEL may have been set since
-                extractor._fit(tuned_folder(None), None)
+            # Since it was built, its folder may have been tuned, or $STRUCTGEN_MODEL set.
+            extractor._fit(tuned_folder(extractor._model), extractor._assess.precision)
             given, assess = extractor._model, extractor._assess
             model = given if isinstance(given, Engine) else model_name(given)
             extractor._ready = Runner(method_for(model)(extractor._settings, model), None, assess)

@@ -15,7 +15,7 @@ from structgen.extraction.tuned import MANIFEST, WORK_FOLDER, TunedFolder
 from structgen.schemas.builtin import BUILT_IN
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.spelling import admits, spell
-from tests.support.tuned import Bill, write_folder
+from tests.support.tuned import TEXT, Bill, install, write_folder
 
 
 class Line(BaseModel):
@@ -161,3 +161,17 @@ def test_a_folder_is_no_engine_and_an_unfinished_one_is_no_model(tmp_path):
     for opens in (structgen.load, lambda model: Extractor(Bill, model=model)):
         with pytest.raises(ModelError, match=r"not finished.*--resume"):
             opens(path)
+
+
+def test_a_folder_that_is_tuned_before_the_first_use_is_checked_and_calibrated(
+    tmp_path, monkeypatch
+):
+    install(monkeypatch.setattr)
+    path = tmp_path / "model"
+    fitting, other = Extractor(Bill, model=path), Extractor(Order, model=path)
+
+    write_folder(path)
+
+    assert fitting.run(TEXT).fields["/payer"].confidence == 0.99
+    with pytest.raises(SchemaError, match="was tuned for another schema"):
+        other.run(TEXT)
