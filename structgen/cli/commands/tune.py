@@ -13,7 +13,7 @@ from structgen.cli.display.progress import loading, stages
 from structgen.cli.options.groups import stated
 from structgen.cli.options.inputs import InputOptions
 from structgen.cli.options.sections import section
-from structgen.cli.options.task import SCHEMA_HELP, Instructions
+from structgen.cli.options.task import SCHEMA_HELP, Instructions, named_schema
 from structgen.documents.reading import Inputs
 from structgen.errors import OptionError
 from structgen.jobs import output
@@ -99,10 +99,9 @@ def tune(
             "--unlabelled INPUT --teacher MODEL."
         )
     with prints_to_stderr():
-        from structgen.schemas.lookup import find_schema
         from structgen.tuning import run
 
-        schema, documents = find_schema(schema_name), teaching.documents()
+        schema, documents = named_schema(schema_name), teaching.documents()
         teacher = teaching.model()
         try:
             with stages() as on_progress:

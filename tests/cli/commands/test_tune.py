@@ -11,6 +11,7 @@ from structgen.cli.display import progress
 from structgen.tuning import run
 from structgen.tuning.concluding import conclude
 from tests.support.findings import findings
+from tests.support.tuned import write_folder
 
 LABELS = [{"name": f"Ada {n}", "age": n} for n in range(100)]
 ANSWERS = [({"name": "[red]Bo\x9b2J", "age": 0}, 1.0), *((label, 1.0) for label in LABELS[1:50])]
@@ -74,6 +75,12 @@ def test_the_options_reach_tune(cli, calls):
             "teacher": None,
         }
     ]
+
+
+def test_a_tuned_folder_stands_for_its_schema(cli, calls):
+    write_folder("earlier", json.loads(Path("person.json").read_text()))
+    assert cli("tune", "a.jsonl", "-s", "earlier", "-o", "model").code == 0
+    assert calls[0]["schema"] == "Person"
 
 
 def test_a_teacher_is_only_named_unless_it_is_on_a_server(cli, calls):
