@@ -88,8 +88,7 @@ class Steps:
     def measure(self, student: Student, folder: Path, on: Sequence[int], seconds: float) -> Trial:
         @contextmanager
         def extractor() -> Iterator[Extractor[Any]]:
-            is_slow = student.name == "examples" and this_machine().device.type == "cpu"
-            options: Any = {"batch_size": _SLOW_BATCH, "dtype": _lean_dtype()} if is_slow else {}
+            options: Any = _lean_placement(student.base) if student.name == "examples" else {}
             yield Extractor(self.rows.schema, model=folder, **options)
 
         answers = self._answers(folder.name, extractor(), on, lambda: seconds, _FEWEST_ANSWERS)
@@ -115,9 +114,7 @@ class Steps:
 
         @contextmanager
         def extractor() -> Iterator[Extractor[Any]]:
-            size = _SLOW_BATCH if this_machine().device.type == "cpu" else None
-            dtype = "auto" if name.lower().endswith(".gguf") else _lean_dtype()
-            with load(name, dtype=dtype, batch_size=size) as engine:
+            with load(name, **_lean_placement(name)) as engine:
                 yield Extractor(
                     self.rows.schema, model=engine, instructions=instructions, examples=shown
                 )
@@ -166,7 +163,10 @@ class Steps:
         self._workspace.write("seconds", self.seconds)
 
 
-def _lean_dtype() -> str:
-    """In float32, the default model alone would take 7 GB."""
+def _lean_placement(language_model: str) -> dict[str, Any]:
+    """In float32, the default model alone would take 7 GB. A GGUF file has a dtype of its own."""
     machine = this_machine()
-    return "int8" if machine.device.type == "cpu" and not machine.halves else "auto"
+    if machine.device.type != "cpu":
+        return {}
+    is_lean = machine.halves or language_model.lower().endswith(".gguf")
+    return {"batch_size": _SLOW_BATCH, "dtype": "auto" if is_lean else "int8"}
