@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -77,18 +76,17 @@ def tune(
             # Beside the folder, which would otherwise hold the texts.
             kept = folder.resolve().with_name(f"{folder.resolve().name}.taught.jsonl")
             shown, withheld = rows.for_a_teacher()
-            began = time.monotonic()
-            taught = taught_rows(
-                rows.schema,
-                unlabelled,
-                teacher,
-                instructions=instructions,
-                examples=shown,
-                withheld=withheld,
-                kept=kept,
-                on_progress=report,
-            )
-            workspace.leave_out(time.monotonic() - began)
+            with workspace.paused():
+                taught = taught_rows(
+                    rows.schema,
+                    unlabelled,
+                    teacher,
+                    instructions=instructions,
+                    examples=shown,
+                    withheld=withheld,
+                    kept=kept,
+                    on_progress=report,
+                )
             teacher_name = taught.teacher
             rows.notes += [*taught.notes, f"The teacher's answers, with the texts, are in {kept}."]
             rows.add(taught.rows, is_taught=True)

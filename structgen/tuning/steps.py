@@ -10,6 +10,7 @@ from typing import Any
 
 from structgen.documents.labelled import LabelledRow
 from structgen.engines.loading import load, model_name
+from structgen.engines.models.hub import fetch
 from structgen.evaluation.labels import read_label
 from structgen.evaluation.running import score_row
 from structgen.extraction.examples import collecting_warnings
@@ -57,6 +58,10 @@ class Steps:
         """On all rows but those `aside`; or, from an `earlier` folder, on those too."""
         folder, examples, unseen = self._workspace.path / name, self.rows.examples, set(aside)
         if (done := self._workspace.read(f"{name}, trained")) is None:
+            on_progress = self._reporter(f"Training the {name}")
+            if student.trains_base:
+                with self._workspace.paused():
+                    fetch(student.base)
             began = self.seconds
             lesson = Lesson(
                 rows=[row for n, row in enumerate(examples) if earlier or n not in unseen],
@@ -64,7 +69,7 @@ class Steps:
                 deadline=time.monotonic() + ends_by - began,
                 seed=self._seed,
                 checkpoint=self._workspace.path / f"{name}.checkpoint",
-                on_progress=self._reporter(f"Training the {name}"),
+                on_progress=on_progress,
                 earlier=earlier,
                 unseen=[examples[n] for n in aside] if earlier else (),
             )

@@ -42,6 +42,7 @@ class Student(ABC):
     # Of the time that it wants: with less, it would hardly beat a faster student.
     least_share: ClassVar[float] = 0.4
     holds_texts: ClassVar[bool] = False
+    trains_base: ClassVar[bool] = False  # if so, that is downloaded before the clock runs
     refers_to_base: ClassVar[bool] = False  # whether its folder needs the path of a local base
 
     def __init__(self, task: Task, base: str) -> None:

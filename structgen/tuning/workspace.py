@@ -36,8 +36,14 @@ class Workspace:
         self.write("identity", identity)
         self._began -= self.read("seconds") or 0
 
-    def leave_out(self, seconds: float) -> None:
-        self._began += seconds
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For what comes on top of a run's minutes."""
+        began = time.monotonic()
+        try:
+            yield
+        finally:
+            self._began += time.monotonic() - began
 
     @property
     def seconds(self) -> float:

@@ -1,6 +1,7 @@
 """Which student `auto` takes. These stand-ins are as good as they are told to be."""
 
 import json
+import time
 
 import pytest
 
@@ -123,3 +124,27 @@ def test_a_rival_that_fails_does_not_lose_the_run(contest):
 def test_a_larger_base_is_tried_with_its_student(wanted, base, contest):
     kinds = student("encoder", 40), student("encoder", 100, size="big"), student("lora", 10)
     assert contest(*kinds, student=wanted).base == f"acme/{base}"
+
+
+@pytest.fixture
+def let_pass(monkeypatch):
+    """Puts the clock forward by some seconds."""
+    real, passed = time.monotonic, []
+    monkeypatch.setattr(time, "monotonic", lambda: real() + sum(passed))
+    return passed.append
+
+
+def test_a_download_takes_none_of_the_minutes(contest, let_pass, monkeypatch):
+    kind, fetched = student("encoder", 40), []
+    kind.trains_base = True
+
+    def fetch(base):
+        fetched.append(base)
+        let_pass(3600)
+
+    monkeypatch.setattr("structgen.tuning.steps.fetch", fetch)
+    report = contest(kind)
+
+    assert set(fetched) == {"acme/encoder"}
+    assert report.kept_aside == 100
+    assert report.seconds < 3600

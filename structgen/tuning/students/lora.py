@@ -42,6 +42,7 @@ _LONGEST_SAMPLE = 3072  # tokens; its logits must fit in memory
 
 class LoraStudent(Student):
     name = "lora"
+    trains_base = True
 
     def __init__(self, task: Task, base: str) -> None:
         super().__init__(task, base)

@@ -39,6 +39,7 @@ _ATTENTION_DROPOUTS = ("self.dropout", "attn.dropout")
 
 class EncoderStudent(Student):
     name = "encoder"
+    trains_base = True
 
     def __init__(self, task: Task, base: str) -> None:
         super().__init__(task, base)
