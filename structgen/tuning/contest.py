@@ -95,10 +95,11 @@ class Contest:
             cost = entry.seconds + student.seconds_to_answer([self._task.rows[n] for n in fold])
             values = sum(row.score.answered for row in answers.values())
             is_enough = len(answers) >= ROWS_TO_CALIBRATE and values >= _VALUES_TO_CALIBRATE
-            if is_enough or cost > self._left or self._is_late(cost):
+            name = f"{student.title()} for split {number}"
+            is_late = self._is_late(cost) and not self._steps.has_trained(name)
+            if is_enough or cost > self._left or is_late:
                 break
             self._left -= cost
-            name = f"{student.title()} for split {number}"
             folder = self._steps.train(name, student, fold, entry.seconds, self._end(entry.seconds))
             answers |= self._steps.measure(student, folder, fold, entry.measuring).answers
         return replace(entry.trial, answers=answers)

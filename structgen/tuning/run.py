@@ -99,7 +99,11 @@ def tune(
             {
                 "schema": digests.of_schema(rows.schema),
                 "labels": digests.of_data([(row.text, row.answer) for row in rows.examples]),
-                "options": [student, base, minutes, seed, instructions],
+                "student": student,
+                "model": base,
+                "minutes": minutes,
+                "seed": seed,
+                "instructions": instructions,
             }
         )
         task = Task(rows.schema, instructions, rows.examples)

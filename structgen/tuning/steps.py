@@ -46,6 +46,10 @@ class Steps:
     def seconds(self) -> float:
         return self._workspace.seconds
 
+    def has_trained(self, name: str) -> bool:
+        """Whether that step was done before a kill, and so takes no more time."""
+        return self._workspace.read(f"{name}, trained") is not None
+
     def train(
         self,
         name: str,

@@ -30,8 +30,8 @@ class Workspace:
         earlier = self.read("identity") or identity
         if changed := [name for name, value in identity.items() if earlier.get(name) != value]:
             raise OptionError(
-                f"The unfinished run in {self.output} had other {' and '.join(changed)}. Give the "
-                "same as then, or start again with --overwrite."
+                f"The unfinished run in {self.output} differs in its {' and '.join(changed)}. "
+                "Give the same as then, or start again with --overwrite."
             )
         self.write("identity", identity)
         self._began -= self.read("seconds") or 0

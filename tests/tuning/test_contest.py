@@ -148,3 +148,15 @@ def test_a_download_takes_none_of_the_minutes(contest, let_pass, monkeypatch):
     assert set(fetched) == {"acme/encoder"}
     assert report.kept_aside == 100
     assert report.seconds < 3600
+
+
+def test_a_run_that_is_resumed_late_keeps_the_splits_that_it_measured(contest, let_pass):
+    def late_and_killed(doing, share):
+        if doing.startswith("Training the final"):
+            let_pass(3600)
+        elif doing.startswith("Measuring the final"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        contest(student("encoder", 40), on_progress=late_and_killed)
+    assert contest(student("encoder", 40), resume=True).kept_aside == 100

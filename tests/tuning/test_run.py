@@ -135,9 +135,9 @@ def test_a_run_goes_on_only_with_the_same_labels_and_options(run, out):
     killed(run)
     corrected = [(ROWS[0][0], ROWS[0][1] | {"total": 1}), *ROWS[1:]]
 
-    with pytest.raises(OptionError, match="had other labels"):
+    with pytest.raises(OptionError, match="differs in its labels"):
         run(corrected, resume=True)
-    with pytest.raises(OptionError, match="had other options"):
+    with pytest.raises(OptionError, match="differs in its seed"):
         run(seed=1, resume=True)
     assert run(corrected, overwrite=True).rows == 20
 
