@@ -30,7 +30,10 @@ def conclude(findings: Findings, folder: Path) -> TuningReport:
     """Writes calibration.json, report.json and README.md. `chosen` has answered a row or more."""
     chosen, schema, rows = findings.chosen, findings.schema, findings.rows
     values = judge(chosen.answers, rows, schema)
-    calibration = calibrate(values, len(rows), len(chosen.answers))
+    taught_aside = findings.taught & chosen.answers.keys()
+    # Where only real labels judge the model, only more of those can bear out a precision.
+    judging = len(rows) if taught_aside else len(rows) - len(findings.taught)
+    calibration = calibrate(values, judging, len(chosen.answers))
     unseen = list(cross_fitted(values))
     recited = [(value, calibration) for value in judge(findings.recited, rows, schema)]
     scores = [row.score for row in chosen.answers.values()]
@@ -52,7 +55,7 @@ def conclude(findings: Findings, folder: Path) -> TuningReport:
         calibration_error=_calibration_error(unseen),
         acceptance=[_acceptance(unseen, at, calibration.rows_lacking(at)) for at in PRECISIONS],
         teacher=findings.teacher and without_path(findings.teacher),
-        kept_aside_from_teacher=len(findings.taught & chosen.answers.keys()),
+        kept_aside_from_teacher=len(taught_aside),
         holds_texts=findings.holds_texts,
         seed=findings.seed,
         device=findings.device,

@@ -49,7 +49,10 @@ def _summary(report: TuningReport) -> Iterator[Part]:
             f"labelled {taught:,} of those rows."
         )
     elif report.teacher:
-        yield f"The teacher, {report.teacher}, labelled rows for training, but none of those."
+        yield (
+            f"The teacher, {report.teacher}, labelled rows for training, but none of those that "
+            "were kept aside."
+        )
 
 
 def _fields(report: TuningReport) -> Iterator[Part]:

@@ -87,7 +87,7 @@ def tune(
                     kept=kept,
                     on_progress=report,
                 )
-            teacher_name = taught.teacher
+            teacher_name = taught.teacher if taught.rows else None
             rows.notes += [*taught.notes, f"The teacher's answers, with the texts, are in {kept}."]
             rows.add(taught.rows, is_taught=True)
         if len(rows.given) < FEWEST:

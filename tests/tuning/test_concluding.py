@@ -168,6 +168,16 @@ def test_figures_on_a_teachers_labels_are_called_agreement(tmp_path, taught, wor
     assert words in (tmp_path / "README.md").read_text()
 
 
+def test_a_teachers_rows_do_not_raise_the_real_labels_that_a_precision_lacks(tmp_path):
+    alone = findings(Person, PEOPLE[:10], answers(10))
+    taught = frozenset(range(10, len(PEOPLE)))
+    helped = findings(Person, PEOPLE, answers(10), taught=taught, teacher="big")
+
+    lacking = [conclude(each, tmp_path).acceptance[1].rows_lacking for each in (alone, helped)]
+
+    assert lacking[0] == lacking[1] > 0
+
+
 def test_the_folder_gets_no_text_value_or_path(tmp_path):
     labels = [{"note": f"Secret {n}", "extras": {f"Secret key {n}": 1}} for n in range(40)]
     given = [(label, 1.0) for label in [labels[1], *labels[1:]]]
