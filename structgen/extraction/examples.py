@@ -52,9 +52,10 @@ def collecting_warnings() -> Iterator[list[str]]:
         _collected.reset(token)
 
 
-def warn(message: str) -> None:
+def warn(message: str, advice: str = "") -> None:
+    """`advice` names an option of `Extractor`, which those who get collected warnings lack."""
     if (warnings := _collected.get()) is None:
-        _log.warning("%s", message)
+        _log.warning("%s", f"{message} {advice}".rstrip())
     else:
         warnings.append(message)
 
@@ -181,6 +182,7 @@ def choose_examples(examples: list[Example], engine: Engine) -> list[Example]:
         room -= costs[best]
     warn(
         f"{len(chosen)} of the {len(examples)} examples fit the prompt; they were chosen to cover "
-        "the schema. Set nearest (--nearest 8) to give each document those most like it."
+        "the schema.",
+        advice="Set nearest (--nearest 8) to give each document those most like it.",
     )
     return [examples[index] for index in sorted(chosen)]
