@@ -105,9 +105,8 @@ class Picker:
                 logs = span_scores(self._seen.tags, index, spans) + others - before[-1, slot.layer]
                 chances = logs.clamp(max=0).exp().cpu().numpy()
                 for at in np.flatnonzero(chances > _FAINTEST):
-                    found.append(
-                        (float(chances[at]), index, (int(spans[0, at]), int(spans[1, at])))
-                    )
+                    span = int(spans[0, at]), int(spans[1, at])
+                    found.append((float(chances[at]), index, span))
         taken: dict[int, set[int]] = defaultdict(set)
         marked: dict[int, dict[Span, float]] = defaultdict(dict)
         for chance, index, span in sorted(found, reverse=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -60,14 +61,10 @@ class Locator:
 
 def as_read(value: Json, kind: Kind) -> str | Decimal:
     """A label in the form that a `Reading` has."""
-    try:
-        return (
-            Decimal(str(value))
-            if kind == "number" and Decimal(str(value)).is_finite()
-            else str(value)
-        )
-    except InvalidOperation:
-        return str(value)
+    with suppress(InvalidOperation):
+        if kind == "number" and (number := Decimal(str(value))).is_finite():
+            return number
+    return str(value)
 
 
 def overlap(one: Span, other: Span) -> bool:
@@ -81,7 +78,7 @@ def aligned(items: Sequence[Item], anchor: int, passage: Passage) -> list[Item]:
     found, previous = [], (0, 0)
 
     def free(target: Target) -> list[Span]:
-        """ "lemon" is rather not the one in "lemon juice"."""
+        """The label "lemon" is rather not the word in the label "lemon juice"."""
         return [
             span
             for span in target.spans
