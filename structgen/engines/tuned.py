@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import threading
 from collections import deque
@@ -34,6 +35,12 @@ def adapted_engine(base: str, folder: Path, **placement: Any) -> Engine:
 def placed_engine(base: str, **placement: Any) -> Engine:
     """`base` as it is, with another device, dtype or batch size than the default."""
     return _shared(base, tuple(placement.items()), partial(load, base, **placement))
+
+
+def free_unused() -> None:
+    """Before another large model loads."""
+    _latest.clear()
+    gc.collect()
 
 
 def _shared(base: str, variant: Hashable, build: Callable[[], Engine]) -> Engine:

@@ -11,6 +11,7 @@ from typing import Any
 from structgen.documents.labelled import LabelledRow
 from structgen.engines.loading import load, model_name
 from structgen.engines.models.hub import fetch
+from structgen.engines.tuned import free_unused
 from structgen.evaluation.labels import read_label
 from structgen.evaluation.running import score_row
 from structgen.extraction.examples import collecting_warnings
@@ -123,6 +124,7 @@ class Steps:
 
         @contextmanager
         def extractor() -> Iterator[Extractor[Any]]:
+            free_unused()  # the examples student's engine is as large as this one
             with load(name, **_lean_placement(name)) as engine:
                 yield Extractor(
                     self.rows.schema, model=engine, instructions=instructions, examples=shown

@@ -10,6 +10,7 @@ import pytest
 from filelock import FileLock
 
 from structgen import Extractor, tune
+from structgen.engines import tuned
 from structgen.errors import InputError, ModelError, OptionError, SchemaError
 from structgen.extraction.tuned import MANIFEST, WORK_FOLDER
 from structgen.testing import scripted
@@ -74,12 +75,12 @@ def test_tune_then_extract_and_eval(cli, folder, bert, language_model, monkeypat
     (folder / "debt.json").write_text(json.dumps(Debt.model_json_schema()))
     options = "-s", "debt.json", "-o", "model", "-m", bert, "--minutes", 2.5, "--json"
 
-    tuned = cli("tune", "train.jsonl", *options)
+    trained = cli("tune", "train.jsonl", *options)
     extracted = cli("extract", "test.jsonl", "--model", "model", "--precision", 0.7)
     evaluated = cli("eval", "test.jsonl", "--model", "model", "--json")
 
-    assert (tuned.code, extracted.code, evaluated.code) == (0, 0, 0), tuned.err
-    report = json.loads(tuned.out)
+    assert (trained.code, extracted.code, evaluated.code) == (0, 0, 0), trained.err
+    report = json.loads(trained.out)
     assert (report["student"], report["rows"], report["helps"]) == ("encoder", 50, True)
     assert report["f1"] > 0.9 > 0.5 > report["untuned"]["f1"]
     assert [record["value"] for record in extracted.records] == [value for _, value in rows[50:]]
@@ -303,6 +304,8 @@ def test_auto_takes_lora_for_a_schema_beyond_the_encoder(language_model, out):
     report = tune(tuple[bool, bool], rows, output=out, model=language_model, minutes=0.1)
 
     assert report.student == "lora"
+    bases = [base for base, _ in tuned._in_use]
+    assert os.path.realpath(language_model) not in bases  # its memory was freed
     assert "the value is a tuple" in report.notes[0]
     assert str(language_model.parent) not in (out / MANIFEST).read_text()
     assert Extractor(tuple[bool, bool], model=out).run("row 9").status == "ok"
