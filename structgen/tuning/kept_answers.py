@@ -18,6 +18,12 @@ from structgen.jobs.output import unwritable
 from structgen.schemas.shape import Json
 
 
+def kept_beside(folder: str | os.PathLike[str]) -> Path:
+    """The file is not in the tuned folder, which would otherwise hold the texts."""
+    whole = Path(folder).expanduser().resolve()
+    return whole.parent / f"{whole.name}.taught.jsonl"
+
+
 class KeptAnswers:
     def __init__(self, path: Path, teacher: str, asked: str) -> None:
         """`asked` is a digest of schema, instructions and teacher. Only its lines are `rows`."""

@@ -20,6 +20,7 @@ from structgen.jobs import digests
 from structgen.schemas.schema import Schema
 from structgen.tuning.concluding import conclude
 from structgen.tuning.findings import Findings, Trial
+from structgen.tuning.kept_answers import kept_beside
 from structgen.tuning.progress import OnProgress
 from structgen.tuning.report import TuningReport
 from structgen.tuning.rows import FEWEST, Rows
@@ -73,8 +74,7 @@ def tune(
         kinds = entrants(rows.schema, student, base, rows.notes)
         teacher_name = None
         if unlabelled is not None and teacher is not None:
-            # Beside the folder, which would otherwise hold the texts.
-            kept = folder.resolve().with_name(f"{folder.resolve().name}.taught.jsonl")
+            kept = kept_beside(folder)
             shown, withheld = rows.for_a_teacher()
             with workspace.paused():
                 taught = taught_rows(

@@ -17,6 +17,7 @@ from structgen.cli.options.task import SCHEMA_HELP, Instructions, named_schema
 from structgen.documents.reading import Inputs
 from structgen.errors import OptionError
 from structgen.jobs import output
+from structgen.tuning.kept_answers import kept_beside
 
 _teaching = section("Without labels")
 
@@ -48,10 +49,11 @@ class TeacherOptions:
                 "--unlabelled INPUT, or leave it out."
             )
 
-    def documents(self) -> Inputs | None:
+    def documents(self, folder: str) -> Inputs | None:
         if not self.unlabelled:
             return None
-        return InputOptions(self.unlabelled, text_field=self.text_field).open()
+        source = InputOptions(self.unlabelled, text_field=self.text_field)
+        return source.open(exclude=[str(kept_beside(folder))])
 
     def model(self) -> str | engines.Engine | None:
         """A local teacher is only named, so that it is not loaded if its answers are kept."""
@@ -101,7 +103,7 @@ def tune(
     with prints_to_stderr():
         from structgen.tuning import run
 
-        schema, documents = named_schema(schema_name), teaching.documents()
+        schema, documents = named_schema(schema_name), teaching.documents(folder)
         teacher = teaching.model()
         try:
             with stages() as on_progress:

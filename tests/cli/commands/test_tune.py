@@ -96,6 +96,13 @@ def test_a_teacher_is_only_named_unless_it_is_on_a_server(cli, calls):
     assert not isinstance(calls[1]["teacher"], str)
 
 
+def test_a_glob_does_not_take_the_teachers_answers_for_texts(cli, calls):
+    for name in ("my mail.jsonl", "my model.taught.jsonl"):
+        Path(name).write_text(json.dumps({"text": name}) + "\n")
+    cli(*TUNE, "--unlabelled", "my *.jsonl", "--teacher", "big")
+    assert [document.text for document in calls[0]["unlabelled"]] == ["my mail.jsonl"]
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
