@@ -19,6 +19,7 @@ from structgen.schemas.shape import (
 from structgen.schemas.spelling import number_limits, pointer_to, spell_constant
 
 _CHOICES_SHOWN = 4
+_NUMBERS = {"integer": "an integer", "float": "a number", "decimal": "a decimal"}
 
 
 class Difference(NamedTuple):
@@ -121,9 +122,7 @@ def _kind(shape: Concrete) -> str:
             noun = "a quote" if shape.quote else "a string"
             limits = [*filter(None, [shape.hint]), *_sizes(shape.min_length, shape.max_length)]
         case Number():
-            noun = {"integer": "an integer", "float": "a number", "decimal": "a decimal"}[
-                shape.kind
-            ]
+            noun = _NUMBERS[shape.kind]
             limits = [each.removesuffix(".0") for each in number_limits(shape, "divisible by")]
         case Array():
             noun = "a tuple" if _is_tuple(shape) else "a set" if shape.unique else "a list"
