@@ -304,8 +304,7 @@ def test_auto_takes_lora_for_a_schema_beyond_the_encoder(language_model, out):
     report = tune(tuple[bool, bool], rows, output=out, model=language_model, minutes=0.1)
 
     assert report.student == "lora"
-    bases = [base for base, _ in tuned._in_use]
-    assert os.path.realpath(language_model) not in bases  # its memory was freed
+    assert [base for base, _ in tuned._in_use if base.startswith(os.path.realpath(out))] == []
     assert "the value is a tuple" in report.notes[0]
     assert str(language_model.parent) not in (out / MANIFEST).read_text()
     assert Extractor(tuple[bool, bool], model=out).run("row 9").status == "ok"
