@@ -26,7 +26,7 @@ def entrants(
     schema: Schema, wanted: str, base: str | None, notes: list[str]
 ) -> list[type[Student]]:
     """`notes` gets why the others cannot be tried. Raises if the one `wanted` cannot."""
-    found = []
+    found: list[type[Student]] = []
     for kind in STUDENTS:
         # A variant differs only in its base, and has the obstacles of the student before it.
         if kind.variant:

@@ -205,7 +205,7 @@ def test_swapped_items_lower_only_the_aligned_figures():
     assert [(row["id"], row["misplaced"]) for row in figures["worst"]] == [(0, 1)]
 
 
-def test_calibration_and_acceptance_of_the_first_rows_alone():
+def test_calibration_error_and_acceptance():
     value = {"name": "Ada", "age": 63, "pets": ["cat", "eel"]}
     fields = {
         "/name": Evidence(confidence=0.9),
@@ -217,7 +217,7 @@ def test_calibration_and_acceptance_of_the_first_rows_alone():
         document=Document(""), status="ok", data=value, text=json.dumps(value), fields=fields
     )
 
-    report = Evaluation(Extractor(Person, model=NO_MODEL), ROWS).report([result])
+    report = Evaluation(Extractor(Person, model=NO_MODEL), ROWS[:1]).report([result])
 
     assert report.calibration_error == pytest.approx((0.9 + 0.4 + 0.2) / 4)
     assert (len(report.rows), report.accepted, report.accepted_right) == (1, 3 / 4, 2 / 3)
