@@ -234,6 +234,26 @@ def test_the_tutorial_can_be_followed_from_its_second_step(cli, monkeypatch):
     assert Path("orders.csv").exists()
 
 
+def test_the_tutorials_last_step_can_be_followed(cli, use_model):
+    """With a tiny encoder, so what the commands print is not compared."""
+    use_model("tuning.md")
+    for name in ("orders", "labelled_orders.csv"):
+        Path("examples", name).rename(name)
+    Path("schemas.py").write_text(blocks(TUTORIAL, "python")[0])
+    lines = "".join(blocks(TUTORIAL, "sh")).splitlines()
+    given = [shlex.split(line)[1:] for line in lines if line.startswith("structgen ")]
+
+    for arguments in given:
+        ran = cli(*arguments, *["--minutes", "0.02"] * (arguments[0] == "tune"))
+        assert ran.code == 0, ran.err
+        if arguments[0] == "review":
+            Path("orders.jsonl").write_text(Path("tuned.jsonl").read_text())
+            export_corrections()
+            Path("orders.labelled.jsonl").rename("tuned.labelled.jsonl")
+
+    assert json.loads(Path("order-model/report.json").read_text())["rows"] == 125
+
+
 def test_the_records_that_pages_show_are_those_that_commands_write(cli):
     def shown(name):
         return json.loads(blocks(ROOT / "docs" / name, "json")[0])
