@@ -55,7 +55,7 @@ def answers_of(
 
 
 def result_from(kept: dict[str, Any], document: Document) -> Result[Any]:
-    fields = {at: Evidence(confidence=sure) for at, sure in kept["fields"].items()}
+    fields = {at: Evidence(confidence=sure, cut=cut) for at, (sure, cut) in kept["fields"].items()}
     return Result(
         document=document,
         status=kept["status"],
@@ -66,5 +66,5 @@ def result_from(kept: dict[str, Any], document: Document) -> Result[Any]:
 
 
 def _kept(result: Result[Any]) -> dict[str, Any]:
-    fields = {at: evidence.confidence for at, evidence in result.fields.items()}
+    fields = {at: (each.confidence, each.cut) for at, each in result.fields.items()}
     return {"status": result.status, "data": result.data, "text": result.text, "fields": fields}
