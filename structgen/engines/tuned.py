@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 
 from structgen.engines.engine import Engine
 from structgen.engines.loading import ENGINES, load
+from structgen.engines.models.hub import fetch, fetch_small_files
 
 _in_use: WeakValueDictionary[Hashable, Engine] = WeakValueDictionary()
 _latest: deque[Engine] = deque(maxlen=1)  # so that a loop of one-off extractors loads it once
@@ -27,6 +28,8 @@ def adapted_engine(base: str, folder: Path, **placement: Any) -> Engine:
     from structgen.engines.backends.torch.loading import load_adapted
 
     adapter = Adapter.read(folder)
+    if adapter.revision and adapter.revision != fetch_small_files(base).name:
+        base = str(fetch(base, adapter.revision))  # it fits only the weights that it learnt with
     build = partial(load_adapted, base, adapter, **placement)
     # By the adapter's content, because a folder can be tuned again while a process runs.
     return _shared(base, (adapter.digest, *placement.items()), build)

@@ -17,6 +17,7 @@ from typing import Annotated
 from pydantic import Field, PositiveInt, TypeAdapter, ValidationError
 
 from structgen.errors import ModelError
+from structgen.extraction.tuned import CONTENTS
 
 FILE = "calibration.json"
 ANY_KEY = "*"  # in a field's name, for the keys of a map, which come from users' texts
@@ -98,14 +99,16 @@ class Calibration:
 
     @classmethod
     def read(cls, folder: Path) -> Calibration | None:
-        """None if the folder has none, as while `tune` is still measuring it."""
+        """None while `tune` is still measuring the folder."""
         file = folder / FILE
+        if not (file.exists() or (folder / CONTENTS).exists()):
+            return None
         try:
             return TypeAdapter(cls).validate_json(file.read_bytes())
-        except FileNotFoundError:
-            return None
         except OSError as error:
-            raise ModelError(f"{file} cannot be read: {error.strerror}.") from None
+            raise ModelError(
+                f"{file} cannot be read: {error.strerror}. Copy the folder again, or tune it anew."
+            ) from None
         except ValidationError as error:
             first = error.errors()[0]
             fault = ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))

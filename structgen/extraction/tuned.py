@@ -29,6 +29,7 @@ StudentName: TypeAlias = Literal["encoder", "lora", "examples"]
 
 MANIFEST = TUNED_MANIFEST
 WORK_FOLDER = TUNING_FOLDER
+CONTENTS = "contents.json"  # what a run put into the folder, and so what the next may remove
 FOLDER_VERSION = 1
 
 _TYPES: dict[str, Any] = {

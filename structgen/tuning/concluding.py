@@ -57,6 +57,7 @@ def conclude(findings: Findings, folder: Path) -> TuningReport:
         teacher=findings.teacher and without_path(findings.teacher),
         kept_aside_from_teacher=len(taught_aside),
         holds_texts=findings.holds_texts,
+        holds_values=list(findings.holds_values),
         seed=findings.seed,
         device=findings.device,
         seconds=findings.seconds,

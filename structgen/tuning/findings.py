@@ -35,6 +35,7 @@ class Findings:
     # label, that label may be wrong.
     recited: Mapping[int, ScoredRow]
     holds_texts: bool
+    holds_values: Sequence[str]
     notes: Sequence[str]  # whole sentences: rows left out, students not tried and why, and so on
     seed: int
     device: str

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 
@@ -15,6 +18,8 @@ _GPU, _GPU_PACE = 5e12, 6.0
 _CORE = {"amx_bf16": 110e9, "avx512_bf16": 60e9, "avx512_f": 40e9}
 _PLAIN_CORE = 25e9
 _WRITING_COST = 2  # of a token, against one that is read
+
+_asked_for = ContextVar("device", default="auto")
 
 
 @dataclass(frozen=True)
@@ -35,9 +40,28 @@ class Machine:
         return self.seconds(parameters, read + _WRITING_COST * written) / 3
 
 
-@cache
+@contextmanager
+def working_on(device: str) -> Iterator[None]:
+    """For one run. Raises if there is no such device."""
+    pick_device(device)
+    token = _asked_for.set(device)
+    try:
+        yield
+    finally:
+        _asked_for.reset(token)
+
+
+def device_asked_for() -> str:
+    return _asked_for.get()
+
+
 def this_machine() -> Machine:
-    device = pick_device("auto")
+    return _machine(device_asked_for())
+
+
+@cache
+def _machine(name: str) -> Machine:
+    device = pick_device(name)
     if device.type == "cuda":
         return Machine(device, torch.cuda.get_device_capability(device)[0] >= 8, _GPU, _GPU_PACE)
     if device.type == "mps":

@@ -135,6 +135,12 @@ def _notes(report: TuningReport) -> Iterator[Part]:
         if report.holds_texts
         else "The folder holds no copy of your texts, though weights can betray what they learnt."
     )
+    if report.holds_values:
+        fields = ", ".join(map(_name, report.holds_values))
+        yield (
+            f"It holds, as readable text, those values of {fields} that several rows give though "
+            "their texts do not spell them out."
+        )
 
 
 def _first_rows(grid: Grid) -> Iterator[Part]:

@@ -73,6 +73,7 @@ class TuningReport:
     teacher: str | None
     kept_aside_from_teacher: int  # on these rows, "right" means that the teacher says the same
     holds_texts: bool
+    holds_values: list[str]  # fields of which the folder has some labelled values as plain text
     seed: int
     device: str
     seconds: float

@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
 from structgen.documents.labelled import labelled_rows
 from structgen.engines import Engine
-from structgen.engines.loading import model_name
+from structgen.engines.loading import check_placement, model_name
 from structgen.errors import InputError, OptionError, StructgenError
 from structgen.evaluation.learnt import write_learnt
 from structgen.extraction.examples import Examples
@@ -42,6 +43,7 @@ def tune(
     model: str | os.PathLike[str] | None = None,
     minutes: float = 10,
     seed: int = 0,
+    device: str = "auto",
     instructions: str | None = None,
     resume: bool = False,
     overwrite: bool = False,
@@ -55,6 +57,7 @@ def tune(
     is the one to start from. The folder then serves as `Extractor(schema, model=output)`.
     """
     _check(student, minutes, seed, instructions)
+    check_placement(device, "auto", None)
     if (unlabelled is None) != (teacher is None):
         raise OptionError("A teacher labels the unlabelled texts. Give both, or neither.")
     base = None if model is None else model_name(model)
@@ -67,10 +70,12 @@ def tune(
     rows.add(() if labelled is None else labelled_rows(labelled, rows.schema))
     folder = Path(output).expanduser()
 
-    with opened(folder, resume=resume, overwrite=overwrite) as workspace:
+    with opened(folder, resume=resume, overwrite=overwrite) as workspace, ExitStack() as stack:
         report("Loading", 0.0)
         from structgen.tuning.entrants import entrants
+        from structgen.tuning.machine import working_on
 
+        stack.enter_context(working_on(device))
         kinds = entrants(rows.schema, student, base, rows.notes)
         teacher_name = None
         if unlabelled is not None and teacher is not None:
@@ -85,6 +90,8 @@ def tune(
                     examples=shown,
                     withheld=withheld,
                     kept=kept,
+                    device=device,
+                    asks_again=not workspace.holds_work,
                     on_progress=report,
                 )
             teacher_name = taught.teacher if taught.rows else None
@@ -165,6 +172,7 @@ def _learn(
         untuned=untuned if untuned and untuned.answers else None,
         recited=recited.answers if recited else {},
         holds_texts=winner.student.holds_texts,
+        holds_values=winner.student.holds_values(),
         notes=notes,
         seed=seed,
         device=this_machine().device.type,

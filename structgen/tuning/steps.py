@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from structgen.documents.labelled import LabelledRow
+from structgen.engines.backends.torch.memory import is_out_of_memory
 from structgen.engines.loading import load, model_name
 from structgen.engines.models.hub import fetch
 from structgen.engines.tuned import free_unused
+from structgen.errors import ModelError
 from structgen.evaluation.labels import read_label
 from structgen.evaluation.running import score_row
 from structgen.extraction.examples import collecting_warnings
@@ -20,7 +22,7 @@ from structgen.extraction.tuned import TunedFolder
 from structgen.tuning.answering import Answers, answers_of, result_from
 from structgen.tuning.concluding import without_path
 from structgen.tuning.findings import Trial
-from structgen.tuning.machine import this_machine
+from structgen.tuning.machine import device_asked_for, this_machine
 from structgen.tuning.progress import OnProgress
 from structgen.tuning.rows import Rows
 from structgen.tuning.student import Lesson, Student
@@ -79,7 +81,7 @@ class Steps:
                 unseen=[examples[n] for n in aside] if earlier else (),
             )
             folder.mkdir(exist_ok=True)
-            with collecting_warnings() as warnings:
+            with collecting_warnings() as warnings, _explaining_lack_of_memory(student):
                 is_whole = student.train(lesson, folder)
             TunedFolder.for_task(
                 folder,
@@ -98,8 +100,8 @@ class Steps:
     def measure(self, student: Student, folder: Path, on: Sequence[int], seconds: float) -> Trial:
         @contextmanager
         def extractor() -> Iterator[Extractor[Any]]:
-            options: Any = _lean_placement(student.base) if student.name == "examples" else {}
-            yield Extractor(self.rows.schema, model=folder, **options)
+            lean: Any = _lean_placement(student.base) if student.name == "examples" else {}
+            yield Extractor(self.rows.schema, model=folder, device=device_asked_for(), **lean)
 
         answers = self._answers(folder.name, extractor(), on, lambda: seconds, _FEWEST_ANSWERS)
         return self._trial(student.name, student.base, on, answers, self._seconds[folder])
@@ -125,7 +127,7 @@ class Steps:
         @contextmanager
         def extractor() -> Iterator[Extractor[Any]]:
             free_unused()  # the examples student's engine is as large as this one
-            with load(name, **_lean_placement(name)) as engine:
+            with load(name, device=device_asked_for(), **_lean_placement(name)) as engine:
                 yield Extractor(
                     self.rows.schema, model=engine, instructions=instructions, examples=shown
                 )
@@ -172,6 +174,21 @@ class Steps:
     def _keep(self, name: str, data: object) -> None:
         self._workspace.write(name, data)
         self._workspace.write("seconds", self.seconds)
+
+
+@contextmanager
+def _explaining_lack_of_memory(student: Student) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        device = this_machine().device
+        other = "close other programs" if device.type == "cpu" else "train with --device cpu"
+        raise ModelError(
+            f"Training {student.base} ran out of memory on {device}. Name a smaller model with "
+            f"--model, or {other}."
+        ) from None
 
 
 def _lean_placement(language_model: str) -> dict[str, Any]:

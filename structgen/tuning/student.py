@@ -70,6 +70,10 @@ class Student(ABC):
         """Of the labelled values, those that it could not give however well it learnt."""
         return 0.0
 
+    def holds_values(self) -> list[str]:
+        """The fields of which some labelled values can be read from its folder."""
+        return []
+
     def notes(self) -> list[str]:
         """What its user should know, in whole sentences."""
         return []

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -31,6 +32,7 @@ Unlabelled: TypeAlias = str | os.PathLike[str] | Iterable[str | Document | os.Pa
 _UNREADABLE = "that could not be read"
 _REPEATED = "that came before"
 _LABELLED = "with a label already"
+_UNANSWERED = "that had no answer when the run began"
 _FAULTS = {"failed": "on which the teacher failed", "truncated": "whose answer was cut short"}
 
 
@@ -50,11 +52,14 @@ def taught_rows(
     examples: Sequence[LabelledRow] = (),
     withheld: Sequence[LabelledRow] = (),
     kept: Path,
+    device: str = "auto",
+    asks_again: bool = True,
     on_progress: OnProgress = lambda doing, share: None,
 ) -> Taught:
     """The teacher is loaded only if the file `kept` lacks its answer to some text.
 
-    The `withheld` rows have labels too, which it is not shown.
+    The `withheld` rows have labels too, which it is not shown. Without `asks_again`, only kept
+    answers are taken, as a run that is resumed must have the rows that it began with.
     """
     model = teacher if isinstance(teacher, Engine) else model_name(teacher)
     name = model.name if isinstance(model, Engine) else model
@@ -66,14 +71,21 @@ def taught_rows(
     new = [each for digest, each in documents.items() if digest not in answers.rows]
     if reused := len(documents) - len(new):
         notes.append(f"Reused {_count(reused, 'answer')} of the teacher from {kept}.")
-    if new:
+    if not asks_again:
+        left_out |= {_UNANSWERED: [_name(each) for each in new]} if new else {}
+    elif new:
         doing = f"Labelling {_count(len(new), 'text')} with {name}"
         on_progress(doing, 0.0)
         try:
             with ExitStack() as stack:
                 if isinstance(model, str) and TunedFolder.find(model) is None:
-                    model = stack.enter_context(load(model))  # training needs its memory back
-                extractor = _extractor(schema, model, instructions, examples, notes)
+                    # Closed afterwards, since training needs its memory back.
+                    model = stack.enter_context(load(model, device=device))
+                placement: Any = {"device": device} if isinstance(model, str) else {}
+                build = partial(
+                    Extractor, schema, model=model, instructions=instructions, **placement
+                )
+                extractor = _extractor(build, examples, notes)
                 for done, result in enumerate(stack.enter_context(closing(extractor.map(new))), 1):
                     if result.status == "ok":
                         answers.add(result.document, json.loads(result.text))
@@ -95,7 +107,7 @@ def taught_rows(
         f"{found[0].rstrip('.')})."
         for why, found in left_out.items()
     ]
-    if documents and not rows:
+    if documents and not rows and asks_again:
         raise ModelError(f"{name} labelled no text. {reasons[-1]}")
     if not (documents or examples or withheld):
         why = reasons[0] if reasons else "Name some files, or pass a list of texts."
@@ -141,21 +153,17 @@ def _distinct(
 
 
 def _extractor(
-    schema: Schema,
-    model: str | Engine,
-    instructions: str | None,
-    examples: Sequence[LabelledRow],
-    notes: list[str],
+    build: Callable[..., Extractor[Any]], examples: Sequence[LabelledRow], notes: list[str]
 ) -> Extractor[Any]:
     try:
         with collecting_warnings() as warnings:
-            extractor = Extractor(schema, model=model, instructions=instructions, examples=examples)
+            extractor = build(examples=examples)
             runner_of(extractor)
     except ContextError:
         if not examples:
             raise
         notes.append("The teacher saw no labelled row, as none fits its prompt.")
-        return _extractor(schema, model, instructions, (), notes)
+        return _extractor(build, (), notes)
     notes += [f"For the teacher: {warning}" for warning in warnings]
     return extractor
 

@@ -14,9 +14,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from structgen.errors import OptionError
-from structgen.extraction.tuned import MANIFEST, WORK_FOLDER
-
-_CONTENTS = "contents.json"  # what a run put into the folder, and so what the next may remove
+from structgen.extraction.tuned import CONTENTS, MANIFEST, WORK_FOLDER
 
 
 class Workspace:
@@ -66,7 +64,7 @@ class Workspace:
     def publish(self, folder: Path) -> None:
         """The manifest goes first and comes last, so no mixture of two models can be loaded."""
         names = sorted(os.listdir(folder), key=lambda name: name == MANIFEST)
-        listed = self.output / _CONTENTS
+        listed = self.output / CONTENTS
         earlier = []
         with suppress(FileNotFoundError, ValueError, TypeError):
             earlier = list(json.loads(listed.read_bytes()))

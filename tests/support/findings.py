@@ -49,7 +49,8 @@ def findings(schema, labels, answers, *, untuned=None, others=(), recited=(), **
             seconds=1.0,
         )
 
-    usual = {"taught": frozenset(), "teacher": None, "holds_texts": False, "notes": []}
+    usual = {"taught": frozenset(), "teacher": None, "notes": []}
+    usual |= {"holds_texts": False, "holds_values": []}
     return Findings(
         schema=Schema.of(schema),
         rows=rows,

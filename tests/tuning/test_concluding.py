@@ -207,6 +207,11 @@ def test_names_stay_text_in_the_card(tmp_path):
     assert "The folder holds your labelled texts." in card
 
 
+def test_the_card_names_the_fields_whose_values_the_folder_holds(tmp_path):
+    conclude(findings(list[str], [["a"]], [(["a"], 1.0)], holds_values=["/seller"]), tmp_path)
+    assert "as readable text, those values of /seller" in (tmp_path / "README.md").read_text()
+
+
 @pytest.mark.parametrize("own", [None, 1.0])
 def test_a_model_that_states_nothing_or_gives_no_confidence_still_gets_a_report(tmp_path, own):
     report = conclude(findings(list[str], [["a"]] * 9, [([], own)] * 3), tmp_path)

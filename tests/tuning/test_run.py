@@ -215,6 +215,7 @@ def test_two_runs_do_not_share_a_folder(run, out):
         ({"minutes": "5"}, "minutes is '5'"),
         ({"seed": -1}, "seed is -1"),
         ({"seed": 1.5}, "seed is 1.5"),
+        ({"device": "gpu"}, "device is 'gpu'"),
         ({"instructions": ["a"]}, "instructions is"),
         ({"model": 7}, "model is a int"),
         ({"resume": True, "overwrite": True}, "Give one of them"),
@@ -228,6 +229,28 @@ def test_bad_options_are_refused_and_leave_nothing(options, message, run, out):
     with pytest.raises(OptionError, match=message):
         run(**options)
     assert not out.exists()
+
+
+def test_the_device_that_is_named_is_used_though_there_is_a_gpu(run, monkeypatch):
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: True)
+    assert run(device="cpu").device == "cpu"
+    with pytest.raises(ModelError, match="sees no device 'cuda:99'"):
+        run(device="cuda:99", overwrite=True)
+
+
+def test_lack_of_memory_names_a_way_out(run, monkeypatch):
+    def exhausted(*arguments):
+        raise RuntimeError("DefaultCPUAllocator: can't allocate memory")
+
+    monkeypatch.setattr("structgen.tuning.students.encoder.student.batch_loss", exhausted)
+    with pytest.raises(ModelError, match=r"ran out of memory on .* smaller model"):
+        run()
+
+
+def test_a_folder_that_lost_its_calibration_is_refused(unbroken, out):
+    (shutil.copytree(unbroken.folder, out) / "calibration.json").unlink()
+    with pytest.raises(ModelError, match=r"calibration\.json cannot be read.*Copy the folder"):
+        Extractor(Debt, model=out)
 
 
 def test_a_tuned_folder_is_no_base(unbroken, run):
@@ -283,6 +306,19 @@ def test_a_teacher_is_paid_once_and_the_figures_are_agreement_with_it(run, out):
     assert first.kept_aside_from_teacher == first.kept_aside > 0
     assert any(note.startswith("Reused 20 answers") for note in again.notes)
     assert out.with_name("model.taught.jsonl").exists()
+
+
+def test_a_run_goes_on_with_the_answers_that_it_began_with(run, out):
+    texts, answers = [text for text, _ in ROWS], [json.dumps(value) for _, value in ROWS]
+    killed(run, rows=None, unlabelled=texts, teacher=scripted(answers))
+    kept = out.with_name("model.taught.jsonl")
+    before = kept.read_text()
+
+    report = run(None, unlabelled=[*texts, "Bo owes 3."], teacher=scripted(answers), resume=True)
+
+    assert report.rows == 20
+    assert kept.read_text() == before
+    assert any("1 text that had no answer when the run began" in note for note in report.notes)
 
 
 def test_real_labels_judge_and_the_teacher_never_sees_those(run, monkeypatch):

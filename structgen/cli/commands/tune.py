@@ -83,6 +83,7 @@ def tune(
     instructions: Instructions = None,
     minutes: Annotated[float, Option(metavar="N", help="The time that it may take.")] = 10,
     seed: Annotated[int, Option(metavar="N", help="Makes a run repeatable.")] = 0,
+    device: Annotated[str, Option(metavar="NAME", help="auto, cpu, cuda, cuda:N or mps.")] = "auto",
     resume: Annotated[
         bool, Option("--resume", help="Go on with the run that was writing FOLDER.")
     ] = False,
@@ -115,6 +116,7 @@ def tune(
                     model=base,
                     minutes=minutes,
                     seed=seed,
+                    device=device,
                     instructions=instructions,
                     resume=resume,
                     overwrite=overwrite,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from torch.utils.checkpoint import checkpoint
 from structgen.engines.backends.torch.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from structgen.engines.backends.torch.pretrained.merging import adaptable
 from structgen.engines.backends.torch.pretrained.reading import no_progress_bars, read_pretrained
+from structgen.engines.models.hub import fetch
 from structgen.errors import ModelError
 from structgen.extras import import_extra
 from structgen.tuning.machine import Machine
@@ -59,6 +61,7 @@ class Adapting:
             reason = str(error).partition("\n")[0].rstrip(".")
             raise ModelError(f"PEFT cannot adapt {base}: {reason:.200}. Use another.") from error
         self._config["base_model_name_or_path"] = base if copy_to is None else copy_to.name
+        self._config["revision"] = None if os.path.isdir(base) else fetch(base).name
         self._spares_memory = False
         lists = (each for each in self._model.modules() if isinstance(each, ModuleList))
         for layer in max(lists, key=len, default=()):

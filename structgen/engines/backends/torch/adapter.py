@@ -26,6 +26,7 @@ _KEY = re.compile(r"base_model\.model\.(.+)\.lora_([AB])\.weight")
 class Adapter:
     folder: Path
     digest: str  # of both files
+    revision: str | None  # the commit of the base that it was trained on, if that is on the hub
     scale: float
     factors: dict[str, tuple[Tensor, Tensor]]  # up and down, by the name of the weight they change
 
@@ -36,9 +37,12 @@ class Adapter:
             rank, alpha = config["r"], config["lora_alpha"]
             if not (rank > 0 and math.isfinite(alpha)):
                 raise ValueError("r or lora_alpha is out of range")
+            if not isinstance(revision := config.get("revision"), str | None):
+                raise ValueError("revision is no string")
         with _reading(folder / ADAPTER_WEIGHTS) as data:
             factors = _paired(load(data), rank)
-        return cls(folder, hashlib.sha256(text + data).hexdigest(), alpha / rank, factors)
+        digest = hashlib.sha256(text + data).hexdigest()
+        return cls(folder, digest, revision, alpha / rank, factors)
 
     def check(self, base: str, shapes: Mapping[str, Sequence[int]]) -> None:
         """`shapes` has the outputs and the inputs of each weight that can be adapted."""

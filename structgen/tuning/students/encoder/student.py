@@ -67,6 +67,9 @@ class EncoderStudent(Student):
         labelled = sum(each.labelled for each in self._reach)
         return sum(each.missed for each in self._reach) / max(1, labelled)
 
+    def holds_values(self) -> list[str]:
+        return self._quoting
+
     def notes(self) -> list[str]:
         return [
             f"The encoder cannot give {missed:,} of the {labelled:,} values of "
@@ -74,10 +77,6 @@ class EncoderStudent(Student):
             "if they have to be worked out, the lora student can learn that."
             for pointer, missed, labelled in self._reach
             if missed > _WORTH_A_NOTE * labelled
-        ] + [
-            f"The folder holds, as readable text, those values of {pointer or 'the labels'} that "
-            "several rows give though their texts do not spell them out."
-            for pointer in self._quoting
         ]
 
     def train(self, lesson: Lesson, folder: Path) -> bool:

@@ -94,6 +94,23 @@ def test_an_engine_is_shared_until_its_adapter_changes_and_is_then_freed(bases, 
     assert adapted_engine(bases["llama"], tmp_path, **EXACT) is second
 
 
+def test_an_adapter_keeps_the_commit_of_its_base_when_the_branch_moves(tmp_path, monkeypatch):
+    cached, (old, new) = tmp_path / "hub" / "models--acme--base", ("a" * 40, "b" * 40)
+    saved(tiny_model(), cached / "snapshots" / old)
+    saved(tiny_model("qwen2"), cached / "snapshots" / new)
+    (cached / "refs").mkdir()
+    (cached / "refs" / "main").write_text(new)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cached.parent))
+    adapted = adapt(tiny_model(), tmp_path, seed=5)
+    configured(json.loads((tmp_path / CONFIG).read_text()) | {"revision": old})(tmp_path)
+    engine = adapted_engine("acme/base", tmp_path, **EXACT)
+    seen = record_logits(engine)
+
+    engine.generate(PROMPT, max_new_tokens=4)
+
+    assert_plain_logits(adapted, seen)
+
+
 def changing(change):
     return lambda folder: save_file(change(load_file(folder / WEIGHTS)), folder / WEIGHTS)
 

@@ -68,7 +68,7 @@ def test_the_user_learns_what_is_out_of_reach_and_what_the_folder_holds(bert):
     assert student.share_out_of_reach() == 0.5
     assert student.notes()[0].startswith("The encoder cannot give 4 of the 4 values of /total,")
     assert len(student.notes()) == 1
-    assert [note.split(",")[0] for note in quoting.notes()] == ["The folder holds"]
+    assert (student.holds_values(), quoting.holds_values()) == ([], [""])
 
 
 def test_equal_values_go_with_the_items_that_they_stand_by():
