@@ -1,7 +1,8 @@
 """How the minutes are spent: students are tried, fastest first, and the best one is finished.
 
-Work is planned at the machine's nominal speed, so a seed repeats a run. The clock only hurries
-training that would end late, and says how many rows a slow model answers.
+Work is planned at the machine's nominal speed, which is kept from run to run, so a seed repeats a
+run. The clock only hurries training that would end late, and says how many rows a slow model
+answers.
 """
 
 from __future__ import annotations

@@ -11,12 +11,10 @@ from functools import cache
 import torch
 
 from structgen.engines.backends.torch.hardware import cpu_has, pick_device
+from structgen.tuning.timing import Timing, timing_of_cpu
 
-# Operations a second that training sustains, rounded down. They are not timed on the spot, since a
-# plan that followed the clock would differ from run to run.
-_GPU, _GPU_PACE = 5e12, 6.0
-_CORE = {"amx_bf16": 110e9, "avx512_bf16": 60e9, "avx512_f": 40e9}
-_PLAIN_CORE = 25e9
+# Cautious guesses. On a GPU the time goes into launching kernels, which a short trial hardly shows.
+_CUDA, _APPLE = Timing(5e12, 12), Timing(5e11, 2.5)
 _WRITING_COST = 2  # of a token, against one that is read
 
 _asked_for = ContextVar("device", default="auto")
@@ -27,7 +25,7 @@ class Machine:
     device: torch.device
     halves: bool  # whether products in bfloat16 are faster than in float32
     speed: float
-    pace: float = 1.0  # of all that is no matrix product, against two cores of a server
+    pace: float = 1.0  # these two are a `Timing`'s
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.halves)
@@ -63,10 +61,8 @@ def this_machine() -> Machine:
 def _machine(name: str) -> Machine:
     device = pick_device(name)
     if device.type == "cuda":
-        return Machine(device, torch.cuda.get_device_capability(device)[0] >= 8, _GPU, _GPU_PACE)
+        return Machine(device, torch.cuda.get_device_capability(device)[0] >= 8, *_CUDA)
     if device.type == "mps":
-        return Machine(device, False, _GPU / 10, _GPU_PACE / 4)
-    core = next((speed for feature, speed in _CORE.items() if cpu_has(feature)), _PLAIN_CORE)
-    # Small batches keep many cores only partly busy.
-    pace = (torch.get_num_threads() / 2) ** 0.5
-    return Machine(device, cpu_has("avx512_bf16"), 2 * core * pace, pace)
+        return Machine(device, False, *_APPLE)
+    halves = cpu_has("avx512_bf16")
+    return Machine(device, halves, *timing_of_cpu(halves))

@@ -23,6 +23,7 @@ from structgen.schemas.shape import Enum
 from structgen.tuning.machine import this_machine
 from structgen.tuning.student import Task
 from structgen.tuning.students.encoder.fields import Fields
+from structgen.tuning.timing import encoder_step
 
 
 class Bases(NamedTuple):
@@ -43,7 +44,6 @@ _CHARACTERS_LOOKED_AT = 2000
 _KNOWN_WORDS = 0.55  # the share in English texts is higher, even in those full of names
 _FOREIGN_TEXTS = 0.2
 
-_SECONDS_A_STATE, _SECONDS_A_WEIGHT = 2.2e-7, 8e-9
 _WINDOW = 512
 _RESERVED_POSITIONS = 2  # RoBERTa and its kin start counting after their padding
 
@@ -85,13 +85,10 @@ class Base:
                 Tokenizer.from_str(tokenizer.backend_tokenizer.to_str()), window
             )
             self.parameters: int = 12 * config.num_hidden_layers * config.hidden_size**2
-            self._states: int = config.num_hidden_layers * config.hidden_size
+            self._sizes: tuple[int, int] = config.num_hidden_layers, config.hidden_size
 
     def seconds_for_a_step(self, tokens: float) -> float:
-        """So narrow a model spends less time on its products than on the rest."""
-        machine = this_machine()
-        rest = _SECONDS_A_STATE * self._states * tokens + _SECONDS_A_WEIGHT * self.parameters
-        return machine.seconds(self.parameters, tokens) + rest / machine.pace
+        return encoder_step(*self._sizes, tokens) / this_machine().pace
 
     def body(self) -> Any:
         files = fetch(self._name)
