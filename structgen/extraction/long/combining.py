@@ -14,7 +14,7 @@ from structgen.extraction.job import plain_data
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.filling import fill
 from structgen.extraction.long.merging import Merger
-from structgen.extraction.long.ranking import ANSWERED, Ranking
+from structgen.extraction.long.ranking import ANSWERED
 from structgen.extraction.result import Result
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Property
@@ -39,7 +39,7 @@ def merged(schema: Schema, document: Document, answers: Answers) -> Claim | None
     claims = _claims(answers)
     if not claims or claims[0].piece >= len(ranges):
         return None
-    return Merger(Ranking(document.text, ranges)).merge(schema.shape, claims)
+    return Merger(document.text, ranges).merge(schema.shape, claims)
 
 
 def combine(

@@ -2,6 +2,8 @@ import asyncio
 import json
 import re
 from dataclasses import replace
+from datetime import date
+from decimal import Decimal
 from typing import Annotated, Literal
 
 import pytest
@@ -91,6 +93,32 @@ def test_a_list_has_every_item_once_and_keeps_real_repeats(gap):
     assert result.value == payments
     starts = [result.fields[f"/{n}/payee"].span[0] for n in range(len(payments))]
     assert starts == [found.start(1) for found in re.finditer(r"Paid (\w)", text)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "figures"), [(Decimal, ("12.50", "7.25")), (date, ("2027-01-14", "2027-02-01"))]
+)
+def test_equal_entries_at_different_places_stay_whatever_their_figure(kind, figures):
+    def read(text):
+        found = re.findall(r"Paid (\w+ \w+) ([\d.-]+) then", text)
+        return [{"payee": payee, "figure": figure} for payee, figure in found]
+
+    entry = create_model("Entry", payee=(Quote, ...), figure=(kind, ...))
+    text = spread(*(f"Paid Ada Lee {figure} then." for figure in figures * 2))
+    assert [each["figure"] for each in run(list[entry], read, text).data] == [*figures * 2]
+
+
+@pytest.mark.parametrize("is_record", [True, False])
+def test_equal_rows_of_a_table_stay_though_they_hold_only_words(is_record):
+    def read(text):
+        found = re.findall(r"^\| (\w+ \w+) \| (\w+) \|$", text, re.M)
+        return [{"name": name, "team": team} if is_record else name for name, team in found]
+
+    row = create_model("Row", name=(Quote, ...), team=(str, ...)) if is_record else Quote
+    names = [f"{name}{letter}" for letter in "abcde" for name in NAMES]
+    text = "".join(f"| {name} | Sales |\n" for name in [*names, names[3], names[20]])
+    assert len(read(text)) == 62
+    assert run(list[row], read, text).data == read(text)
 
 
 def read_names(text):
