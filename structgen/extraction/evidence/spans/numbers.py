@@ -34,6 +34,8 @@ _CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|INR|Rs)"
 _MINUS = re.compile(
     rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–]{_CURRENCY}?|−|\b(?i:minus|negative)\s)\Z"
 )
+_OPENED = re.compile(rf"\((?:{_CURRENCY} ?)?\Z")
+_CLOSED = re.compile(rf"(?:\s?{_CURRENCY})?\)")
 _RANGE = re.compile(r"\d ?[-–]\Z")
 _HARMLESS_PREFIX = re.compile(rf"(?:\b(?:{_CURRENCY}|x)|\dx)\Z")
 _CODE_PREFIX = re.compile(r"[A-Za-z][-_/]\Z|\d[/:]\Z")
@@ -64,7 +66,7 @@ def numbers(
         if token["digits"] and not any(value in wanted for value, _ in readings):
             readings += _read_apart(document, token, wanted, is_number=bool(readings))
         for value, place in readings:
-            yield from _in_context(document, value, place)
+            yield from _in_context(document, value, place, wanted)
 
 
 def _parse(digits: str, point: str) -> Decimal | None:
@@ -143,7 +145,9 @@ def _read_apart(
     return readings
 
 
-def _in_context(document: str, value: Decimal, place: Place) -> Iterator[Reading]:
+def _in_context(
+    document: str, value: Decimal, place: Place, wanted: Container[Decimal]
+) -> Iterator[Reading]:
     """What stands around the digits can change their value, or make them part of a code."""
     start, end = place.start, place.end
     before = max(0, start - 10), start
@@ -156,8 +160,11 @@ def _in_context(document: str, value: Decimal, place: Place) -> Iterator[Reading
         place = place._replace(needs_cue=True, doubt=place.doubt + 1)
     if (minus := _MINUS.search(document, *before)) and not _RANGE.search(document, *before):
         value, place = value.copy_negate(), place._replace(start=minus.start())
-    elif previous in ("(", "$") and document[end : end + 1] == ")" and value != int(value):
-        yield value.copy_negate(), place._replace(doubt=2.0)  # as accountants write it
+    elif (opened := _OPENED.search(document, *before)) and (closed := _CLOSED.match(document, end)):
+        # As accountants write a minus. Bare digits are likelier an aside: "thirty (30) days".
+        is_bare = document[opened.start() + 1 : closed.end() - 1].isdecimal()
+        if not is_bare or value.copy_negate() in wanted:
+            yield value.copy_negate(), place._replace(doubt=2.0)
 
     if scale := _SCALE.match(document, end):
         name = (scale["short"] or scale["long"]).lower()
