@@ -16,6 +16,7 @@ from structgen.documents.labelled import LabelledRow, labelled_rows
 from structgen.engines import Engine
 from structgen.errors import ContextError, InputError
 from structgen.extraction.evidence.fields import leaves
+from structgen.extraction.verbatim import verbatim
 from structgen.schemas.partial import Path, to_pointer
 from structgen.schemas.quoting import occurrences
 from structgen.schemas.schema import InvalidValue, Schema
@@ -93,6 +94,8 @@ def checked_example(row: LabelledRow, schema: Schema) -> Example:
     try:
         value = checked_value(row.expected, schema)
         answer = spell(schema.shape, value)
+        if schema.has_quotes:  # a label that was typed has a space where the text's line wraps
+            answer = spell(schema.shape, json.loads(verbatim(schema.shape, answer, row.text)))
     except (InvalidValue, Unspellable) as error:
         raise InputError(
             f"{row.place} does not fit {schema.name}: {error}. Correct it, or leave it out."

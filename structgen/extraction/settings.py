@@ -18,6 +18,7 @@ from structgen.extraction.tuned import TunedFolder
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Shape
+from structgen.schemas.tidying import with_tidy_spellings
 
 Parser = Literal["llguidance", "lmfe"]
 
@@ -123,10 +124,12 @@ class Settings:
             self, schema=schema, schema_filter=schema_filter, instructions=folder.instructions
         )
 
-    def filters(self, document: str | None = None) -> tuple[Filter, ...]:
+    def filters(self, document: str | None = None, *, tidy: bool = False) -> tuple[Filter, ...]:
+        """With `tidy`, a quote may also be written with plain spaces and marks."""
         own = self.schema_filter
         if document is not None and self.schema.has_quotes:
-            own = own.for_document(document)
+            quoted = with_tidy_spellings(document, self.schema.shape) if tidy else document
+            own = own.for_document(quoted)
         return (own,) if self._opening is None else (own, self._opening)
 
     def of_shape(self, shape: Shape) -> Settings:

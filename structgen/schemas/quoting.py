@@ -21,12 +21,15 @@ if TYPE_CHECKING:
 
 _Place: TypeAlias = tuple[int, Regex]  # an offset in the document, and what may follow there
 
-# Scripts that do not space their words: any of their characters may start or end a quote.
+# Scripts that do not space their words: any of their characters may start or end a quote. Korean
+# is among them because it joins its particles to the word before.
 _UNSPACED = (
     r"\p{Han}\p{Hiragana}\p{Katakana}\p{Bopomofo}\p{Yi}\p{Tibetan}\p{Javanese}\p{Balinese}"
     r"\p{Line_Break=Complex_Context}\p{Line_Break=Ideographic}"
-    r"\p{Line_Break=Conditional_Japanese_Starter}\u3005\u303b\uff66-\uff9f"
+    r"\p{Line_Break=Conditional_Japanese_Starter}\u3005\u303b\uac00-\ud7a3\uff66-\uff9f"
 )
+# Hebrew and Arabic join "and", "in", "to" and the like to the next word, each as one letter.
+_PREFIXES = r"\u05d1\u05d4\u05d5\u05db\u05dc\u05de\u05e9\u0628\u0641\u0643\u0644\u0648"
 _FULL_WIDTH = r"\uff10-\uff19\uff21-\uff3a\uff41-\uff5a"  # ideographic for line breaks, yet words
 
 
@@ -40,7 +43,8 @@ def _chunk_pattern() -> regex.Pattern[str]:
     flag = r"\p{Regional_Indicator}{1,2}\p{M}*+"
     alone = r"[\s\x1c-\x1f\p{Cs}]"
     cluster = r"\p{Grapheme_Cluster_Break=Prepend}|\X\p{M}*+"
-    return regex.compile(rf"{word}|{alone}|{flag}|{cluster}", regex.V1)
+    prefix = rf"[{_PREFIXES}]\p{{M}}*+(?=(?:{letter}\p{{M}}*+){{2}})"
+    return regex.compile(rf"{prefix}|{word}|{alone}|{flag}|{cluster}", regex.V1)
 
 
 def chunks(document: str) -> list[str]:

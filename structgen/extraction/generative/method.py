@@ -26,6 +26,7 @@ from structgen.extraction.generative.stated_dates import StatedDates, kind_of
 from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.method import Answer, Method, Question
 from structgen.extraction.settings import Settings
+from structgen.extraction.verbatim import verbatim
 from structgen.schemas.shape import Object, Property, nodes
 
 # Loops are caught, and an unused budget costs nothing, so the default is generous: JSON can be
@@ -92,7 +93,7 @@ class Generative(Method):
 
     def start(self, question: Question) -> OneStep[Answer]:
         (future,) = self._engine.submit([self._request(question)])
-        return OneStep(future, partial(self._answer, future))
+        return OneStep(future, partial(self._answer, future, question.text))
 
     def count_tokens(self, text: str) -> int:
         return self._engine.count_tokens(text)
@@ -136,7 +137,8 @@ class Generative(Method):
         budget = self._shortest + _BASE_TOKENS + _TOKENS_PER_CHARACTER * len(text)
         return Request(
             self._messages(question),
-            filters=settings.filters(text),
+            # A server's pattern for quotes grows fast, and its reply is respelled in any case.
+            filters=settings.filters(text, tidy="filters" in self._engine.features),
             max_tokens=settings.max_tokens or budget,
             sampling=sampling,
             prefer_eos=True,
@@ -147,15 +149,16 @@ class Generative(Method):
             on_text=question.on_text,
         )
 
-    def _answer(self, future: Future[Completion]) -> Answer:
+    def _answer(self, future: Future[Completion], document: str) -> Answer:
         try:
             completion = future.result()
         except Rejected as reply:
             usage = Usage(reply.input_tokens, reply.output_tokens)
             return Answer(reply.text, refusal=reply.reason, usage=usage)
         why = _WHY_TRUNCATED.get(completion.ending, _CHANGED)
+        schema, text = self.settings.schema, completion.text
         return Answer(
-            completion.text,
+            verbatim(schema.shape, text, document) if schema.has_quotes else text,
             value_scores(completion) if self.gives_scores else {},
             cut=completion.cut,
             shortfall=why if completion.truncated else None,

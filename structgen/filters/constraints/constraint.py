@@ -22,6 +22,7 @@ from structgen.filters.schema import SchemaFilter
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.closing import MAX_DEPTH
 from structgen.schemas.partial import Partial
+from structgen.schemas.tidying import without_tidy_spellings
 
 __all__ = ["Constraint", "Output", "minimum_tokens"]
 
@@ -277,5 +278,6 @@ class Constraint:
 
 def _joined(source: str, filters: Iterable[Filter]) -> str:
     """`source`, and the documents that are not part of it."""
-    documents = {each.document or "" for each in filters if isinstance(each, SchemaFilter)}
+    schemas = (each for each in filters if isinstance(each, SchemaFilter))
+    documents = {without_tidy_spellings(each.document or "") for each in schemas}
     return "\n".join([source, *(document for document in documents if document not in source)])

@@ -50,7 +50,7 @@ class Sample:
         """The answer goes through the filters, as they split forced text in a way of their own."""
         text, vocabulary = self._row.text, self._vocabulary
         rest = self._row.answer.encode()
-        filters, policy = self._settings.filters(text), Weighing(None)
+        filters, policy = self._settings.filters(text, tidy=True), Weighing(None)
         request = Request(text, filters, prefer_eos=True, policy=policy)
         transcript = Transcript(request, vocabulary, budget=1 << 30)
         written, natural = [], vocabulary.encode(rest)

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from structgen.schemas.closing.layout import is_nullable, options
-from structgen.schemas.quoting import occurrences
 from structgen.schemas.scanned import Value
 from structgen.schemas.shape import Array, Concrete, Json, Object, Shape, String, Union
 from structgen.schemas.spelling import (
@@ -21,6 +19,7 @@ from structgen.schemas.spelling import (
     spell,
     spell_string,
 )
+from structgen.schemas.tidying import own_spelling
 
 Container: TypeAlias = Array | Object
 
@@ -107,13 +106,8 @@ class Reader:
 
     def _quote(self, text: str, at: str) -> str:
         """The document's own spelling, since models like to tidy line breaks and capitals."""
-        if occurrences(self.document, text):
-            return text
-        if words := text.split():
-            alike = re.finditer(r"\s+".join(map(re.escape, words)), self.document, re.IGNORECASE)
-            for passage in dict.fromkeys(match[0] for match in alike):
-                if occurrences(self.document, passage):
-                    return passage
+        if own := own_spelling(self.document, text, any_case=True):
+            return own
         raise Unspellable(
             at, f"{spell_string(text[:60])} is not a quote; copy whole words exactly from the text"
         )

@@ -7,9 +7,11 @@ import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
+from itertools import accumulate
 
 from structgen.extraction.evidence.spans.place import Place
-from structgen.schemas.quoting import chunks, occurrences
+from structgen.schemas.quoting import chunks
+from structgen.schemas.tidying import own_spellings
 
 _TYPOGRAPHY = str.maketrans(
     dict.fromkeys("‘’ʼ", "'")
@@ -36,7 +38,7 @@ def quote_places(document: str, quote: str) -> list[Place]:
         Place(
             start, end, 3.0 if _is_fragment(document, start, end) else _doubt(document, start, end)
         )
-        for start, end in occurrences(document, quote)
+        for start, end in own_spellings(document, quote)
     ]
 
 
@@ -100,7 +102,8 @@ class FoldedText:
         pair = self._document[offset - 1 : offset + 1]
         if pair.isascii():
             return not pair.isalnum()
-        return len(chunks(self._document[max(0, offset - 8) : offset + 1])[-1]) == 1
+        start = max(0, offset - 8)
+        return offset - start in accumulate(map(len, chunks(self._document[start : offset + 8])))
 
 
 def _needles(value: str, is_choice: bool) -> set[str]:

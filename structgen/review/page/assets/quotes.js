@@ -2,6 +2,7 @@
 
 const SPACE = /[\p{White_Space}\x1c-\x1f]/u;
 const JOINS_CLUSTER = /^[\p{Grapheme_Extend}\p{M}\p{Emoji_Modifier}\u200d\u0e33\u0eb3]/u;
+const PREFIX = /[\u05d1\u05d4\u05d5\u05db\u05dc\u05de\u05e9\u0628\u0641\u0643\u0644\u0648]/;
 const LONGEST_CLUSTER = 64;
 
 class Quotes {
@@ -12,7 +13,8 @@ class Quotes {
     const letter = `(?![${ranges.join("")}])[\\p{L}\\p{N}]`;
     const word = `${letter}(?:${letter}|[\\p{M}\\u200c\\u200d])*`;
     const flag = "\\p{Regional_Indicator}{1,2}\\p{M}*";
-    this.chunk = new RegExp(`${word}|${SPACE.source}|\\p{Cs}|${flag}`, "uy");
+    const prefix = `${PREFIX.source}\\p{M}*(?=(?:${letter}\\p{M}*){2})`;
+    this.chunk = new RegExp(`${prefix}|${word}|${SPACE.source}|\\p{Cs}|${flag}`, "uy");
   }
 
   chunkEnd(text, start) {

@@ -1,0 +1,27 @@
+"""Putting the quotes in a value back into their document's own spelling."""
+
+from __future__ import annotations
+
+import json
+
+from structgen.extraction.evidence.fields import leaves
+from structgen.schemas.partial import Partial
+from structgen.schemas.shape import Shape
+from structgen.schemas.spelling import spell_string
+from structgen.schemas.tidying import own_spelling
+
+
+def verbatim(shape: Shape, answer: str, document: str) -> str:
+    """`answer` is JSON. All else in it keeps its very text, as do quotes that are not found."""
+    changes = {
+        leaf.pointer: own
+        for leaf in leaves(shape, json.loads(answer))
+        if leaf.is_quote and (own := own_spelling(document, str(leaf.value))) and own != leaf.value
+    }
+    if not changes:
+        return answer
+    written = bytearray(answer.encode())
+    for pointer, (start, end) in reversed(Partial().feed(bytes(written)).spans().items()):
+        if pointer in changes:
+            written[start:end] = spell_string(changes[pointer]).encode()
+    return written.decode()
