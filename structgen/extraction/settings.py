@@ -13,7 +13,7 @@ from structgen.engines.loading import check_placement
 from structgen.engines.request import check_budget
 from structgen.engines.sampling import GREEDY
 from structgen.errors import OptionError
-from structgen.extraction.examples import Example, Examples, read_examples
+from structgen.extraction.examples import Example, Examples, read_examples, warn
 from structgen.extraction.tuned import TunedFolder
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.schema import Schema
@@ -84,6 +84,8 @@ class Settings:
                 f"chunk_tokens is {chunk_tokens!r}; use a whole number from {LEAST_CHUNK} up."
             )
         read = Schema.of(schema)
+        for slip in read.slips():
+            warn(slip)
         rows = [] if examples is None else list(labelled_rows(examples, read))
         if nearest is not None and not (type(nearest) is int and nearest >= 1):
             raise OptionError(f"nearest is {nearest!r}; use a whole number from 1 up.")

@@ -80,6 +80,14 @@ class Schema:
     def has_quotes(self) -> bool:
         return bool(quotes_in(self.shape))
 
+    def slips(self) -> list[str]:
+        """Warnings about a schema to extract by. Raises if it plainly fails to name its fields."""
+        if not isinstance(self.source, dict):
+            return []
+        from structgen.schemas.json_schema.slips import slips
+
+        return slips(self.json_schema)
+
     def validate(self, text: str) -> Any:
         """The value that the JSON `text` stands for. Raises `InvalidValue`."""
         value, problems = self._definition.validate(text)
@@ -123,8 +131,13 @@ class _JsonSchema:
 
     def __init__(self, source: dict[str, Any] | bool) -> None:
         from structgen.schemas.json_schema import read_json_schema, validator
+        from structgen.schemas.json_schema.slips import check_unwrapped
 
-        self.shape = read_json_schema(source)
+        try:
+            self.shape = read_json_schema(source)
+        except SchemaError:
+            check_unwrapped(source)  # whose "type" is none of JSON Schema's
+            raise
         # A copy, so that the validator still agrees with the shape if the caller edits theirs.
         self._schema = copy.deepcopy(source) if isinstance(source, dict) else {}
         self._problems = validator(self._schema)

@@ -67,6 +67,7 @@ def tune(
         )
     report = on_progress or (lambda doing, share: None)
     rows = Rows(Schema.of(schema))
+    rows.notes += rows.schema.slips()
     rows.add(() if labelled is None else labelled_rows(labelled, rows.schema))
     folder = Path(output).expanduser()
 

@@ -125,6 +125,12 @@ class Document:
         return {id(value): path for path, value in _objects(self.root)}
 
 
+def specification(draft: Draft) -> Any:
+    from referencing.jsonschema import specification_with
+
+    return specification_with(draft.ID_OF(draft.META_SCHEMA))
+
+
 @lru_cache(maxsize=16)
 def _load(text: str) -> Document:
     return Document(text)

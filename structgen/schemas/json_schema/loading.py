@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from structgen.schemas import limits
-from structgen.schemas.json_schema.document import Document, Draft
+from structgen.schemas.json_schema.document import Document, Draft, specification
 from structgen.schemas.json_schema.jsonschema_internals import subschema_accepts
 from structgen.schemas.json_schema.node import (
     ALWAYS,
@@ -63,7 +63,7 @@ class _Loader:
 
     def run(self) -> Node:
         document = self._document
-        resource = _specification(document.draft).create_resource(document.root)
+        resource = specification(document.draft).create_resource(document.root)
         resolver = None
         if isinstance(document.root, dict):
             resolver = document.registry.resolver_with_root(resource)
@@ -92,9 +92,7 @@ class _Loader:
             inner = resolver
             if isinstance(subschema, dict) and ("$id" in subschema or "id" in subschema):
                 try:
-                    inner = resolver.in_subresource(
-                        _specification(draft).create_resource(subschema)
-                    )
+                    inner = resolver.in_subresource(specification(draft).create_resource(subschema))
                 except ValueError:
                     raise self._document.error(
                         subschema, "$id", "is not a URI", "Correct it"
@@ -168,12 +166,6 @@ class _Loader:
         formats = self._document.draft.FORMAT_CHECKER
         checker = draft({}, registry=self._document.registry, format_checker=formats)
         return subschema_accepts(checker, resolver, value, schema)
-
-
-def _specification(draft: Draft) -> Any:
-    from referencing.jsonschema import specification_with
-
-    return specification_with(draft.ID_OF(draft.META_SCHEMA))
 
 
 def _read_values(node: Node, said: dict[str, Any]) -> None:
