@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -12,11 +14,14 @@ from structgen.attempts import Attempts, refused
 from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.errors import ContextError, StructgenError, Unavailable
+from structgen.extraction.evidence import Evidence
+from structgen.extraction.evidence.complaints import complained_of
 from structgen.extraction.evidence.gathering import gather_evidence, with_pages
 from structgen.extraction.method import Answer, Method, Question
 from structgen.extraction.result import Result
-from structgen.schemas.schema import Schema
+from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Json
+from structgen.schemas.spelling import admits
 
 # The last step for a whole document's result. Those of its pieces do not take it.
 Assess: TypeAlias = Callable[[Result[Any]], Result[Any]]
@@ -34,6 +39,7 @@ class Job(Work[Result[Any]]):
         self._document = document
         self._assess = assess
         self._attempts = Attempts(f"valid {method.settings.schema.name}", method.settings.retries)
+        self._refused: tuple[Answer, list[tuple[str, str]]] | None = None  # last, by a validator
         if document.error is None:
             self._ask(on_text)
         else:
@@ -73,35 +79,50 @@ class Job(Work[Result[Any]]):
     def _accept(self, answer: Answer) -> Result[Any]:
         if answer.refusal is not None:
             raise refused(answer.refusal)
-        schema, text = self._method.settings.schema, self._document.text
-        value = schema.validate(answer.text)
-        scores = answer.scores if self._method.gives_scores else None
-        written = json.loads(answer.text)
-        weigh = not self._method.scores_know_the_text
-        fields = gather_evidence(
-            schema.shape, text, written, scores, answer.spans, answer.cut, weigh=weigh
-        )
+        schema = self._method.settings.schema
+        try:
+            value = schema.validate(answer.text)
+        except InvalidValue as fault:
+            with suppress(ValueError):  # a method need not even give JSON
+                if admits(schema.shape, json.loads(answer.text)):
+                    self._refused = answer, fault.problems
+            raise
         result = Result(
             document=self._document,
             status="ok" if answer.shortfall is None else "truncated",
             value=value,
             data=plain_data(schema, value, answer.text),
-            fields=with_pages(fields, self._document),
+            fields=self._evidence(answer),
             error=answer.shortfall,
             text=answer.text,
             usage=self._attempts.usage,
         )
         return self._assess(result)
 
+    def _evidence(self, answer: Answer) -> dict[str, Evidence]:
+        shape, text = self._method.settings.schema.shape, self._document.text
+        scores = answer.scores if self._method.gives_scores else None
+        written = json.loads(answer.text)
+        weigh = not self._method.scores_know_the_text
+        fields = gather_evidence(
+            shape, text, written, scores, answer.spans, answer.cut, weigh=weigh
+        )
+        return with_pages(fields, self._document)
+
     def _fail(self, reason: str) -> None:
         refusals = self._attempts.refusals
-        self.result = Result(
+        result: Result[Any] = Result(
             document=self._document,
             status="failed",
             error=reason,
             text=refusals[-1].text if refusals else "",
             usage=self._attempts.usage,
         )
+        if self._refused is not None:
+            answer, problems = self._refused
+            fields = complained_of(self._evidence(answer), problems)
+            result = self._assess(replace(result, attempt=json.loads(answer.text), fields=fields))
+        self.result = result
 
 
 def plain_data(schema: Schema, value: Any, text: str) -> Json:

@@ -29,6 +29,7 @@ class Result(Generic[T_co]):
     error: str | None = None
     text: str = ""  # the JSON as generated or closed; if failed, the last attempt
     usage: Usage = field(default_factory=Usage)
+    attempt: Json = field(default=None, repr=False)  # if failed, what a validator last refused
 
     @property
     def id(self) -> str | int | float | None:
@@ -37,6 +38,8 @@ class Result(Generic[T_co]):
     @property
     def confidence(self) -> float | None:
         """That of the least sure field. None if that of any field is unknown."""
+        if self.status == "failed":
+            return 0.0
         known = [e.confidence for e in self.fields.values() if e.confidence is not None]
         return min(known, default=0.0) if len(known) == len(self.fields) else None
 
@@ -47,6 +50,7 @@ class Result(Generic[T_co]):
 
     def to_record(self) -> dict[str, Any]:
         """The result as plain JSON data: what the command line writes for each document."""
+        has_attempt = self.status == "failed" and self.fields
         return {
             "id": self.id,
             "source": self.document.source,
@@ -66,6 +70,7 @@ class Result(Generic[T_co]):
             "usage": asdict(self.usage),
             "text_digest": text_digest(self.document.text) if self.document.text else None,
             "format_version": FORMAT_VERSION,
+            **({"attempt": self.attempt} if has_attempt else {}),
             **({"not_read": list(self.document.not_read)} if self.document.not_read else {}),
             **({"needs_review": True} if self.needs_review else {}),
         }
@@ -79,7 +84,7 @@ class Result(Generic[T_co]):
 def written_values(result: Result[Any]) -> Values:
     """The values by pointer, before validators changed them. The evidence refers to these."""
     if result.status == "failed":
-        return {}
+        return values_by_pointer(result.attempt)
     return values_by_pointer(json.loads(result.text) if result.text else result.data)
 
 

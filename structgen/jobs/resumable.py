@@ -251,8 +251,10 @@ def _without_doubts(record: Record, table: Table) -> Record:
     fields = {
         pointer: {key: value for key, value in evidence.items() if key != "doubt"}
         for pointer, evidence in record["fields"].items()
+        if "attempt" not in record
     }
-    kept = (key for key in record if key != "needs_review" or key in table.columns)
+    new = {"attempt"} if "needs_review" in table.columns else {"attempt", "needs_review"}
+    kept = (key for key in record if key not in new)
     return {key: record[key] for key in kept} | {"fields": fields}
 
 

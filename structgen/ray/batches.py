@@ -206,7 +206,7 @@ def _row(result: Result[Any]) -> dict[str, Any]:
         "status": result.status,
         "value": None if failed else encode_json(record["value"]).decode(),
         "confidence": None if failed else result.confidence,
-        "fields": encode_json(record["fields"]).decode(),
+        "fields": encode_json({} if failed else record["fields"]).decode(),
         "error": result.error and result.error.encode(errors="backslashreplace").decode(),
         **record["usage"],
     }

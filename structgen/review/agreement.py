@@ -19,7 +19,7 @@ class Agreement(NamedTuple):
 
 
 def agreement(record: dict[str, Any], shape: Shape, text: str) -> Agreement:
-    values, mentions = values_by_pointer(record["value"]), Mentions(text)
+    values, mentions = values_by_pointer(record.get("attempt", record["value"])), Mentions(text)
     holds, found, total = True, 0, 0
     for pointer, evidence in record["fields"].items():
         if evidence["span"] is None:

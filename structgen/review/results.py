@@ -106,6 +106,8 @@ def _record(row: Row, *, is_last: bool) -> dict[str, Any]:
         raise _malformed(row.place, "status", record["status"], '"ok", "truncated" or "failed"')
     if record["status"] != "failed" and "value" not in row.fields:
         raise InputError(f'{row.place} has no "value". Correct the record, or delete it.')
+    if record["status"] != "failed" or not record["fields"]:  # a data frame fills it in everywhere
+        record.pop("attempt", None)
     for key in {"text_digest", "not_read"} - row.fields.keys():  # a null digest says "no text"
         del record[key]
     record["usage"] = record["usage"] or {"input_tokens": 0, "output_tokens": 0}

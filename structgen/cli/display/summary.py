@@ -58,7 +58,7 @@ class Summary:
             say(_fault(result))
         if self._unknown:
             say(f"Needs review, with no confidence: {_UNKNOWN}.")
-        elif result.needs_review and self._threshold:
+        elif result.needs_review and self._threshold and result.status != "failed":
             doubts = sorted((e.confidence or 0, at) for at, e in result.fields.items() if e.doubt)
             named = [f"{at or 'the value'} ({sure:.2f})" for sure, at in doubts]
             if len(named) > _FIELDS_SHOWN:

@@ -29,6 +29,9 @@ _AFTER: dict[str, Kind] = {
     "usage.output_tokens": "integer",
     "format_version": "integer",
 }
+# These came after a release, so they stand last, and give way to a field of the same name.
+_LATER: dict[str, Kind] = {"doubts": "text", "attempt": "json"}
+_DOUBTS_SHOWN = 20
 
 
 class Table:
@@ -38,11 +41,16 @@ class Table:
         self._after = {n: kind for n, kind in _AFTER.items() if reviewed or n != "needs_review"}
         leaves = dict(_leaves(self._kind, ()))
         self.paths = _named(leaves)  # of the fields, by the names of their columns
+        taken = {name.casefold() for name in self.paths}
+        self._later = {_vacant(f"structgen.{n}" if n in taken else n, taken): n for n in _LATER}
         self.columns = _BEFORE | {n: leaves[path] for n, path in self.paths.items()} | self._after
+        self.columns |= {column: _LATER[name] for column, name in self._later.items()}
 
     def without_doubts(self) -> Table:
         table = copy.copy(self)
-        table.columns = self.columns | {"fields": MapOf(Struct(_EVIDENCE))}
+        table._later = {}
+        table.columns = {n: kind for n, kind in self.columns.items() if n not in self._later}
+        table.columns["fields"] = MapOf(Struct(_EVIDENCE))
         return table
 
     def row(self, record: Record) -> list[Any]:
@@ -50,15 +58,34 @@ class Table:
         cells = [record[name] for name in _BEFORE]
         others: dict[str, Json] = {}
         _spread(self._kind, record["value"], (), cells, others)
-        confidences = (evidence["confidence"] for evidence in record["fields"].values())
+        answered = () if record["status"] == "failed" else record["fields"].values()
+        confidences = (evidence["confidence"] for evidence in answered)
         rest = {
             **record,
             "other_values": others or None,
             "not_read": record.get("not_read"),
+            "doubts": self._doubts(record),
+            "attempt": record.get("attempt"),
             "min_confidence": min((each for each in confidences if each is not None), default=None),
             **{f"usage.{name}": number for name, number in record["usage"].items()},
         }
-        return cells + [rest[name] for name in self._after]
+        return cells + [rest[name] for name in (*self._after, *self._later.values())]
+
+    @staticmethod
+    def _doubts(record: Record) -> str | None:
+        """As in "total: check; lines.0.amount: unsure"."""
+        named = [
+            f"{'.'.join(map(_step, pointer.split('/')[1:])) or 'value'}: {evidence['doubt']}"
+            for pointer, evidence in record["fields"].items()
+            if evidence.get("doubt")
+        ]
+        if len(named) > _DOUBTS_SHOWN:
+            named[_DOUBTS_SHOWN:] = [f"and {len(named) - _DOUBTS_SHOWN} more"]
+        return "; ".join(named) or None
+
+
+def _step(escaped: str) -> str:
+    return escaped.replace("~1", "/").replace("~0", "~")
 
 
 def _leaves(kind: Kind, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Kind]]:
@@ -76,14 +103,18 @@ def _named(paths: Iterable[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
     columns = {}
     for path in paths:
         spelt = ".".join(path) or "value"
-        name = stem = f"value.{spelt}" if spelt.casefold() in reserved else spelt
-        repeat = 1
-        while name.casefold() in taken:
-            repeat += 1
-            name = f"{stem}_{repeat}"
+        name = _vacant(f"value.{spelt}" if spelt.casefold() in reserved else spelt, taken)
         taken.add(name.casefold())
         columns[name] = path
     return columns
+
+
+def _vacant(stem: str, taken: set[str]) -> str:
+    name, repeat = stem, 1
+    while name.casefold() in taken:
+        repeat += 1
+        name = f"{stem}_{repeat}"
+    return name
 
 
 def _spread(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from structgen.attempts import total_usage
 from structgen.documents import Document
 from structgen.extraction.evidence import Evidence
+from structgen.extraction.evidence.complaints import complained_of
 from structgen.extraction.evidence.gathering import with_pages
 from structgen.extraction.job import plain_data
 from structgen.extraction.long.claims import Claim
@@ -57,18 +58,21 @@ def combine(
         whole = fill(schema.shape, whole, spare[0])
     # A validator that relates fields may refuse a mixture, yet take one piece's value.
     alone = sorted((c for c in claims if c.piece < len(pieces)), key=lambda c: -len(c.stated))
-    complaint, attempt = None, ""
+    complaint = None
+    failed: Result[Any] = Result(document=document, status="failed", usage=usage)
     for claim in [] if whole is None else [whole, *alone]:
+        fields = {pointer: part.evidence for pointer, part in claim.walk() if part.evidence}
         try:
             text = spell(schema.shape, claim.value)
-            attempt = attempt or text
             value = schema.validate(text)
         except (InvalidValue, Unspellable) as error:
             complaint = complaint or f"The merged {schema.name} was refused: {error}."
+            if isinstance(error, InvalidValue) and not failed.text:
+                fields = complained_of(with_pages(fields, document), error.problems)
+                failed = replace(failed, text=text, attempt=json.loads(text), fields=fields)
             continue
         if complaint is not None:
             fault = f"{complaint} This value is from {pieces[claim.piece][0]} alone."
-        fields = {pointer: part.evidence for pointer, part in claim.walk() if part.evidence}
         if fault is not None and not any(evidence.cut for evidence in fields.values()):
             fields[""] = replace(fields.get("", Evidence()), cut=True)
         return Result(
@@ -81,8 +85,7 @@ def combine(
             text=text,
             usage=usage,
         )
-    reason = " ".join(filter(None, (fault, complaint)))
-    return Result(document=document, status="failed", error=reason, text=attempt, usage=usage)
+    return replace(failed, error=" ".join(filter(None, (fault, complaint))))
 
 
 def _claims(answers: Answers) -> list[Claim]:

@@ -60,6 +60,7 @@ class ValueView {
 
 const DOUBTS = new Map([
   ["cut", "Cut short or filled in, not written by the model"],
+  ["check", "A validator complained of it"],
   ["unsure", "Its confidence is below the threshold"],
 ]);
 

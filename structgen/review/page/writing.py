@@ -60,7 +60,8 @@ def _shown(entry: Entry) -> dict[str, Any]:
     return {
         # As JSON text, because a browser's own parser rounds large numbers and reorders keys.
         "id": json.dumps(record["id"], ensure_ascii=False),
-        "value": json.dumps(record["value"], ensure_ascii=False),
+        "value": json.dumps(record.get("attempt", record["value"]), ensure_ascii=False),
+        "isAnswered": record["status"] != "failed" or "attempt" in record,
         "answerDigest": _digest(record["value"]),
         "source": record["source"],
         "status": record["status"],

@@ -105,7 +105,15 @@ def test_csv_has_the_schemas_columns_though_the_first_row_failed():
         ("usage.input_tokens", "0"),
         ("usage.output_tokens", "0"),
         ("format_version", "1"),
+        ("doubts", ""),
+        ("attempt", ""),
     ]
+
+
+def test_a_field_keeps_the_name_of_a_column_that_came_later():
+    made = record({"doubts": "many"}, **{"/doubts": Evidence(doubt="unsure")})
+    (row,) = as_csv(strings("doubts"), made)
+    assert (row["doubts"], row["structgen.doubts"]) == ("many", "doubts: unsure")
 
 
 @pytest.mark.parametrize("text", FORMULAS)

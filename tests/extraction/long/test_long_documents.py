@@ -198,6 +198,8 @@ def test_validators_judge_the_whole_and_a_refusal_is_told():
     assert "ends before it starts" in mixed.error
     failed = run(Period, read_period, spread("It starts in 1999."))
     assert (failed.status, failed.value) == ("failed", None)
+    assert failed.attempt == {"start": 1999, "end": None}
+    assert [each.doubt for each in failed.fields.values()] == [None, "check"]
 
 
 def test_a_piece_that_fails_is_named_and_the_rest_count():

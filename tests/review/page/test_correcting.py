@@ -66,6 +66,16 @@ def test_a_record_without_a_text_does_not_ask_to_be_filled_in(review):
     assert "needs its text" in reviewer.page.text_content("#obstacle")
 
 
+def test_a_failed_record_starts_from_its_last_attempt(review):
+    refused = entry(status="failed", error="Too old.", attempt={"name": "Ada", "age": 36})
+    refused.record["value"] = None
+    refused.record["fields"]["/age"]["doubt"] = "check"
+    reviewer = review([refused])
+    assert (reviewer.active, reviewer.texts("mark")) == ("/age", ["Ada", "36"])
+    reviewer.type("/age", "35")
+    assert reviewer.exported()[0]["expected"] == {"name": "Ada", "age": 35}
+
+
 def test_a_failed_record_is_filled_from_the_document(review):
     text = "😀 No. A-7 of March 3, 2026: blue\npaper, ٣ packs, total 1.234,50 €"
     reviewer = review([failed(text=text)], Invoice)

@@ -6,9 +6,10 @@ class ReviewRecord {
     this.fields = new Map(data.fields);
     this.name = data.id === "null" ? (data.source ?? "no id") : plainText(parseJson(data.id));
     const root = containerOptions(rules.root);
-    this.original =
-      this.status === "failed" ? blankOf(root.length ? root : rules.root) : parseJson(data.value);
-    this.places = this.status === "failed" ? [] : placesOf(this.original);
+    this.original = this.isAnswered
+      ? parseJson(data.value)
+      : blankOf(root.length ? root : rules.root);
+    this.places = this.isAnswered ? placesOf(this.original) : [];
     this.confidence = lowestConfidence([...this.fields.values()]);
     this.doubts = [...new Set(data.fields.map(([, { doubt }]) => doubt).filter(Boolean))];
     for (const earlier of data.earlierKeys) store.move(earlier, this.key);
@@ -49,7 +50,7 @@ class ReviewRecord {
   }
 
   isAsGiven(value) {
-    return this.status !== "failed" && writeJson(value) === writeJson(this.original);
+    return this.isAnswered && writeJson(value) === writeJson(this.original);
   }
 
   save(value, pick = null) {

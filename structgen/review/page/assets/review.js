@@ -142,7 +142,9 @@ class Review {
         status === "failed" &&
           state === "open" &&
           record.text &&
-          "There is no value. You can fill one in.",
+          (record.isAnswered
+            ? "This is the last attempt, which a validator refused. You can correct it."
+            : "There is no value. You can fill one in."),
         "",
       ],
       [record.hasNewAnswer && NEW_ANSWER_NOTE, ""],

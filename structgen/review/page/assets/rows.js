@@ -3,7 +3,7 @@
 function rowsOf(record) {
   const { rules, picks } = record;
   // A failed record's empty fields show no errors until the reviewer starts to fill them in.
-  const isBlank = record.status === "failed" && !record.correction;
+  const isBlank = !record.isAnswered && !record.correction;
   const problems = new Map(
     isBlank ? [] : record.problems.map((each) => [each.pointer, each.message]),
   );
@@ -25,7 +25,7 @@ function rowsOf(record) {
         ? { span: picked }
         : given && { ...given, span: isPlaced ? given.span : undefined };
     const shape = isContainer(value) ? rules.nearest(options, value) : undefined;
-    const change = record.status === "failed" ? undefined : changeOf(place, origin, isOwn);
+    const change = record.isAnswered ? changeOf(place, origin, isOwn) : undefined;
     const row = { ...place, shape, origin, evidence, change, problem: problems.get(place.pointer) };
     rows.push(row);
 
@@ -55,7 +55,7 @@ function rowsOf(record) {
     }
   };
   const root = { value: record.current, path: [], pointer: "", field: "", options: rules.root };
-  visit(root, record.status === "failed" ? undefined : { value: record.original, pointer: "" });
+  visit(root, record.isAnswered ? { value: record.original, pointer: "" } : undefined);
   return rows;
 }
 

@@ -75,5 +75,6 @@ class Record(BaseModel):
     usage: Usage
     text_digest: str | None
     format_version: int
+    attempt: Any = Field(None, description="If failed: the value that a validator last refused.")
     needs_review: bool = Field(False, description="Whether a field has a doubt.")
     warnings: list[str] = Field([], description="Examples left out, or a precision not promised.")

@@ -58,7 +58,8 @@ class Playground {
       writeJson(request),
       this.running.signal,
     )) {
-      this.panes.show(text, data.get("status") === "failed" ? [] : rowsIn(data, name === "record"));
+      const isBlank = data.get("status") === "failed" && !data.has("attempt");
+      this.panes.show(text, isBlank ? [] : rowsIn(data, name === "record"));
       if (name === "record") return this.finish(data, (performance.now() - began) / 1000);
     }
     throw new ServerError("The server ended its answer early. Try again.");
@@ -80,7 +81,7 @@ class Playground {
 
 /** While the value streams, a field without a span is not yet marked "not in text". */
 function rowsIn(data, isFinal) {
-  return placesOf(data.get("value")).map((place) => {
+  return placesOf(data.get(data.has("attempt") ? "attempt" : "value")).map((place) => {
     const evidence = JSON.parse(writeJson(data.get("fields").get(place.pointer) ?? null));
     return { ...place, evidence: isFinal || evidence?.span ? evidence : null };
   });
