@@ -8,24 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from structgen.extraction.evidence.spans.locales import Month, months
 from structgen.extraction.evidence.spans.place import Place
 
-# English, German, French, Spanish, Italian, Portuguese and Dutch.
-_MONTH_NAMES = (
-    "january jan januar jänner janvier janv enero gennaio janeiro januari",
-    "february feb februar février fevrier févr febrero febbraio fevereiro februari",
-    "march mar märz mär mrz mars marzo março maart",
-    "april apr avril avr abril aprile",
-    "may mai mayo maggio maio mei",
-    "june jun juni juin junio giugno junho",
-    "july jul juli juillet juil julio luglio julho",
-    "august aug août aout agosto augustus",
-    "september sep sept septembre septiembre settembre setembro",
-    "october oct oktober okt octobre octubre ottobre outubro",
-    "november nov novembre noviembre novembro",
-    "december dec dezember dez décembre decembre déc diciembre dicembre dezembro",
-)
-_MONTHS = {name: n for n, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _NTH = r"(?:\s?(?:st|nd|rd|th|er|º)\b)?"
 _UNTIL = r"(?:\s?[-–]\s?|\s(?:to|and|until)\s(?:the\s)?)"
@@ -41,6 +26,14 @@ _DAY_AFTER = re.compile(
     re.I,
 )
 _YEAR_AFTER = re.compile(rf"\.?(?:\s+(?:of|del?)\s+|\s*,?\s*|[-/]){_YEAR}|[-/](?P<short>\d\d)\b")
+_SPACED_YEAR = re.compile(
+    r"\.?,? (?P<mark>['’])?(?P<short>\d\d)(?![\w%]|[-/.,:]\d| ?(?i:[ap]\.?m|uhr|uur|h)\b)"
+    r"(?=(?P<word> [^\W\d_])?)"
+)
+_COMPACT = re.compile(
+    r"(?<![\w.,/-])(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<day>0[1-9]|[12]\d|3[01])"
+    r"(?=T\d|\b)(?![.,/-]\d)"
+)
 _YEAR_FIRST = re.compile(
     r"(?<!\d)(?P<year>\d{4})(?:[-/.]|\s?[年년]\s?)(?P<month>\d\d?)(?:[-/.]|\s?[月월]\s?)"
     r"(?P<day>\d\d?)(?!\.?\d)[日일]?"
@@ -133,24 +126,39 @@ class Calendar:
                 yield start, end
 
     def _read_month_names(self) -> None:
-        document = self._document
-        for word in _WORD.finditer(document):
-            if (month := _MONTHS.get(word[0].lower())) is None:
-                continue
-            start, end = word.span()
-            before = _DAY_BEFORE.search(document, max(0, start - 40), start)
-            after = _DAY_AFTER.match(document, end)
-            year = _YEAR_AFTER.match(document, end)
-            if before and (before.start("day") in self.parts or (after and after["year"])):
-                before = None  # that number belongs to an earlier date, or to no date
-            if before and (year or word[0] != "may"):
-                stated = int(year["year"] or year["short"]) if year else None
-                self._add_days(before, stated, month, before.start(), year.end() if year else end)
-            elif after and (after["year"] or word[0] != "may"):
+        known = months()
+        for word in _WORD.finditer(self._document):
+            if month := known.get(word[0].lower()):
+                self._read_around(word, month)
+
+    def _read_around(self, word: re.Match[str], month: Month) -> None:
+        document, (start, end) = self._document, word.span()
+        before = _DAY_BEFORE.search(document, max(0, start - 40), start)
+        after = _DAY_AFTER.match(document, end)
+        if before and (before.start("day") in self.parts or (after and after["year"])):
+            before = None  # that number belongs to an earlier date, or to no date
+        # These may be English words, as in "3 out of 5" and "iPhone 15 Pro", but not in "3. Okt".
+        is_word = month.is_abbreviated and not month.is_english and word[0].isascii()
+        needs_year = word[0] == "may" or (is_word and not (before and "." in before[0]))
+        year, last = self._year_after(end, month, may_be_short=bool(before) and not needs_year)
+        for number in month.numbers:
+            if before and (year is not None or not needs_year):
+                self._add_days(before, year, number, before.start(), last)
+            elif after and (after["year"] or not (needs_year or is_word)):
                 stated = int(after["year"]) if after["year"] else None
-                self._add_days(after, stated, month, start, after.end())
-            elif year and year["year"]:
-                self._dates[month, None].append(_Date(int(year["year"]), Place(start, year.end())))
+                self._add_days(after, stated, number, start, after.end())
+            elif year is not None and year > 99:
+                self._dates[number, None].append(_Date(year, Place(start, last)))
+
+    def _year_after(self, end: int, month: Month, *, may_be_short: bool) -> tuple[int | None, int]:
+        """And where it ends."""
+        if year := _YEAR_AFTER.match(self._document, end):
+            return int(year["year"] or year["short"]), year.end()
+        if may_be_short and (year := _SPACED_YEAR.match(self._document, end)):
+            may_count = not (year["mark"] or month.is_abbreviated)  # "On 14 March 25 people came"
+            if not (may_count and (year["word"] or "").islower()):
+                return int(year["short"]), year.end()
+        return None, end
 
     def _add_days(
         self, days: re.Match[str], year: int | None, month: int, start: int, end: int
@@ -164,6 +172,9 @@ class Calendar:
     def _read_numeric_dates(self) -> None:
         for match in _YEAR_FIRST.finditer(self._document):
             self._add_numeric(match, "month", "day")
+        for match in _COMPACT.finditer(self._document):  # it stays a number too
+            date = _Date(int(match["year"]), Place(*match.span(), doubt=1.0))
+            self._dates[int(match["month"]), int(match["day"])].append(date)
         matches = list(_YEAR_LAST.finditer(self._document))
         # 03/04/2024 is read as the document's other dates are, and both ways if they do not tell.
         day_first = any(int(match[1]) > 12 >= int(match[3]) for match in matches)

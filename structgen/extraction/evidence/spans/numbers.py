@@ -8,6 +8,7 @@ from collections.abc import Container, Iterator, Mapping
 from decimal import Decimal
 from typing import TypeAlias
 
+from structgen.extraction.evidence.spans.locales import currencies, scales
 from structgen.extraction.evidence.spans.number_words import SCALES
 from structgen.extraction.evidence.spans.place import Place
 
@@ -30,14 +31,16 @@ _GROUPED = {
 }
 _LONGEST = 400  # digits; a longer run is data, not a number
 
-_CURRENCY = r"(?:[$€£¥₹]|USD|EUR|GBP|CHF|INR|Rs)"
+_CURRENCY = r"(?:[$€£¥₹]|[A-Z]{3}|Rs|RM)"
 _MINUS = re.compile(
     rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–]{_CURRENCY}?|−|\b(?i:minus|negative)\s)\Z"
 )
 _OPENED = re.compile(rf"\((?:{_CURRENCY} ?)?\Z")
 _CLOSED = re.compile(rf"(?:\s?{_CURRENCY})?\)")
 _RANGE = re.compile(r"\d ?[-–]\Z")
-_HARMLESS_PREFIX = re.compile(rf"(?:\b(?:{_CURRENCY}|x)|\dx)\Z")
+_PREFIX = re.compile(r"(?:\b[^\W\d_]+|(?<=\d)x)\Z")
+_MINUS_AFTER = re.compile(r"(?<=[.,]\d\d)[-−](?![\w-]| \d)")
+_NEXT_WORD = re.compile(r"\s?([^\W\d_]+)")
 _CODE_PREFIX = re.compile(r"[A-Za-z][-_/]\Z|\d[/:]\Z")
 _CHAIN = re.compile(r"(?<=\d-)\d+-\d|\d+-\d+-\d")
 _CHAIN_END = re.compile(r"(?:\d-\d+-|\d\.|\d:\d\d[-+]|\d[-+]\d\d:)\Z")  # or of a time
@@ -152,8 +155,10 @@ def _in_context(
     start, end = place.start, place.end
     before = max(0, start - 10), start
     previous = document[start - 1 : start]
-    if _is_cased(previous) and not _HARMLESS_PREFIX.search(document, *before):
-        return
+    if _is_cased(previous):
+        prefix = _PREFIX.search(document, *before)
+        if not (prefix and (prefix[0] == "x" or prefix[0] in currencies())):
+            return
     if _CHAIN.match(document, start) or _CHAIN_END.search(document, *before):
         return
     if _CODE_PREFIX.search(document, *before) or _LIST_MARKER.match(document, start):
@@ -162,9 +167,12 @@ def _in_context(
         value, place = value.copy_negate(), place._replace(start=minus.start())
     elif (opened := _OPENED.search(document, *before)) and (closed := _CLOSED.match(document, end)):
         # As accountants write a minus. Bare digits are likelier an aside: "thirty (30) days".
-        is_bare = document[opened.start() + 1 : closed.end() - 1].isdecimal()
-        if not is_bare or value.copy_negate() in wanted:
+        inside = document[opened.start() + 1 : closed.end() - 1]
+        is_money = not inside.isdecimal() and {*re.findall("[A-Z]{3}", inside)} <= currencies()
+        if is_money or value.copy_negate() in wanted:
             yield value.copy_negate(), place._replace(doubt=2.0)
+    elif minus := _MINUS_AFTER.match(document, end):
+        yield value.copy_negate(), place._replace(end=minus.end(), doubt=2.0)
 
     if scale := _SCALE.match(document, end):
         name = (scale["short"] or scale["long"]).lower()
@@ -173,6 +181,9 @@ def _in_context(
         if name in _FACTORS and scale["short"] != "m":
             yield value, place._replace(role=name)  # for a field such as `revenue_millions`
             return
+    elif word := _NEXT_WORD.match(document, end):
+        for size in scales().get(word[1].lower(), ()):
+            yield value * size, place._replace(end=word.end(), doubt=place.doubt + 1)
     if _ends_well(document, end, value):
         yield value, place
 
