@@ -23,7 +23,7 @@ _KEYS_LOOKED_AT = 200
 
 def check_unwrapped(schema: object) -> None:
     """Raises if this is an API's request around a schema."""
-    path = []
+    path: list[str] = []
     while isinstance(schema, dict) and "properties" not in schema and len(path) < len(_WRAPPING):
         key = next((key for key in _WRAPPING if isinstance(schema.get(key), dict)), None)
         if key is None:
