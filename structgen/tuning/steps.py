@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from structgen.documents.labelled import LabelledRow
+from structgen.engines.backends.machine import trim_heap
 from structgen.engines.backends.torch.memory import is_out_of_memory
 from structgen.engines.loading import load, model_name
 from structgen.engines.models.hub import fetch
@@ -16,6 +17,7 @@ from structgen.engines.tuned import free_unused
 from structgen.errors import ModelError
 from structgen.evaluation.labels import read_label
 from structgen.evaluation.running import score_row
+from structgen.extraction.encoder.method import forget_encoders
 from structgen.extraction.examples import collecting_warnings
 from structgen.extraction.extractor import Extractor
 from structgen.extraction.tuned import TunedFolder
@@ -102,6 +104,7 @@ class Steps:
         def extractor() -> Iterator[Extractor[Any]]:
             lean: Any = _lean_placement(student.base) if student.name == "examples" else {}
             yield Extractor(self.rows.schema, model=folder, device=device_asked_for(), **lean)
+            forget_encoders()
 
         answers = self._answers(folder.name, extractor(), on, lambda: seconds, _FEWEST_ANSWERS)
         return self._trial(student.name, student.base, on, answers, self._seconds[folder])
@@ -127,6 +130,7 @@ class Steps:
         @contextmanager
         def extractor() -> Iterator[Extractor[Any]]:
             free_unused()  # the examples student's engine is as large as this one
+            trim_heap()
             with load(name, device=device_asked_for(), **_lean_placement(name)) as engine:
                 yield Extractor(
                     self.rows.schema, model=engine, instructions=instructions, examples=shown

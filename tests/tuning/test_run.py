@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import time
+import weakref
 from types import SimpleNamespace
 
 import pytest
@@ -12,6 +13,7 @@ from filelock import FileLock
 from structgen import Extractor, tune
 from structgen.engines import tuned
 from structgen.errors import InputError, ModelError, OptionError, SchemaError
+from structgen.extraction.encoder import storing
 from structgen.extraction.tuned import MANIFEST, WORK_FOLDER
 from structgen.testing import scripted
 from tests.support.encoders import Debt, count_steps_as_seconds, debts, write_rows
@@ -100,6 +102,24 @@ def test_the_folder_holds_data_and_a_card_but_no_text_or_path(unbroken, bert):
 def test_an_untuned_model_that_does_not_load_is_noted(unbroken):
     assert unbroken.report.untuned is None
     assert unbroken.report.notes[-1].startswith("The untuned model could not be measured.")
+
+
+def test_no_encoder_is_in_memory_beside_the_untuned_model(run, monkeypatch):
+    loaded, alive, load = weakref.WeakSet(), [], storing.load
+
+    def loading(*arguments):
+        loaded.add(network := load(*arguments))
+        alive.append(len(loaded))
+        return network
+
+    def untuned(*_, **__):
+        alive.append(len(loaded))
+        raise ModelError("There is none.")
+
+    monkeypatch.setattr(storing, "load", loading)
+    monkeypatch.setattr("structgen.tuning.steps.load", untuned)
+    run()
+    assert alive[0] > alive[-1] == 0
 
 
 def test_a_seed_gives_the_same_model(unbroken, run, out):

@@ -90,6 +90,11 @@ class Encoder(Method):
         return tuple(map(str, leaf.field)), identity(leaf.value)
 
 
+def forget_encoders() -> None:
+    """So that each is freed once no extractor needs it."""
+    _running.cache_clear()
+
+
 @lru_cache(maxsize=2)
 def _running(folder: Path, written: int, device: str, dtype: str) -> Running:
     """Extractors share it, until the folder is `written` anew."""
