@@ -1,8 +1,7 @@
 """How the minutes are spent: students are tried, fastest first, and the best one is finished.
 
 Work is planned at the machine's nominal speed, which is kept from run to run, so a seed repeats a
-run. The clock only hurries training that would end late, and says how many rows a slow model
-answers.
+run. The clock only hurries training that would end late, and limits how many rows are measured.
 """
 
 from __future__ import annotations
@@ -42,6 +41,7 @@ class Entry:
     trial: Trial
     seconds: float  # nominal, of its training
     measuring: float  # the most seconds for answering the rows kept aside
+    cost: float  # what it took of the plan
 
 
 class Contest:
@@ -81,28 +81,34 @@ class Contest:
                 entries.append(entry)
                 best = entry if best is None or _beats(entry.trial, best.trial) else best
         assert best is not None
+        # The plan is cautious, so there is often time left to calibrate though a loser used it up.
+        self._left += sum(entry.cost for entry in entries if entry is not best)
         self.notes += [*best.student.notes(), *self._steps.warnings[best.folder]]
-        if (answered := len(best.trial.answers)) < (aside := len(self._folds[0])):
-            self.notes.append(
-                f"There was time to answer only {answered:,} of the {aside:,} rows kept aside. "
-                "More minutes would give firmer figures, and a better calibration."
-            )
         return best, [entry.trial for entry in entries if entry is not best]
 
     def measured_further(self, entry: Entry) -> Trial:
         """With few rows, each fifth is kept aside in turn, for as long as the plan allows."""
         student, answers = entry.student, dict(entry.trial.answers)
+        wanted = len(self._folds[0])
         for number, fold in enumerate(self._folds[1:], 2):
             cost = entry.seconds + student.seconds_to_answer([self._task.rows[n] for n in fold])
             values = sum(row.score.answered for row in answers.values())
             is_enough = len(answers) >= ROWS_TO_CALIBRATE and values >= _VALUES_TO_CALIBRATE
             name = f"{student.title()} for split {number}"
             is_late = self._is_late(cost) and not self._steps.has_trained(name)
-            if is_enough or cost > self._left or is_late:
+            if is_enough:
+                break
+            wanted += len(fold)
+            if cost > self._left or is_late:
                 break
             self._left -= cost
             folder = self._steps.train(name, student, fold, entry.seconds, self._end(entry.seconds))
             answers |= self._steps.measure(student, folder, fold, entry.measuring).answers
+        if len(answers) < wanted:
+            self.notes.append(
+                f"There was time to measure only {len(answers):,} rows. More minutes would give "
+                "firmer figures, and a better calibration."
+            )
         return replace(entry.trial, answers=answers)
 
     def finished(self, entry: Entry) -> tuple[Path, Trial | None]:
@@ -135,13 +141,14 @@ class Contest:
             )
             return None
         seconds = min(wanted, share)
-        self._left -= (1 + _FINISHING) * seconds
-        measuring = max(_MEASURING * self._seconds, self._left)
-        self._left -= min(answering, measuring)
+        cost = (1 + _FINISHING) * seconds
+        measuring = max(_MEASURING * self._seconds, self._left - cost)
+        cost += min(answering, measuring)
+        self._left -= cost
         name = f"{kind.title()} student"
         folder = self._steps.train(name, student, aside, seconds, self._end(seconds))
         trial = self._steps.measure(student, folder, aside, measuring)
-        return Entry(student, folder, trial, seconds, measuring)
+        return Entry(student, folder, trial, seconds, measuring, cost)
 
     def _end(self, seconds: float) -> float:
         """When training that is planned for `seconds` must end, to leave time for finishing it."""

@@ -95,6 +95,17 @@ def test_the_figures_are_of_unseen_rows_and_the_model_learns_them_all(contest, t
     assert len(json.loads((tmp_path / "model" / "known.json").read_text())["learnt"]) == 100
 
 
+def test_a_rival_that_loses_leaves_the_winner_its_splits(contest):
+    report = contest(student("encoder", 40, wants=30), student("lora", 10, wants=500))
+    assert (len(report.others), report.kept_aside) == (1, 100)
+
+
+def test_too_little_time_for_the_splits_is_noted(contest):
+    report = contest(student("encoder", 40, wants=150))
+    assert report.kept_aside == 40
+    assert report.notes[0].startswith("There was time to measure only 40 rows.")
+
+
 def test_nothing_slower_is_tried_after_a_very_good_student(contest):
     report = contest(student("encoder", 100), student("lora", 100))
     assert (report.student, report.others) == ("encoder", [])
