@@ -199,6 +199,7 @@ def test_what_only_looks_like_the_value_is_no_span(value, document):
         ("2031-03-14", "On ⟦14 March⟧ 25 people came"),
         ("2031-03-14", "⟦14 Mar⟧ 10 am"),
         ("2031-03-14", "⟦14 Mar⟧ 25.00"),
+        ("2031-03-14", "⟦14 Mar⟧ 15 Mar Coffee"),
         ("2024-03-05", "Room 12 ⟦March 5, 2024⟧"),
         ("2024-02", "in ⟦February 2024⟧"),
         ("20:15:00", "at ⟦8:15 pm⟧"),

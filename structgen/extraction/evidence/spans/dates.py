@@ -27,8 +27,8 @@ _DAY_AFTER = re.compile(
 )
 _YEAR_AFTER = re.compile(rf"\.?(?:\s+(?:of|del?)\s+|\s*,?\s*|[-/]){_YEAR}|[-/](?P<short>\d\d)\b")
 _SPACED_YEAR = re.compile(
-    r"\.?,? (?P<mark>['’])?(?P<short>\d\d)(?![\w%]|[-/.,:]\d| ?(?i:[ap]\.?m|uhr|uur|h)\b)"
-    r"(?=(?P<word> [^\W\d_])?)"
+    r"\.? (?P<mark>['’])?(?P<short>\d\d)(?![\w%]|[-/.,:]\d| ?(?i:[ap]\.?m|uhr|uur|h)\b)"
+    r"(?= ?(?P<word>[^\W\d_]*))"
 )
 _COMPACT = re.compile(
     r"(?<![\w.,/-])(?P<year>(?:19|20)\d\d)(?P<month>0[1-9]|1[0-2])(?P<day>0[1-9]|[12]\d|3[01])"
@@ -155,8 +155,9 @@ class Calendar:
         if year := _YEAR_AFTER.match(self._document, end):
             return int(year["year"] or year["short"]), year.end()
         if may_be_short and (year := _SPACED_YEAR.match(self._document, end)):
-            may_count = not (year["mark"] or month.is_abbreviated)  # "On 14 March 25 people came"
-            if not (may_count and (year["word"] or "").islower()):
+            # Not in "On 14 March 25 people came", nor in a statement's "14 Mar 15 Mar".
+            counts = year["word"].islower() and not month.is_abbreviated
+            if year["mark"] or not (counts or year["word"].lower() in months()):
                 return int(year["short"]), year.end()
         return None, end
 
