@@ -270,7 +270,8 @@ def test_the_records_that_pages_show_are_those_that_commands_write(cli):
     [generated] = cli("generate", "--file", "reviews.txt", "--choice", "yes", says=["yes"]).records
     assert steady(generated) == steady(shown("cli.md"))
 
-    Path("labelled.jsonl").write_text(blocks(ROOT / "docs/cli.md", "json")[1])
+    with_text, _ = blocks(ROOT / "docs/labels.md", "json")[0].splitlines()
+    Path("labelled.jsonl").write_text(with_text)
     assert json.loads(cli("eval", "labelled.jsonl", "-s", "person.json", "--json").out)["f1"] == 1
 
 

@@ -14,7 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field, PositiveInt, TypeAdapter, ValidationError
+from annotated_types import Gt, Interval, Len
 
 from structgen.errors import ModelError
 from structgen.extraction.tuned import CONTENTS
@@ -35,7 +35,8 @@ _DOUBT = 0.25  # errors added to those expected, which counts only in a small sa
 _CHANCE_OF_A_FLUKE = 0.05
 _THRESHOLDS_KEPT = 64  # a server's clients may ask for any number of precisions
 
-_Chance = Annotated[float, Field(ge=0, le=1)]
+_Chance = Annotated[float, Interval(ge=0, le=1)]
+_Count = Annotated[int, Gt(0)]
 
 
 def position(own: float) -> float:
@@ -46,7 +47,7 @@ def position(own: float) -> float:
 
 @dataclass(frozen=True)
 class Curve:
-    chances: Annotated[list[_Chance], Field(min_length=len(KNOTS), max_length=len(KNOTS))]
+    chances: Annotated[list[_Chance], Len(len(KNOTS), len(KNOTS))]
     seen: list[_Chance]  # the own confidences that it was fitted on
 
     def at(self, own: float) -> float:
@@ -94,12 +95,14 @@ class Calibration:
 
     stated: Curves
     empty: Curves  # for null and empty lists, which are right if the label has nothing there
-    labelled_rows: PositiveInt
-    measured_rows: PositiveInt
+    labelled_rows: _Count
+    measured_rows: _Count
 
     @classmethod
     def read(cls, folder: Path) -> Calibration | None:
         """None while `tune` is still measuring the folder."""
+        from pydantic import TypeAdapter, ValidationError
+
         file = folder / FILE
         if not (file.exists() or (folder / CONTENTS).exists()):
             return None

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Literal, NamedTuple, TypeAlias
-
-from pydantic import JsonValue
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from structgen.schemas.shape import Json
 
@@ -24,7 +22,7 @@ class Slot:
     many: bool = False  # a list of scalars
     repeats: bool = False  # which may hold a value twice
     group: int | None = None  # the list of objects that it is part of
-    constants: tuple[JsonValue, ...] = ()
+    constants: tuple[Any, ...] = ()  # JSON values
     kind: Kind | None = None  # None if it points at no span
     longest: int = 0  # span, in words
     layer: int = 0  # the spans of slots in one layer never overlap

@@ -57,7 +57,7 @@ def test_json(cli, calls):
 
 def test_the_options_reach_tune(cli, calls):
     options = "--student lora -m tiny --instructions Look. --minutes 0.5 --seed 7 --resume"
-    cli(*TUNE, "a.jsonl", "b.csv", *options.split())
+    cli(*TUNE, "a.jsonl", "b.csv", *options.split(), "--device", "cpu")
     del calls[0]["on_progress"]
     assert calls == [
         {
@@ -69,6 +69,7 @@ def test_the_options_reach_tune(cli, calls):
             "instructions": "Look.",
             "minutes": 0.5,
             "seed": 7,
+            "device": "cpu",
             "resume": True,
             "overwrite": False,
             "unlabelled": None,

@@ -59,7 +59,6 @@ def test_times(words, times):
         ("number", "1.234,50", {Decimal("1234.5")}),
         ("number", "twenty-one", {21}),
         ("number", "2 150.00", {2150}),
-        ("number", "CAD250.00", {250}),
         ("date", "2024-03-04", {"2024-03-04"}),
         ("date", "4 March 2024", {"2024-03-04"}),
         ("date", "3/4/2024", {"2024-03-04", "2024-04-03"}),
@@ -75,6 +74,11 @@ def test_times(words, times):
 )
 def test_other_kinds(kind, words, values):
     assert read(kind, words) == values
+
+
+@pytest.mark.parametrize("letters", ["CAD", "qty"])
+def test_a_number_is_read_after_a_few_letters(letters):
+    assert read("number", "250.00", before=f"We said {letters}") == {250}
 
 
 def test_a_quantity_before_a_price_is_also_read_apart():

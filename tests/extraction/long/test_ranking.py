@@ -1,7 +1,6 @@
 from structgen import Evidence
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.merging import Merger
-from structgen.extraction.long.ranking import Ranking
 from structgen.schemas.schema import Schema
 
 
@@ -14,7 +13,7 @@ def merge(schema, pieces, confidence=0.1):
         claims.append(Claim.of(names, fields, index, len(document)))
         ranges.append((len(document), len(document) + len(text)))
         document += text
-    return Merger(Ranking(document, ranges)).merge(Schema(schema).shape, claims).value
+    return Merger(document, ranges).merge(Schema(schema).shape, claims).value
 
 
 STANDING = [

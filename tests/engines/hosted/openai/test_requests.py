@@ -42,6 +42,7 @@ def test_a_plain_server_gets_only_the_protocol_and_no_confidence_is_made_up(serv
         "page": None,
         "confidence": None,
         "cut": False,
+        "doubt": None,
     }
     assert mock.posts[0].path == "/v1/chat/completions"
     assert "Authorization" not in mock.posts[0].headers
