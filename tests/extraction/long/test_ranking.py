@@ -1,6 +1,7 @@
 from structgen import Evidence
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.merging import Merger
+from structgen.extraction.long.ranking import Ranking
 from structgen.schemas.schema import Schema
 
 
