@@ -153,7 +153,8 @@ def test_leaving_streams_early_frees_their_places(engine, monkeypatch):
 
 def test_a_seed_repeats_a_text(engine):
     if works(engine, "seed"):
-        seeds = [Sampling(temperature=1.5, seed=seed) for seed in (1, 2, 1)]
+        # Without top_p it may draw half a character, to which llama-server answers with an error.
+        seeds = [Sampling(temperature=1.5, top_p=0.8, seed=seed) for seed in (1, 2, 1)]
         first, other, again = (engine.generate(STORY, sampling=s, max_new_tokens=10) for s in seeds)
         assert first == again != other
 
