@@ -12,6 +12,7 @@ from structgen.documents.labelled import LabelledRow
 from structgen.errors import InputError
 from structgen.evaluation.scoring import Fact, facts, plain_form
 from structgen.extraction.evidence.fields import options_along
+from structgen.extraction.verbatim import verbatim
 from structgen.schemas.partial import to_pointer
 from structgen.schemas.schema import InvalidValue, Schema
 from structgen.schemas.shape import Concrete, Enum, Json, Number, Shape, String
@@ -22,7 +23,7 @@ from structgen.schemas.spelling import admits
 class Label:
     row: LabelledRow
     text: str  # the document; a function's body may have built it from the row's text
-    value: Json  # as it is written
+    value: Json  # as it is written, but with quotes in the text's own spelling
     validated: Json  # as the schema would write it, or `value` if the schema refuses that
     misfits: tuple[str, ...]  # one line for each value that no answer can match
 
@@ -34,6 +35,8 @@ class Label:
 
 def read_label(row: LabelledRow, text: str, schema: Schema) -> Label:
     written = _as_json(row, schema)
+    if schema.has_quotes:
+        written = verbatim(schema.shape, written, text)
     value = validated = json.loads(written)
     is_valid = False
     with suppress(InvalidValue, TypeError, ValueError):  # a validator may make what is no JSON

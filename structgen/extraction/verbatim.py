@@ -16,7 +16,8 @@ def verbatim(shape: Shape, answer: str, document: str) -> str:
     changes = {
         leaf.pointer: own
         for leaf in leaves(shape, json.loads(answer))
-        if leaf.is_quote and (own := own_spelling(document, str(leaf.value))) and own != leaf.value
+        if leaf.is_quote and isinstance(leaf.value, str)
+        if (own := own_spelling(document, leaf.value)) and own != leaf.value
     }
     if not changes:
         return answer

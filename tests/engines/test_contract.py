@@ -155,6 +155,7 @@ def test_a_seed_repeats_a_text(engine):
     if works(engine, "seed"):
         # Without top_p it may draw half a character, to which llama-server answers with an error.
         seeds = [Sampling(temperature=1.5, top_p=0.8, seed=seed) for seed in (1, 2, 1)]
+        engine.generate(STORY, max_new_tokens=1)  # a cached prompt is rounded in another way
         first, other, again = (engine.generate(STORY, sampling=s, max_new_tokens=10) for s in seeds)
         assert first == again != other
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
-from structgen import Extractor, Quote
+from structgen import Extractor, Quote, evaluate
 from structgen.extraction.examples import read_examples
 from structgen.schemas.quoting import occurrences
 from structgen.schemas.schema import Schema
@@ -66,6 +66,13 @@ def test_a_stream_never_shows_the_tidied_spelling():
 def test_a_label_may_be_tidied_too():
     (example,) = read_examples([("in San\nFrancisco", "San Francisco")], Schema.of(Quote))
     assert json.loads(example.answer) == "San\nFrancisco"
+
+
+def test_a_tidied_label_counts_as_the_documents_spelling():
+    extractor = Extractor(Office, model=office("L’Aquila"))
+    rows = [("It is in L’Aquila.", {"city": "L'Aquila"})]  # a label may leave out a field
+    report = evaluate(extractor, rows)
+    assert (report.fields["/city"].f1, list(report.misfits)) == (1, [])
 
 
 @settings(max_examples=120, deadline=None, derandomize=True)
