@@ -164,8 +164,11 @@ def _f1(trial: Trial) -> float:
 
 
 def _beats(slower: Trial, faster: Trial) -> bool:
-    """It is many times as slow, so a lead that could be chance is not enough."""
+    """Another student is many times as slow, so a lead that could be chance is not enough.
+
+    A larger base of the same one is expected to be better, and is still fast.
+    """
     shared = sorted(slower.answers.keys() & faster.answers.keys())
     own, other = ([trial.answers[n].score for n in shared] for trial in (slower, faster))
     gain = sum(own, Score()).f1 - sum(other, Score()).f1
-    return gain > _LEAST_GAIN and is_surely_better(own, other)
+    return gain > _LEAST_GAIN and (slower.student == faster.student or is_surely_better(own, other))

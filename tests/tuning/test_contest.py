@@ -137,6 +137,12 @@ def test_a_larger_base_is_tried_with_its_student(wanted, base, contest):
     assert contest(*kinds, student=wanted).base == f"acme/{base}"
 
 
+@pytest.mark.parametrize(("skill", "base"), [(40, "encoder"), (50, "bigencoder")])
+def test_a_larger_base_needs_only_a_small_lead(skill, base, contest):
+    kinds = student("encoder", 40), student("encoder", skill, size="big")
+    assert contest(*kinds).base == f"acme/{base}"
+
+
 @pytest.fixture
 def let_pass(monkeypatch):
     """Puts the clock forward by some seconds."""
