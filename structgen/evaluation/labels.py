@@ -34,9 +34,7 @@ class Label:
 
 
 def read_label(row: LabelledRow, text: str, schema: Schema) -> Label:
-    written = _as_json(row, schema)
-    if schema.has_quotes:
-        written = verbatim(schema.shape, written, text)
+    written = verbatim(schema, _as_json(row, schema), text)
     value = validated = json.loads(written)
     is_valid = False
     with suppress(InvalidValue, TypeError, ValueError):  # a validator may make what is no JSON

@@ -94,8 +94,9 @@ def checked_example(row: LabelledRow, schema: Schema) -> Example:
     try:
         value = checked_value(row.expected, schema)
         answer = spell(schema.shape, value)
-        if schema.has_quotes:  # a label that was typed has a space where the text's line wraps
-            answer = spell(schema.shape, json.loads(verbatim(schema.shape, answer, row.text)))
+        # A label that was typed has a space where the text's line wraps.
+        if (own := verbatim(schema, answer, row.text)) != answer:
+            answer = spell(schema.shape, json.loads(own))
     except (InvalidValue, Unspellable) as error:
         raise InputError(
             f"{row.place} does not fit {schema.name}: {error}. Correct it, or leave it out."

@@ -68,10 +68,9 @@ class GrowingValue:
             return {key: self._verbatim(each, (*path, key)) for key, each in value.items()}
         if isinstance(value, list):
             return [self._verbatim(each, (*path, n)) for n, each in enumerate(value)]
-        options = options_along(self._shape, path)
-        if not isinstance(value, str) or not any(
-            isinstance(o, String) and o.quote for o in options
-        ):
+        if not isinstance(value, str):
+            return value
+        if not any(isinstance(o, String) and o.quote for o in options_along(self._shape, path)):
             return value
         if self._scanned.position is Position.IN_STRING and self._scanned.path == path:
             return untidied_start(value)

@@ -12,6 +12,7 @@ from typing import Any
 
 from structgen.documents.formats.rows.fields import listed, shown
 from structgen.errors import SchemaError
+from structgen.schemas.scanned import unescaped
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Array, Concrete, Enum, Json, Object, Shape, alternatives
 from structgen.schemas.spelling import shapes_at
@@ -46,7 +47,7 @@ def _belongs(record: dict[str, Any], schema: Schema) -> bool:
     if isinstance(schema.source, dict | bool) or not record["fields"]:
         return False
     steps = [pointer.split("/")[1:2] for pointer in record["fields"]]
-    keys = {key.replace("~1", "/").replace("~0", "~"): None for step in steps for key in step}
+    keys = {unescaped(key): None for step in steps for key in step}
     if not keys:
         return _resembles(schema.shape, "")
     is_list = "0" in keys and not isinstance(record["value"], list)

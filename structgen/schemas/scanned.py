@@ -79,6 +79,11 @@ def to_pointer(path: Iterable[str | int]) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in path)
 
 
+def unescaped(step: str) -> str:
+    """The key that one step of a pointer stands for."""
+    return step.replace("~1", "/").replace("~0", "~")
+
+
 def path_in(frame: Frame | None) -> Path:
     steps: list[str | int] = []
     while frame:

@@ -14,7 +14,7 @@ from structgen.schemas.shape import Array, Shape, nodes, quotes_in
 
 # None of these is a letter, so tidying moves no edge of a word.
 _STANDS_FOR = {"'": "‘’", '"': "“”„", "-": "‐‑‒–—−"}
-_PLAIN = str.maketrans({mark: plain for plain, marks in _STANDS_FOR.items() for mark in marks})
+PLAIN_MARKS = str.maketrans({mark: plain for plain, marks in _STANDS_FOR.items() for mark in marks})
 _TIDIED = re.compile(rf"[\s{re.escape(''.join(_STANDS_FOR))}]")
 _SEAM = "\udfff"  # no quote holds a lone surrogate, so none runs from one spelling into the next
 
@@ -24,7 +24,7 @@ def with_tidy_spellings(document: str, shape: Shape) -> str:
     if (gap := _gap(shape)) is None:
         return document
     spacings = (document, gap.sub(" ", document))
-    spellings = (each for text in spacings for each in (text, text.translate(_PLAIN)))
+    spellings = (each for text in spacings for each in (text, text.translate(PLAIN_MARKS)))
     return _SEAM.join(dict.fromkeys(spellings))
 
 

@@ -12,6 +12,7 @@ from structgen.documents.labelled.cells import Cell, as_text, is_empty, json_in,
 from structgen.documents.labelled.scalars import Dialect, Unreadable
 from structgen.documents.writers.columns import Table
 from structgen.errors import InputError
+from structgen.schemas.scanned import unescaped
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Json
 
@@ -110,7 +111,7 @@ class Header:
         whole = {"": value}
         try:
             for pointer, member in json_in(others).items():
-                steps = [step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")]
+                steps = [unescaped(step) for step in pointer.split("/")]
                 _put(whole, steps, member)
         except (Unreadable, AttributeError, TypeError):
             raise InputError(

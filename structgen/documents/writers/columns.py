@@ -9,6 +9,7 @@ from typing import Any
 from structgen.documents.writers.json import Record
 from structgen.documents.writers.kinds import Kind, ListOf, MapOf, Struct, kind_of
 from structgen.schemas.partial import to_pointer
+from structgen.schemas.scanned import unescaped
 from structgen.schemas.shape import Json, Shape
 
 _EVIDENCE: dict[str, Kind] = {
@@ -75,17 +76,13 @@ class Table:
     def _doubts(record: Record) -> str | None:
         """As in "total: check; lines.0.amount: unsure"."""
         named = [
-            f"{'.'.join(map(_step, pointer.split('/')[1:])) or 'value'}: {evidence['doubt']}"
+            f"{'.'.join(map(unescaped, pointer.split('/')[1:])) or 'value'}: {evidence['doubt']}"
             for pointer, evidence in record["fields"].items()
             if evidence.get("doubt")
         ]
         if len(named) > _DOUBTS_SHOWN:
             named[_DOUBTS_SHOWN:] = [f"and {len(named) - _DOUBTS_SHOWN} more"]
         return "; ".join(named) or None
-
-
-def _step(escaped: str) -> str:
-    return escaped.replace("~1", "/").replace("~0", "~")
 
 
 def _leaves(kind: Kind, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Kind]]:

@@ -156,9 +156,8 @@ class Generative(Method):
             usage = Usage(reply.input_tokens, reply.output_tokens)
             return Answer(reply.text, refusal=reply.reason, usage=usage)
         why = _WHY_TRUNCATED.get(completion.ending, _CHANGED)
-        schema, text = self.settings.schema, completion.text
         return Answer(
-            verbatim(schema.shape, text, document) if schema.has_quotes else text,
+            verbatim(self.settings.schema, completion.text, document),
             value_scores(completion) if self.gives_scores else {},
             cut=completion.cut,
             shortfall=why if completion.truncated else None,

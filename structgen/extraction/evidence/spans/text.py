@@ -11,14 +11,11 @@ from itertools import accumulate
 
 from structgen.extraction.evidence.spans.place import Place
 from structgen.schemas.quoting import chunks
-from structgen.schemas.tidying import own_spellings
+from structgen.schemas.tidying import PLAIN_MARKS, own_spellings
 
-_TYPOGRAPHY = str.maketrans(
-    dict.fromkeys("‘’ʼ", "'")
-    | dict.fromkeys("“”„", '"')
-    | dict.fromkeys("‐‑‒–—−", "-")
+_TYPOGRAPHY = PLAIN_MARKS | str.maketrans(
+    {"ʼ": "'", "⁄": "/"}
     | dict.fromkeys("\u00ad\u200b\u0307\ufeff", "")  # U+0307 is what folding leaves of İ's dot
-    | {"⁄": "/"}
 )
 _UNFOLDED = re.compile(r"\s{2,}|[^\S ]|[^\x00-\x7f][\u0300-\u036f]*")
 _JOINED_WORDS = re.compile(r"[^\W\d_][^\W_]*(?:[ _-][^\W_]+)*")
