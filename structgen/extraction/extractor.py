@@ -64,6 +64,8 @@ class Extractor(Generic[T]):
         chunk_tokens: int | None = None,
         nearest: int | None = None,
         precision: float | None = None,
+        allow_missing: bool = False,
+        locale: str | None = None,
         device: str = "auto",
         dtype: str = "auto",
         batch_size: int | None = None,
@@ -84,6 +86,8 @@ class Extractor(Generic[T]):
             retries=retries,
             chunk_tokens=chunk_tokens,
             nearest=nearest,
+            allow_missing=allow_missing,
+            locale=locale,
             placement=ModelPlacement(device, dtype, batch_size),
         )
         self._fit(folder, precision)
@@ -166,6 +170,8 @@ class Extractor(Generic[T]):
             "chunk_tokens": settings.chunk_tokens,
             "nearest": settings.nearest,
             "precision": self._assess.precision,
+            "allow_missing": settings.allow_missing,
+            "locale": settings.locale,
             "device": settings.placement.device,
             "dtype": settings.placement.dtype,
             "batch_size": settings.placement.batch_size,

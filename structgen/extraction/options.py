@@ -23,6 +23,8 @@ class CommonOptions(TypedDict, total=False):
     chunk_tokens: int | None
     nearest: int | None
     precision: float | None
+    allow_missing: bool
+    locale: str | None
     device: str
     dtype: str
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -23,6 +25,7 @@ from structgen.schemas.tidying import with_tidy_spellings
 Parser = Literal["llguidance", "lmfe"]
 
 LEAST_CHUNK = 32
+_LOCALE = re.compile(r"([A-Za-z0-9_-]{2,40})(?:\.[\w-]+)?(?:@\w+)?")  # then an encoding, a modifier
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class Settings:
     chunk_tokens: int | None
     nearest: int | None = None  # how many of the examples each document gets, if not a fixed set
     placement: ModelPlacement = ANYWHERE
+    allow_missing: bool = False  # whether null may stand for what the text does not state
+    locale: str | None = None  # as Babel writes it, such as de_DE
 
     @classmethod
     def checked(
@@ -68,6 +73,8 @@ class Settings:
         chunk_tokens: int | None = None,
         nearest: int | None = None,
         placement: ModelPlacement = ANYWHERE,
+        allow_missing: bool = False,
+        locale: str | None = None,
     ) -> Settings:
         if max_tokens is not None:
             check_budget(max_tokens)
@@ -83,6 +90,9 @@ class Settings:
             raise OptionError(
                 f"chunk_tokens is {chunk_tokens!r}; use a whole number from {LEAST_CHUNK} up."
             )
+        if not isinstance(allow_missing, bool):
+            raise OptionError(f"allow_missing is {allow_missing!r:.60}; use True or False.")
+        locale = checked_locale(locale)
         read = Schema.of(schema)
         for slip in read.slips():
             warn(slip)
@@ -103,6 +113,8 @@ class Settings:
             chunk_tokens,
             nearest,
             placement,
+            allow_missing,
+            locale,
         )
 
     def for_folder(self, folder: TunedFolder) -> Settings:
@@ -145,3 +157,24 @@ class Settings:
     @cached_property
     def _opening(self) -> Filter | None:
         return opening(self.schema.shape)
+
+
+def checked_locale(given: object) -> str | None:
+    """The locale as Babel writes it. Takes `de`, `de_DE`, `de-DE` and `de_DE.UTF-8`."""
+    if given is None:
+        return None
+    if isinstance(given, str) and (found := _LOCALE.fullmatch(given)):
+        from babel import Locale, UnknownLocaleError
+        from babel.core import parse_locale
+
+        name = found[1].replace("-", "_")
+        with suppress(ValueError, UnknownLocaleError):
+            language, country, *_ = parse_locale(name)
+            locale = Locale.parse(name)
+            # Babel falls back on a likely locale, and would read en_JP's dates as American.
+            if language not in ("und", "root") and country in (None, locale.territory):
+                return str(locale)
+    raise OptionError(
+        f"The locale {given!r:.60} is not known. Name a language, or a language and a country "
+        "where it is spoken, such as de, en_GB or pt_BR."
+    )

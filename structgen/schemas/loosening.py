@@ -1,11 +1,23 @@
-"""A looser shape for one piece of a long document, which may lack required values."""
+"""Looser shapes, for a text that may lack required values: a whole one, or a long one's piece."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from structgen.schemas.closing.layout import is_nullable
-from structgen.schemas.shape import NULL, Array, Enum, Object, Shape, Union, alternatives, nodes
+from structgen.schemas.shape import (
+    NULL,
+    Array,
+    Enum,
+    Object,
+    Property,
+    Reference,
+    Shape,
+    Union,
+    alternatives,
+    children,
+    nodes,
+)
 
 
 def loosen(shape: Shape, above: frozenset[Shape] = frozenset()) -> Shape:
@@ -37,3 +49,76 @@ def forces_members(shape: Shape) -> bool:
         or (isinstance(node, Object) and node.min_members > 0)
         for node in nodes(shape)
     )
+
+
+def with_nulls(shape: Shape) -> Shape:
+    """Lets each field of each record be null, unless it has another way to say nothing.
+
+    The root is not made nullable. A part that needs no change is kept, not copied.
+    """
+    changing = _holders_of_gaps(shape)
+    copies: dict[Shape, Shape] = {
+        node: Reference(node.name) for node in changing if isinstance(node, Reference)
+    }
+
+    def copy(node: Shape) -> Shape:
+        if node in changing and node not in copies:
+            copies[node] = rebuilt(node)
+        return copies.get(node, node)
+
+    def field(member: Property) -> Property:
+        inner = copy(member.shape)
+        return replace(member, shape=_plus_null(inner) if _needs_null(member) else inner)
+
+    def rebuilt(node: Shape) -> Shape:
+        match node:
+            case Array():
+                items = node.items and copy(node.items)
+                return replace(node, items=items, prefix=tuple(map(copy, node.prefix)))
+            case Object():
+                entries = tuple(replace(each, value=copy(each.value)) for each in node.entries)
+                return replace(node, properties=tuple(map(field, node.properties)), entries=entries)
+            case _:
+                return Union(tuple(map(copy, children(node))))
+
+    for old, new in list(copies.items()):
+        if isinstance(old, Reference) and isinstance(new, Reference):
+            new.target = copy(old.target)
+    return copy(shape)
+
+
+def or_null(shape: Shape) -> Shape:
+    return shape if is_nullable(shape) else _plus_null(shape)
+
+
+def _plus_null(shape: Shape) -> Union:
+    return Union((*shape.members, NULL) if isinstance(shape, Union) else (shape, NULL))
+
+
+def _needs_null(member: Property) -> bool:
+    match alternatives(member.shape):
+        case [Enum(values=[_])] | [Array(min_items=0)] | [Object(properties=(), min_members=0)]:
+            return False
+        case [Object(properties=[_, *_])]:
+            return not member.required  # its own fields say what is missing
+        case _:
+            return not is_nullable(member.shape)
+
+
+def _holders_of_gaps(shape: Shape) -> set[Shape]:
+    """The records with a field that must become nullable, and all that lead to one."""
+    parents: dict[Shape, list[Shape]] = {node: [] for node in nodes(shape)}
+    for node in parents:
+        for child in children(node):
+            parents[child].append(node)
+    pending: list[Shape] = [
+        node
+        for node in parents
+        if isinstance(node, Object) and any(map(_needs_null, node.properties))
+    ]
+    found: set[Shape] = set()
+    while pending:
+        if (node := pending.pop()) not in found:
+            found.add(node)
+            pending += parents[node]
+    return found

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias, get_args
 
 # Why a value should be checked. Where several apply, the first of them here is given.
-Doubt: TypeAlias = Literal["cut", "check", "unsure"]
+Doubt: TypeAlias = Literal["cut", "check", "not_stated", "ambiguous", "unsure"]
 DOUBTS: tuple[Doubt, ...] = get_args(Doubt)
 
 
