@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from structgen.extraction.encoder.clock import times
+from structgen.extraction.evidence.spans.clock import times
 from structgen.extraction.encoder.form import Kind, Slot, Span
 from structgen.extraction.encoder.passage import Indexes, Passage
 from structgen.extraction.evidence.spans.dates import Calendar

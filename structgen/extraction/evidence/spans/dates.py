@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from structgen.extraction.evidence.spans.clock import times_in_words
 from structgen.extraction.evidence.spans.locales import Month, months
 from structgen.extraction.evidence.spans.place import Place
 
@@ -50,7 +51,6 @@ _TIME = re.compile(
     r"(?:\s?(?P<half>(?i:[ap](?:\.\s?m\b\.?|m\b)|in the (?:morning|afternoon|evening))))?"
     r"(?:Z\b|\+\d\d:?\d\d|(?<=:\d\d:\d\d)-\d\d:\d\d(?!:))?"
 )
-_NAMED_TIME = re.compile(r"\b(?:noon|midday|midnight)\b", re.I)
 _BETWEEN_DATE_AND_TIME = re.compile(r"[^\d.;!?]{0,20}")
 
 
@@ -63,6 +63,20 @@ def _years(year: int | None) -> list[str]:
     if year is None:
         return ["20??"]
     return [f"{year:04}"] if year > 99 else [f"19{year:02}", f"20{year:02}"]
+
+
+def orders_shown(document: str) -> set[str]:
+    """What those of its dates in digits begin with that can be read in one way only."""
+    pairs = ((int(match[1]), int(match[3])) for match in _with_year_last(document))
+    certain = (pair for pair in pairs if 1 <= min(pair) <= 12 < max(pair) <= 31)
+    return {"day" if one > other else "month" for one, other in certain}
+
+
+def _with_year_last(document: str) -> Iterator[re.Match[str]]:
+    for match in _YEAR_LAST.finditer(document):
+        is_short = len(match["year"]) == 2 and len(match[1] + match[3]) < 4
+        if not (match["mark"] == "." and is_short):  # a version
+            yield match
 
 
 class Calendar:
@@ -91,6 +105,9 @@ class Calendar:
             for year, place in dates:
                 if year is not None and day is not None:
                     yield year, month, day, place
+
+    def clock_times(self) -> Iterator[tuple[tuple[int, int, int], Place]]:
+        return ((time, place) for time, places in self._times.items() for place in places)
 
     def iso_dates(self) -> dict[bytes, int]:
         """How often each is stated. `?` stands for a digit that the text leaves out."""
@@ -176,17 +193,13 @@ class Calendar:
         for match in _COMPACT.finditer(self._document):  # it stays a number too
             date = _Date(int(match["year"]), Place(*match.span(), doubt=1.0))
             self._dates[int(match["month"]), int(match["day"])].append(date)
-        matches = list(_YEAR_LAST.finditer(self._document))
         # 03/04/2024 is read as the document's other dates are, and both ways if they do not tell.
-        day_first = any(int(match[1]) > 12 >= int(match[3]) for match in matches)
-        month_first = any(int(match[3]) > 12 >= int(match[1]) for match in matches)
-        for match in matches:
+        shown = orders_shown(self._document)
+        for match in _with_year_last(self._document):
             dotted = match["mark"] == "."
-            if dotted and len(match["year"]) == 2 and len(match[1] + match[3]) < 4:
-                continue  # a version
-            if (month_first or not day_first) and (not dotted or int(match[3]) > 12):
+            if shown != {"day"} and (not dotted or int(match[3]) > 12):
                 self._add_numeric(match, 1, 3)
-            if day_first or not month_first or dotted:
+            if shown != {"month"} or dotted:
                 self._add_numeric(match, 3, 1)
 
     def _add_numeric(self, match: re.Match[str], month: int | str, day: int | str) -> None:
@@ -213,9 +226,9 @@ class Calendar:
             for part in ("minute", "second"):
                 if match[part]:
                     self._add_part(match, part, part)
-        for match in _NAMED_TIME.finditer(self._document):
-            hour = 0 if match[0].lower() == "midnight" else 12
-            self._times[hour, 0, 0].append(Place(*match.span()))
+        for start, end, second, is_later in times_in_words(self._document):
+            place = Place(start, end, 1.5 * is_later)
+            self._times[second // 3600, second // 60 % 60, second % 60].append(place)
 
     def _add_part(self, match: re.Match[str], group: int | str, role: str | None) -> None:
         start = match.end(group) - len(match[group].strip())

@@ -49,13 +49,21 @@ def scales() -> dict[str, set[int]]:
     """What words such as "Mio." may multiply by. "mil" is 1,000 in Spain, and more in Prague."""
     found = defaultdict(set)
     for locale in _locales():
-        for width in ("short", "long"):
-            for patterns in locale.compact_decimal_formats[width].values():
-                for size, pattern in patterns.items():
-                    zeros, *words = pattern.pattern.replace("'", "").split()
-                    if zeros == "0" and len(words) == 1 and int(size) <= _LARGEST_SCALE:
-                        for name in _spellings(words[0]):
-                            found[name].add(int(size))
+        for name, sizes in scales_of(locale).items():
+            found[name] |= sizes
+    return dict(found)
+
+
+@functools.cache
+def scales_of(locale: Locale) -> dict[str, set[int]]:
+    found = defaultdict(set)
+    for width in ("short", "long"):
+        for patterns in locale.compact_decimal_formats[width].values():
+            for size, pattern in patterns.items():
+                zeros, *words = pattern.pattern.replace("'", "").split()
+                if zeros == "0" and len(words) == 1 and int(size) <= _LARGEST_SCALE:
+                    for name in _spellings(words[0]):
+                        found[name].add(int(size))
     return dict(found)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 from decimal import Decimal
 from typing import TypeAlias
@@ -29,41 +30,40 @@ _GROUPED = {
     )
     for point, group in ((".", ","), (",", r"\."))
 }
+_CENTS = re.compile(r"[.,]\d\d\Z")
 _LONGEST = 400  # digits; a longer run is data, not a number
 
 _CURRENCY = r"(?:[$€£¥₹]|[A-Z]{3}|Rs|RM)"
 _MINUS = re.compile(
-    rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–]{_CURRENCY}?|−|\b(?i:minus|negative)\s)\Z"
+    rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–](?:{_CURRENCY} ?)?|−|\b(?i:minus|negative)\s)\Z"
 )
 _OPENED = re.compile(rf"\((?:{_CURRENCY} ?)?\Z")
 _CLOSED = re.compile(rf"(?:\s?{_CURRENCY})?\)")
 _RANGE = re.compile(r"\d ?[-–]\Z")
 _PREFIX = re.compile(r"(?:\b[^\W\d_]+|(?<=\d)x)\Z")
-_MINUS_AFTER = re.compile(r"(?<=[.,]\d\d)[-−](?![\w-]| \d)")
-_NEXT_WORD = re.compile(r"\s?([^\W\d_]+)")
+MINUS_AFTER = re.compile(r"(?<=[.,]\d\d)[-−](?![\w-]| \d)")
+NEXT_WORD = re.compile(r"\s?([^\W\d_]+)")
 _CODE_PREFIX = re.compile(r"[A-Za-z][-_/]\Z|\d[/:]\Z")
 _CHAIN = re.compile(r"(?<=\d-)\d+-\d|\d+-\d+-\d")
 _CHAIN_END = re.compile(r"(?:\d-\d+-|\d\.|\d:\d\d[-+]|\d[-+]\d\d:)\Z")  # or of a time
 _LIST_MARKER = re.compile(r"^\d\d?[.)] +[^\W\d]", re.M)
 _SUFFIX = re.compile(r"[A-Za-z]+\d*")
 _ONE_LETTER_UNITS = "ghlmpsxCFLVW"
-_SCALE = re.compile(
+SCALE = re.compile(
     rf"(?P<short>[kKmMB]|bn|mn)\b|\s?(?P<long>{'|'.join(SCALES)}|bn|[万億亿]|%|per\s?cent)(?![a-z])"
 )
-_FACTORS = SCALES | {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
-_FACTORS |= {"万": 10**4, "億": 10**8, "亿": 10**8}
+FACTORS = SCALES | {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9}
+FACTORS |= {"万": 10**4, "億": 10**8, "亿": 10**8}
 
 
 def numbers(
     document: str, parts: Mapping[int, tuple[int, Place]], wanted: Container[Decimal]
 ) -> Iterator[Reading]:
     """`parts` are the numbers in dates and times. `wanted` decides if "2 150" is one."""
-    rest = list(document)
     for number, place in parts.values():
-        rest[place.start : place.end] = "_" * (place.end - place.start)
         yield Decimal(number), place
-    tokens = [token for token in _TOKEN.finditer("".join(rest)) if len(token[0]) <= _LONGEST]
-    point = _decimal_mark(tokens)
+    tokens = digit_runs(document, parts)
+    point = decimal_mark(tokens)
     for token in tokens:
         readings = list(_read_digits(token, point) if token["digits"] else _read_fraction(token))
         if token["digits"] and not any(value in wanted for value, _ in readings):
@@ -72,35 +72,44 @@ def numbers(
             yield from _in_context(document, value, place, wanted)
 
 
-def _parse(digits: str, point: str) -> Decimal | None:
+def digit_runs(document: str, parts: Mapping[int, tuple[int, Place]]) -> list[re.Match[str]]:
+    """Digits with their marks, and fractions, outside the `parts` of dates and times."""
+    rest = list(document)
+    for _, place in parts.values():
+        rest[place.start : place.end] = "_" * (place.end - place.start)
+    return [token for token in _TOKEN.finditer("".join(rest)) if len(token[0]) <= _LONGEST]
+
+
+def parse(digits: str, point: str) -> Decimal | None:
     if digits.isdecimal():
         return Decimal(digits)
     if (match := _GROUPED[point].fullmatch(digits.translate(_MARKS))) is None:
         return None
-    return Decimal(f"0{''.join(filter(str.isdecimal, match[1]))}.{match[2] or 0}")
+    return Decimal(f"0{''.join(filter(str.isdecimal, match[1]))}.{match[2] or ''}")
 
 
-def _decimal_mark(tokens: list[re.Match[str]]) -> str | None:
-    """The one that the document uses, if its numbers tell."""
-    seen = set()
+def decimal_mark(tokens: list[re.Match[str]]) -> str | None:
+    """The one that the document uses, if its numbers tell. A stray "1.2" may be a section."""
+    seen: Counter[str] = Counter()
     for token in tokens:
         if (digits := token["digits"]) and not digits.isdecimal():
-            possible = [point for point in ".," if _parse(digits, point) is not None]
+            possible = [point for point in ".," if parse(digits, point) is not None]
             if len(possible) == 1:
-                seen.update(possible)
-    return seen.pop() if len(seen) == 1 else None
+                seen[possible[0]] += 2 if _CENTS.search(digits) else 1
+    return next((point for point, votes in seen.items() if 3 * votes >= 2 * seen.total()), None)
 
 
 def _read_digits(token: re.Match[str], point: str | None) -> Iterator[Reading]:
     digits = token["digits"]
-    by_point, by_comma = _parse(digits, "."), _parse(digits, ",")
+    by_point, by_comma = parse(digits, "."), parse(digits, ",")
     values = {value: 0.0 for value in (by_point, by_comma) if value is not None}
     if by_point is not None and by_comma is not None and by_point != by_comma:
-        # Without a hint, "1,249" is 1249, and "1.249" may be either.
-        if point is not None or "," in digits:
+        if point is not None:
             values = {by_comma if point == "," else by_point: 0.0}
+        elif "." in digits and digits.endswith("000"):
+            values = {by_comma: 0.0, by_point: 1.0}
         else:
-            values = {by_comma: 0.0} if digits.endswith("000") else {by_point: 0.0, by_comma: 1.0}
+            values = {by_point: 0.0, by_comma: 1.0}
     padded = digits.isdecimal() and digits.startswith("0") and len(digits) > 1
     for value, doubt in values.items():
         scaled = Decimal(f"{value:f}{token['exponent']}") if token["exponent"] else value
@@ -139,7 +148,7 @@ def _read_apart(
     readings = []
     for cell in digits.split(mark):
         end = start + len(cell)
-        value = next((v for point in ".," if (v := _parse(cell, point)) in wanted), None)
+        value = next((v for point in ".," if (v := parse(cell, point)) in wanted), None)
         if value is not None and not re.match(r"0\d", cell):
             readings.append((value, Place(start, end, 1.0)))
         elif is_number:
@@ -154,38 +163,55 @@ def _in_context(
     """What stands around the digits can change their value, or make them part of a code."""
     start, end = place.start, place.end
     before = max(0, start - 10), start
-    previous = document[start - 1 : start]
-    if _is_cased(previous):
-        prefix = _PREFIX.search(document, *before)
-        if not (prefix and (prefix[0] == "x" or prefix[0] in currencies())):
-            return
-    if _CHAIN.match(document, start) or _CHAIN_END.search(document, *before):
+    if is_in_code(document, start):
         return
     if _CODE_PREFIX.search(document, *before) or _LIST_MARKER.match(document, start):
         place = place._replace(needs_cue=True, doubt=place.doubt + 1)
-    if (minus := _MINUS.search(document, *before)) and not _RANGE.search(document, *before):
+    if minus := minus_before(document, start):
         value, place = value.copy_negate(), place._replace(start=minus.start())
-    elif (opened := _OPENED.search(document, *before)) and (closed := _CLOSED.match(document, end)):
-        # As accountants write a minus. Bare digits are likelier an aside: "thirty (30) days".
-        inside = document[opened.start() + 1 : closed.end() - 1]
-        is_money = not inside.isdecimal() and {*re.findall("[A-Z]{3}", inside)} <= currencies()
-        if is_money or value.copy_negate() in wanted:
+    elif _OPENED.search(document, *before) and _CLOSED.match(document, end):
+        if money_brackets(document, start, end) or value.copy_negate() in wanted:
             yield value.copy_negate(), place._replace(doubt=2.0)
-    elif minus := _MINUS_AFTER.match(document, end):
+    elif minus := MINUS_AFTER.match(document, end):
         yield value.copy_negate(), place._replace(end=minus.end(), doubt=2.0)
 
-    if scale := _SCALE.match(document, end):
+    if scale := SCALE.match(document, end):
         name = (scale["short"] or scale["long"]).lower()
-        factor = _FACTORS.get(name, Decimal("0.01"))
+        factor = FACTORS.get(name, Decimal("0.01"))
         yield value * factor, place._replace(end=scale.end(), doubt=place.doubt + 0.5)
-        if name in _FACTORS and scale["short"] != "m":
+        if name in FACTORS and scale["short"] != "m":
             yield value, place._replace(role=name)  # for a field such as `revenue_millions`
             return
-    elif word := _NEXT_WORD.match(document, end):
+    elif word := NEXT_WORD.match(document, end):
         for size in scales().get(word[1].lower(), ()):
             yield value * size, place._replace(end=word.end(), doubt=place.doubt + 1)
     if _ends_well(document, end, value):
         yield value, place
+
+
+def is_in_code(document: str, start: int) -> bool:
+    """Whether the digits at `start` go on from letters, or from a chain of other digits."""
+    before = max(0, start - 10), start
+    if _is_cased(document[start - 1 : start]):
+        prefix = _PREFIX.search(document, *before)
+        if not (prefix and (prefix[0] == "x" or prefix[0] in currencies())):
+            return True
+    return bool(_CHAIN.match(document, start) or _CHAIN_END.search(document, *before))
+
+
+def minus_before(document: str, start: int) -> re.Match[str] | None:
+    before = max(0, start - 10), start
+    return None if _RANGE.search(document, *before) else _MINUS.search(document, *before)
+
+
+def money_brackets(document: str, start: int, end: int) -> tuple[int, int] | None:
+    """As accountants write a minus. Bare digits are likelier an aside: "thirty (30) days"."""
+    opened = _OPENED.search(document, max(0, start - 10), start)
+    if not (opened and (closed := _CLOSED.match(document, end))):
+        return None
+    inside = document[opened.start() + 1 : closed.end() - 1]
+    is_money = not inside.isdecimal() and {*re.findall("[A-Z]{3}", inside)} <= currencies()
+    return (opened.start(), closed.end()) if is_money else None
 
 
 def _ends_well(document: str, end: int, value: Decimal) -> bool:

@@ -1,4 +1,4 @@
-"""Every run of words that could be a time of day. The encoder says which of them is one."""
+"""Every run of words that could be a time of day, and those that surely are one."""
 
 from __future__ import annotations
 
@@ -25,6 +25,10 @@ _FORMS = [
 ]
 _NAMED = re.compile(r"\b(?:noon|midday|(midnight))\b", re.I)
 _AFTER_AN_HOUR = re.compile(r"\b(?:o['’]?clock|[ap]\.?m)\b", re.I)
+_MARK = re.compile(
+    r"o['’]?clock|[ap]\.?m\b|past\b|quarter|minutes|morning|noon|evening|night|midday", re.I
+)
+_WORDED = re.compile(r"[a-z]{3}|.*\b(?:past|after|to|till|before) ", re.I)
 _OFFSETS = {"quarter": 15, "half": 30}
 
 
@@ -41,6 +45,27 @@ def times(text: str) -> Iterator[tuple[int, int, int, bool]]:
                 yield *match.span(1), second, is_later
     for match in _NAMED.finditer(text):
         yield *match.span(), 0 if match[1] else 12 * 3600, False
+
+
+def times_in_words(text: str) -> list[tuple[int, int, int, bool]]:
+    """As `times` gives them, but only the likes of "five pm" and "quarter past 6"."""
+    if not _MARK.search(text):
+        return []
+    sure: list[tuple[int, int, int, bool]] = []
+    reached = 0
+    for found in sorted(times(text), key=lambda each: (each[0], -each[1], each[3])):
+        words = text[found[0] : found[1]]
+        if sure and sure[-1][:2] == found[:2]:
+            sure.append(found)
+        elif found[1] > reached and _MARK.search(words) and not _is_range(words):
+            reached = found[1]
+            sure += [found] if _WORDED.match(words) else []
+    return sure
+
+
+def _is_range(words: str) -> bool:
+    """Such as "5 to 6 pm", which is likelier an hour than a moment."""
+    return bool(re.search(r"\b(?:to|till)\b", words)) and not re.search("quarter|minute", words)
 
 
 def _seconds(parts: dict[str, str | None]) -> Iterator[tuple[int, bool]]:
