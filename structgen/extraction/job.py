@@ -16,7 +16,9 @@ from structgen.documents import Document
 from structgen.errors import ContextError, StructgenError, Unavailable
 from structgen.extraction.evidence import Evidence
 from structgen.extraction.evidence.complaints import complained_of
+from structgen.extraction.evidence.doubts import not_stated
 from structgen.extraction.evidence.gathering import gather_evidence, with_pages
+from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.method import Answer, Method, Question
 from structgen.extraction.result import Result
 from structgen.schemas.schema import InvalidValue, Schema
@@ -34,7 +36,11 @@ class Job(Work[Result[Any]]):
         document: Document,
         on_text: Callable[[str], object] | None = None,
         assess: Assess = lambda result: result,
+        conventions: Conventions | None = None,
     ) -> None:
+        """`conventions` are those of the whole, if `document` is a part of a longer one."""
+        conventions = conventions or Conventions(document.text, method.settings.locale)
+        self._conventions = conventions if method.follows_conventions else None
         self._method = method
         self._document = document
         self._assess = assess
@@ -68,7 +74,8 @@ class Job(Work[Result[Any]]):
             self._ask()
 
     def _ask(self, on_text: Callable[[str], object] | None = None) -> None:
-        question = Question(self._document.text, tuple(self._attempts.refusals), on_text)
+        refusals = tuple(self._attempts.refusals)
+        question = Question(self._document.text, refusals, on_text, self._conventions)
         try:
             self._asked = self._method.start(question)
         except Unavailable:
@@ -105,8 +112,16 @@ class Job(Work[Result[Any]]):
         written = json.loads(answer.text)
         weigh = not self._method.scores_know_the_text
         fields = gather_evidence(
-            shape, text, written, scores, answer.spans, answer.cut, weigh=weigh
+            shape,
+            text,
+            written,
+            scores,
+            answer.spans,
+            answer.cut,
+            weigh=weigh,
+            conventions=self._conventions,
         )
+        fields = not_stated(fields, answer.unstated)
         return with_pages(fields, self._document)
 
     def _fail(self, reason: str) -> None:

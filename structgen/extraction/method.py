@@ -9,13 +9,14 @@ from __future__ import annotations
 import copy
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Self
 
 from structgen.attempts import RefusedAnswer, Usage
 from structgen.batching.work import OneStep
 from structgen.engines import Engine
+from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.settings import Settings
 from structgen.schemas.shape import Property
 
@@ -25,6 +26,7 @@ class Question:
     text: str
     refusals: Sequence[RefusedAnswer] = ()  # earlier answers that did not validate, oldest first
     on_text: Callable[[str], object] | None = None  # may be given the answer piece by piece
+    conventions: Conventions | None = None  # of the whole document, of which the text may be a part
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class Answer:
     shortfall: str | None = None  # why the value is incomplete, if it is, and the fix
     refusal: str | None = None  # why it is no valid value, if the method knows that already
     usage: Usage = field(default_factory=Usage)
+    unstated: Collection[str] = ()  # fields that have a value only because the schema demands one
 
 
 class Method(ABC):
@@ -46,6 +49,7 @@ class Method(ABC):
     needs_engine: ClassVar[bool] = False  # if so, a door may load the engine with its own options
     gives_scores = True
     scores_know_the_text = False  # if so, they are not weighed again by where their values stand
+    follows_conventions = True  # in reading "8-9-2022"; if not, its labels taught it how
     invents = True  # a required value that the text lacks; if not, its answer falls short
     batch_size = 1  # how many questions it works on at once
     # In the units of `count_tokens`. By default it reads a text of any length in one piece.

@@ -6,6 +6,7 @@ import re
 from typing import Any, NamedTuple
 
 from structgen.extraction.evidence.fields import Leaf, shapes_along
+from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.views.highlights import values_by_pointer
 from structgen.schemas.shape import Shape
@@ -48,7 +49,9 @@ def _states(leaf: Leaf, text: str, start: int, end: int, mentions: Mentions) -> 
     seams = [text[at - 1 : at + 1] for at in (start, end) if _splits(text, at)]
     if evidence.casefold() == str(leaf.value).casefold() and not any(map(str.isdigit, seams)):
         return True
-    if not seams and (Mentions(evidence).of(leaf) or _is_reworded(evidence, leaf.value)):
+    # A record does not say which decimal mark it was read with.
+    readers = (Mentions(evidence, (), Conventions(marks)) for marks in ("0.5", "0,5"))
+    if not seams and (any(each.of(leaf) for each in readers) or _is_reworded(evidence, leaf.value)):
         return True
     # Some spans state the value only in context, as the 3 does in "3 to 5 May".
     return any(place[:2] == (start, end) for place in mentions.of(leaf))

@@ -30,6 +30,7 @@ _BATCH_SIZE = 64
 class Encoder(Method):
     scores_know_the_text = True
     invents = False
+    follows_conventions = False
     # It reads in windows, and weighs their spans together. Only for a book would that take too
     # much memory.
     longest_text = usual_piece = 32_768

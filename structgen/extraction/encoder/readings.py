@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from structgen.extraction.evidence.spans.clock import times
 from structgen.extraction.encoder.form import Kind, Slot, Span
 from structgen.extraction.encoder.passage import Indexes, Passage
+from structgen.extraction.evidence.spans.clock import times
 from structgen.extraction.evidence.spans.dates import Calendar
 from structgen.extraction.evidence.spans.number_words import number_words
 from structgen.extraction.evidence.spans.numbers import numbers

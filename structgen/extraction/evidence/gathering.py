@@ -9,8 +9,10 @@ from dataclasses import replace
 from structgen.documents import Document
 from structgen.extraction.evidence import Evidence
 from structgen.extraction.evidence.confidence import confidences
+from structgen.extraction.evidence.doubts import ambiguous
 from structgen.extraction.evidence.fields import leaves
 from structgen.extraction.evidence.spans import find_spans
+from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.schemas.shape import Json, Shape
 
 
@@ -23,11 +25,15 @@ def gather_evidence(
     cut: Sequence[str],
     *,
     weigh: bool = True,
+    conventions: Conventions | None = None,
 ) -> dict[str, Evidence]:
-    """No confidence is made up: it is None without `scores`, or if a score is missing or NaN."""
+    """No confidence is made up: it is None without `scores`, or if a score is missing or NaN.
+
+    With `conventions`, a value that they leave open to two readings is doubted.
+    """
     found, is_cut = list(leaves(shape, value)), set(cut)
     unplaced = [leaf for leaf in found if leaf.pointer not in known_spans] if known_spans else found
-    spans = {**find_spans(document, unplaced), **known_spans}
+    spans = {**find_spans(document, unplaced, conventions), **known_spans}
     stated = {**(scores or {}), **dict.fromkeys(cut, 0.0)}
     chances = [stated.get(leaf.pointer, math.nan) for leaf in found]
     if weigh:
@@ -40,6 +46,8 @@ def gather_evidence(
         )
         for leaf, sure in zip(found, chances, strict=True)
     }
+    if conventions is not None:
+        fields = ambiguous(fields, found, document, conventions)
     # A list or map that was ended by force may lack members, though those it has are whole.
     ended = Evidence(confidence=None if scores is None else 0.0, cut=True)
     return fields | {pointer: ended for pointer in cut if pointer not in fields}

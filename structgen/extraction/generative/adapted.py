@@ -32,6 +32,7 @@ def text_sizes(context: int) -> tuple[int, int]:
 class Adapted(Generative):
     needs_engine = False
     scores_know_the_text = True
+    follows_conventions = False
 
     def __init__(self, settings: Settings, model: str | Engine) -> None:
         folder = TunedFolder.find(model)

@@ -8,6 +8,7 @@ from typing import Any
 
 from structgen.batching.work import Work
 from structgen.documents import Document
+from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.job import Assess, Job
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.combining import Answers, Part, combine, merged
@@ -35,6 +36,7 @@ class LongJob(Work[Result[Any]]):
         self._schema = schema = pieces.method.settings.schema
         self._document = document
         text = document.text
+        self._conventions = Conventions(text, pieces.method.settings.locale)
         short = opening(text, ranges[0])
         self._parts = [Part(*each) for each in (*short, *ranges)]
         # Only a confidence tells whether a passage held the answer that it was made to give.
@@ -92,7 +94,7 @@ class LongJob(Work[Result[Any]]):
         piece = Document(self._document.text[start:end])
         method = self._pieces.for_piece(loose) if field is None else self._pieces.for_field(field)
         assert method is not None
-        self._running.append(Job(method, piece))
+        self._running.append(Job(method, piece, conventions=self._conventions))
 
     def _conclude(self) -> None:
         forced = [(self._parts[self._whole], job.result) for job in self._running if job.result]

@@ -11,9 +11,6 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from structgen.extraction.evidence.spans.dates import Calendar, orders_shown
-from structgen.extraction.evidence.spans.numbers import decimal_mark, digit_runs
-
 if TYPE_CHECKING:
     from babel import Locale
     from py3langid.langid import LanguageIdentifier
@@ -37,6 +34,10 @@ class Conventions:
     @cached_property
     def shown_mark(self) -> str | None:
         """The decimal mark that the document's own numbers show."""
+        # Compiling their patterns would slow every start-up.
+        from structgen.extraction.evidence.spans.dates import Calendar
+        from structgen.extraction.evidence.spans.numbers import decimal_mark, digit_runs
+
         return decimal_mark(digit_runs(self._document, Calendar(self._document).parts))
 
     @cached_property
@@ -57,6 +58,8 @@ class Conventions:
     @cached_property
     def first(self) -> First | None:
         """What a date in digits begins with."""
+        from structgen.extraction.evidence.spans.dates import orders_shown
+
         if len(shown := orders_shown(self._document)) == 1:
             return "day" if "day" in shown else "month"
         if self.locale is not None:
@@ -98,5 +101,7 @@ def _identifier() -> LanguageIdentifier:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    identifier.set_languages([name for name in identifier.labels if len(name) == 2 and exists(name)])
+    identifier.set_languages(
+        [name for name in identifier.labels if len(name) == 2 and exists(name)]
+    )
     return identifier

@@ -47,7 +47,7 @@ def months() -> dict[str, Month]:
 @functools.cache
 def scales() -> dict[str, set[int]]:
     """What words such as "Mio." may multiply by. "mil" is 1,000 in Spain, and more in Prague."""
-    found = defaultdict(set)
+    found: dict[str, set[int]] = defaultdict(set)
     for locale in _locales():
         for name, sizes in scales_of(locale).items():
             found[name] |= sizes

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import chain
 
 from structgen.extraction.evidence.fields import Leaf
+from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.evidence.spans.dates import Calendar
 from structgen.extraction.evidence.spans.number_words import number_words
 from structgen.extraction.evidence.spans.numbers import numbers
@@ -23,9 +24,9 @@ _DATE = re.compile(rf"(\d{{4}})-(\d\d)(?:-(\d\d)(?:[Tt ]{_CLOCK})?)?")
 _LARGEST_BARE = 100
 
 
-def claims(document: str, leaves: Sequence[Leaf]) -> list[Claim]:
+def claims(document: str, leaves: Sequence[Leaf], conventions: Conventions | None) -> list[Claim]:
     """One for each leaf, in order."""
-    mentions = Mentions(document, leaves)
+    mentions = Mentions(document, leaves, conventions)
     found = []
     for leaf in leaves:
         amount = _amount(leaf)
@@ -51,8 +52,11 @@ def _amount(leaf: Leaf) -> Decimal | None:
 class Mentions:
     """Finds the places of values. Given the `leaves` up front, it finds all numbers in one pass."""
 
-    def __init__(self, document: str, leaves: Sequence[Leaf] = ()) -> None:
+    def __init__(
+        self, document: str, leaves: Sequence[Leaf] = (), conventions: Conventions | None = None
+    ) -> None:
         self.document = document
+        self._usual_mark = lambda: conventions.decimal_mark if conventions else None
         self._wanted = {amount for amount in map(_amount, leaves) if amount is not None}
         self._amounts: dict[Decimal, list[Place]] = {}
         self._known: dict[tuple[str, bool, bool], list[Place]] = {}
@@ -99,7 +103,7 @@ class Mentions:
 
     def _numbers(self, amounts: set[Decimal]) -> dict[Decimal, list[Place]]:
         found: dict[Decimal, list[Place]] = {amount: [] for amount in amounts}
-        in_digits = numbers(self.document, self.calendar.parts, amounts)
+        in_digits = numbers(self.document, self.calendar.parts, amounts, self._usual_mark)
         for value, place in chain(in_digits, number_words(self.document)):
             if value in amounts:
                 found[value].append(place)

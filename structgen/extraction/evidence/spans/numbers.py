@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from decimal import Decimal
 from typing import TypeAlias
 
@@ -35,7 +35,8 @@ _LONGEST = 400  # digits; a longer run is data, not a number
 
 _CURRENCY = r"(?:[$€£¥₹]|[A-Z]{3}|Rs|RM)"
 _MINUS = re.compile(
-    rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–](?:{_CURRENCY} ?)?|−|\b(?i:minus|negative)\s)\Z"
+    rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–](?:[$€£] |{_CURRENCY})?"
+    r"|−|\b(?i:minus|negative)\s)\Z"
 )
 _OPENED = re.compile(rf"\((?:{_CURRENCY} ?)?\Z")
 _CLOSED = re.compile(rf"(?:\s?{_CURRENCY})?\)")
@@ -57,15 +58,23 @@ FACTORS |= {"万": 10**4, "億": 10**8, "亿": 10**8}
 
 
 def numbers(
-    document: str, parts: Mapping[int, tuple[int, Place]], wanted: Container[Decimal]
+    document: str,
+    parts: Mapping[int, tuple[int, Place]],
+    wanted: Container[Decimal],
+    usual_mark: Callable[[], str | None] = lambda: None,
 ) -> Iterator[Reading]:
-    """`parts` are the numbers in dates and times. `wanted` decides if "2 150" is one."""
+    """`parts` are the numbers in dates and times. `wanted` decides if "2 150" is one.
+
+    `usual_mark` is asked for the decimal mark, where that matters.
+    """
     for number, place in parts.values():
         yield Decimal(number), place
     tokens = digit_runs(document, parts)
     point = decimal_mark(tokens)
     for token in tokens:
-        readings = list(_read_digits(token, point) if token["digits"] else _read_fraction(token))
+        readings = list(
+            _read_digits(token, point, usual_mark) if token["digits"] else _read_fraction(token)
+        )
         if token["digits"] and not any(value in wanted for value, _ in readings):
             readings += _read_apart(document, token, wanted, is_number=bool(readings))
         for value, place in readings:
@@ -99,17 +108,20 @@ def decimal_mark(tokens: list[re.Match[str]]) -> str | None:
     return next((point for point, votes in seen.items() if 3 * votes >= 2 * seen.total()), None)
 
 
-def _read_digits(token: re.Match[str], point: str | None) -> Iterator[Reading]:
+def _read_digits(
+    token: re.Match[str], point: str | None, usual_mark: Callable[[], str | None]
+) -> Iterator[Reading]:
     digits = token["digits"]
     by_point, by_comma = parse(digits, "."), parse(digits, ",")
     values = {value: 0.0 for value in (by_point, by_comma) if value is not None}
     if by_point is not None and by_comma is not None and by_point != by_comma:
-        if point is not None:
+        # Without a hint, "1,249" is 1249, and "1.249" may be either.
+        if point is not None or "," in digits:
             values = {by_comma if point == "," else by_point: 0.0}
-        elif "." in digits and digits.endswith("000"):
-            values = {by_comma: 0.0, by_point: 1.0}
         else:
-            values = {by_point: 0.0, by_comma: 1.0}
+            values = {by_comma: 0.0} if digits.endswith("000") else {by_point: 0.0, by_comma: 1.0}
+        if mark := usual_mark():
+            values.setdefault(by_comma if mark == "," else by_point, 0.0)
     padded = digits.isdecimal() and digits.startswith("0") and len(digits) > 1
     for value, doubt in values.items():
         scaled = Decimal(f"{value:f}{token['exponent']}") if token["exponent"] else value
