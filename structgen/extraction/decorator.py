@@ -8,12 +8,12 @@ import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from types import SimpleNamespace
-from typing import Any, ParamSpec, Protocol, TypeVar, Unpack, get_type_hints, overload
+from typing import Any, Literal, ParamSpec, Protocol, TypeVar, Unpack, get_type_hints, overload
 
 from structgen.errors import SchemaError
 from structgen.extraction.extractor import Extractor
 from structgen.extraction.functions import AsyncExtractingFunction, ExtractingFunction
-from structgen.extraction.options import Options
+from structgen.extraction.options import Options, WholeOptions
 from structgen.extraction.tuned import tuned_folder
 
 P = ParamSpec("P")
@@ -27,6 +27,15 @@ class _UsesReturnType(Protocol):
     ) -> AsyncExtractingFunction[P, T]: ...
     @overload
     def __call__(self, function: Callable[P, T], /) -> ExtractingFunction[P, T]: ...
+
+
+class _MayGiveNone(Protocol):
+    @overload
+    def __call__(  # type: ignore[overload-overlap]
+        self, function: Callable[P, Coroutine[Any, Any, T]], /
+    ) -> AsyncExtractingFunction[P, T | None]: ...
+    @overload
+    def __call__(self, function: Callable[P, T], /) -> ExtractingFunction[P, T | None]: ...
 
 
 class _UsesSchema(Protocol[T]):
@@ -43,19 +52,45 @@ class _Undefined(SchemaError):
 
 
 @overload
-def extract(schema: type[T], /, **options: Unpack[Options]) -> _UsesSchema[T]: ...  # type: ignore[overload-overlap]
+def extract(  # type: ignore[overload-overlap]
+    schema: type[T], /, *, allow_missing: Literal[False] = False, **options: Unpack[WholeOptions]
+) -> _UsesSchema[T]: ...
 @overload
 def extract(  # type: ignore[overload-overlap]
-    function: Callable[P, Coroutine[Any, Any, T]], /, **options: Unpack[Options]
+    schema: type[T], /, **options: Unpack[Options]
+) -> _UsesSchema[T | None]: ...
+@overload
+def extract(  # type: ignore[overload-overlap]
+    function: Callable[P, Coroutine[Any, Any, T]],
+    /,
+    *,
+    allow_missing: Literal[False] = False,
+    **options: Unpack[WholeOptions],
 ) -> AsyncExtractingFunction[P, T]: ...
 @overload
 def extract(  # type: ignore[overload-overlap]
-    function: Callable[P, T], /, **options: Unpack[Options]
+    function: Callable[P, Coroutine[Any, Any, T]], /, **options: Unpack[Options]
+) -> AsyncExtractingFunction[P, T | None]: ...
+@overload
+def extract(  # type: ignore[overload-overlap]
+    function: Callable[P, T],
+    /,
+    *,
+    allow_missing: Literal[False] = False,
+    **options: Unpack[WholeOptions],
 ) -> ExtractingFunction[P, T]: ...
+@overload
+def extract(  # type: ignore[overload-overlap]
+    function: Callable[P, T], /, **options: Unpack[Options]
+) -> ExtractingFunction[P, T | None]: ...
 @overload
 def extract(schema: object, /, **options: Unpack[Options]) -> _UsesSchema[Any]: ...
 @overload
-def extract(**options: Unpack[Options]) -> _UsesReturnType: ...
+def extract(
+    *, allow_missing: Literal[False] = False, **options: Unpack[WholeOptions]
+) -> _UsesReturnType: ...
+@overload
+def extract(**options: Unpack[Options]) -> _MayGiveNone: ...
 def extract(target: object = None, /, **options: Unpack[Options]) -> Any:
     """Make a function extract a value. The options are those of `Extractor`.
 

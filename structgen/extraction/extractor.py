@@ -11,7 +11,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, 
 from functools import partial
 from itertools import count
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar, Unpack, cast, overload
+from typing import Any, Generic, Literal, TypeVar, Unpack, cast, overload
 
 from structgen.batching.window import ain_order, in_order
 from structgen.batching.work import Work
@@ -23,7 +23,7 @@ from structgen.extraction.assessing import Assessor
 from structgen.extraction.calibration import Calibration
 from structgen.extraction.examples import Examples
 from structgen.extraction.methods import method_for
-from structgen.extraction.options import Options
+from structgen.extraction.options import Options, WholeOptions
 from structgen.extraction.result import ExtractionError, Result, TruncatedWarning
 from structgen.extraction.runner import Runner
 from structgen.extraction.settings import ANYWHERE, ModelPlacement, Parser, Settings
@@ -33,6 +33,7 @@ from structgen.extraction.tuned import TunedFolder, tuned_folder
 from structgen.filters import Filter
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 _log = logging.getLogger("structgen")
 
@@ -41,11 +42,22 @@ class Extractor(Generic[T]):
     """Extracts values of one schema. Threads and tasks may share it, and then share batches.
 
     The schema and the examples are checked at once; the model loads on first use. If the model is
-    a tuned folder, the schema may be left out, and the values are then plain data.
+    a tuned folder, the schema may be left out, and the values are then plain data. With
+    `allow_missing`, None stands for a field that the text does not state, or for the whole value.
     """
 
     @overload
-    def __init__(self, schema: type[T], **options: Unpack[Options]) -> None: ...
+    def __init__(
+        self,
+        schema: type[T],
+        *,
+        allow_missing: Literal[False] = False,
+        **options: Unpack[WholeOptions],
+    ) -> None: ...
+    @overload
+    def __init__(
+        self: Extractor[U | None], schema: type[U], **options: Unpack[Options]
+    ) -> None: ...
     @overload
     def __init__(
         self: Extractor[Any], schema: object = ..., **options: Unpack[Options]
@@ -176,7 +188,7 @@ class Extractor(Generic[T]):
             "dtype": settings.placement.dtype,
             "batch_size": settings.placement.batch_size,
         }
-        return partial(type(self), **options), (settings.schema.source,)
+        return partial(type(self), **options), (settings.schema.without_gaps.source,)
 
     def _fit(self, folder: TunedFolder | None, precision: float | None) -> None:
         if folder is not None:

@@ -10,9 +10,7 @@ from structgen.extraction.examples import Examples
 from structgen.extraction.settings import Parser
 
 
-class CommonOptions(TypedDict, total=False):
-    """All but `batch_size`, which has a meaning of its own to Ray Data."""
-
+class _SharedOptions(TypedDict, total=False):
     model: Model
     instructions: str | None
     examples: Examples | None
@@ -23,13 +21,22 @@ class CommonOptions(TypedDict, total=False):
     chunk_tokens: int | None
     nearest: int | None
     precision: float | None
-    allow_missing: bool
     locale: str | None
     device: str
     dtype: str
 
 
-class Options(CommonOptions, total=False):
-    """The keyword arguments of `Extractor`, which the decorator takes too."""
+class CommonOptions(_SharedOptions, total=False):
+    """All but `batch_size`, which has a meaning of its own to Ray Data."""
+
+    allow_missing: bool
+
+
+class WholeOptions(_SharedOptions, total=False):
+    """All but `allow_missing`, which changes the type of a value."""
 
     batch_size: int | None
+
+
+class Options(CommonOptions, WholeOptions, total=False):
+    """The keyword arguments of `Extractor`, which the decorator takes too."""

@@ -14,8 +14,14 @@ from structgen.engines.features import opening
 from structgen.engines.loading import check_placement
 from structgen.engines.request import check_budget
 from structgen.engines.sampling import GREEDY
-from structgen.errors import OptionError
-from structgen.extraction.examples import Example, Examples, read_examples, warn
+from structgen.errors import InputError, OptionError
+from structgen.extraction.examples import (
+    Example,
+    Examples,
+    collecting_warnings,
+    read_examples,
+    warn,
+)
 from structgen.extraction.tuned import TunedFolder
 from structgen.filters import Filter, SchemaFilter
 from structgen.schemas.schema import Schema
@@ -94,8 +100,10 @@ class Settings:
             raise OptionError(f"allow_missing is {allow_missing!r:.60}; use True or False.")
         locale = checked_locale(locale)
         read = Schema.of(schema)
-        for slip in read.slips():
+        for slip in read.without_gaps.slips():
             warn(slip)
+        if allow_missing:
+            read = read.with_gaps
         rows = [] if examples is None else list(labelled_rows(examples, read))
         if nearest is not None and not (type(nearest) is int and nearest >= 1):
             raise OptionError(f"nearest is {nearest!r}; use a whole number from 1 up.")
@@ -106,7 +114,7 @@ class Settings:
             SchemaFilter(read, parser=parser),
             instructions,
             rows,
-            read_examples(rows, read),
+            _examples(rows, read),
             max_tokens,
             sampling or GREEDY,
             retries,
@@ -126,13 +134,16 @@ class Settings:
             "sampling": self.sampling != GREEDY,
             "max_tokens": self.max_tokens is not None and not writes,
             "parser": self.schema_filter.parser != "llguidance" and not writes,
+            "locale": self.locale is not None and not folder.takes_locale,
         }
         if option := next((name for name, is_given in refused.items() if is_given), None):
             raise OptionError(
                 f"{folder.path} is a tuned {folder.student} model, which answers as it was tuned "
                 f"and takes no {option}. Leave that out, or tune again to change its answers."
             )
-        schema = folder.fit(self.schema)
+        schema = folder.fit(self.schema.without_gaps)
+        if self.allow_missing:
+            schema = schema.with_gaps
         schema_filter = SchemaFilter(schema, self.schema_filter.parser)
         return replace(
             self, schema=schema, schema_filter=schema_filter, instructions=folder.instructions
@@ -157,6 +168,16 @@ class Settings:
     @cached_property
     def _opening(self) -> Filter | None:
         return opening(self.schema.shape)
+
+
+def _examples(rows: list[LabelledRow], schema: Schema) -> list[Example]:
+    try:
+        return read_examples(rows, schema)
+    except InputError as error:
+        with suppress(InputError), collecting_warnings():
+            read_examples(rows, schema.with_gaps)
+            error = InputError(f"{error} With allow_missing (--allow-missing), its nulls fit.")
+        raise error from None
 
 
 def checked_locale(given: object) -> str | None:

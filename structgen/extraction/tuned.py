@@ -106,6 +106,11 @@ class TunedFolder:
         """Whether a language model writes its answers, under a parser and within a budget."""
         return self.student != "encoder"
 
+    @property
+    def takes_locale(self) -> bool:
+        """A student that was trained has learnt from its labels how to read amounts and dates."""
+        return self.student == "examples"
+
     @cached_property
     def schema(self) -> Schema:
         """For a caller who gives none. Its values are plain data."""

@@ -15,17 +15,15 @@ import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
 from importlib.abc import MetaPathFinder, SourceLoader
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import spec_from_loader
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from structgen.errors import OptionError
 from structgen.ray.cluster import import_ray
-from structgen.schemas.schema import Schema
 
 T = TypeVar("T")
 
@@ -54,15 +52,9 @@ class Parcel(Generic[T]):
 
 
 def _dumps(content: object) -> bytes:
-    class Pickler(import_ray("ray.cloudpickle").CloudPickler):  # type: ignore[misc]
-        def reducer_override(self, thing: object) -> Any:
-            if isinstance(thing, Schema):
-                return partial(Schema, name=thing.name), (thing.source,)
-            return super().reducer_override(thing)
-
-    packed = io.BytesIO()
+    pickler, packed = import_ray("ray.cloudpickle").CloudPickler, io.BytesIO()
     try:
-        Pickler(packed).dump(content)
+        pickler(packed).dump(content)
     except Exception as error:
         raise OptionError(
             f"The schema or an option cannot be sent to Ray's workers: {_cause(error)}. Open "

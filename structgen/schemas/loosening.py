@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import lru_cache
 
 from structgen.schemas.closing.layout import is_nullable
 from structgen.schemas.shape import (
     NULL,
     Array,
     Enum,
+    Json,
     Object,
     Property,
     Reference,
@@ -18,6 +20,7 @@ from structgen.schemas.shape import (
     children,
     nodes,
 )
+from structgen.schemas.spelling import admits, shapes_at
 
 
 def loosen(shape: Shape, above: frozenset[Shape] = frozenset()) -> Shape:
@@ -51,6 +54,7 @@ def forces_members(shape: Shape) -> bool:
     )
 
 
+@lru_cache(maxsize=256)
 def with_nulls(shape: Shape) -> Shape:
     """Lets each field of each record be null, unless it has another way to say nothing.
 
@@ -68,7 +72,7 @@ def with_nulls(shape: Shape) -> Shape:
 
     def field(member: Property) -> Property:
         inner = copy(member.shape)
-        return replace(member, shape=_plus_null(inner) if _needs_null(member) else inner)
+        return replace(member, shape=_plus_null(inner) if needs_null(member) else inner)
 
     def rebuilt(node: Shape) -> Shape:
         match node:
@@ -95,7 +99,27 @@ def _plus_null(shape: Shape) -> Union:
     return Union((*shape.members, NULL) if isinstance(shape, Union) else (shape, NULL))
 
 
-def _needs_null(member: Property) -> bool:
+def has_gaps(shape: Shape, value: Json) -> bool:
+    """Whether `value` has a null that only `with_nulls` allows. It may have other faults too."""
+    if not isinstance(value, dict | list):
+        return False
+    kind = Object if isinstance(value, dict) else Array
+    options = [option for option in alternatives(shape) if isinstance(option, kind)]
+    if len(options) > 1 and any(admits(option, value) for option in options):
+        return False
+    if isinstance(value, dict):
+        fields = (each for one in options if isinstance(one, Object) for each in one.properties)
+        if any(value.get(each.name, ...) is None and needs_null(each) for each in fields):
+            return True
+    return any(
+        has_gaps(Union(tuple(each for one in options for each in shapes_at(one, step))), member)
+        for step, member in (value.items() if isinstance(value, dict) else enumerate(value))
+        if options and isinstance(member, dict | list)
+    )
+
+
+def needs_null(member: Property) -> bool:
+    """Whether it has no way yet to say that the text does not state it."""
     match alternatives(member.shape):
         case [Enum(values=[_])] | [Array(min_items=0)] | [Object(properties=(), min_members=0)]:
             return False
@@ -114,7 +138,7 @@ def _holders_of_gaps(shape: Shape) -> set[Shape]:
     pending: list[Shape] = [
         node
         for node in parents
-        if isinstance(node, Object) and any(map(_needs_null, node.properties))
+        if isinstance(node, Object) and any(map(needs_null, node.properties))
     ]
     found: set[Shape] = set()
     while pending:

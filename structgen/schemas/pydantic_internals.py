@@ -2,7 +2,8 @@
 
 A core schema is public, but two things in it are not: the names of Pydantic's own validator
 functions, which alone tell an e-mail address from any other string, and the `pydantic_js_*` keys
-of its metadata. pyproject.toml admits only the releases that this module was tested with.
+of its metadata. Nor is the way to give a model its private attributes without running its
+`model_post_init`. pyproject.toml admits only the releases that this module was tested with.
 """
 
 from __future__ import annotations
@@ -116,6 +117,13 @@ def is_understood(schema: Core) -> bool:
     if found := format_of(schema):
         return found != "card-number"  # its check digit
     return _own_name(schema) in _HARMLESS or bool(limits_of(schema))
+
+
+def set_private_defaults(model: Any) -> None:
+    from pydantic._internal._model_construction import init_private_attributes
+
+    if model.__private_attributes__:
+        init_private_attributes(model, None)
 
 
 def _function(schema: Core) -> Any:

@@ -5,12 +5,15 @@ from __future__ import annotations
 import copy
 import json
 import math
-from functools import cached_property, lru_cache
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, partial
 from typing import Any, Protocol
 
 from structgen.errors import SchemaError, StructgenError
+from structgen.schemas.loosening import has_gaps, or_null, with_nulls
 from structgen.schemas.shape import Json, Shape, quotes_in
-from structgen.schemas.spelling import Unspellable, spell
+from structgen.schemas.spelling import Unspellable, admits, spell
 from structgen.schemas.storing import StoredSchema, shape_from
 
 _PROBLEMS_SHOWN = 5
@@ -43,7 +46,17 @@ class _Definition(Protocol):
 
     def validate(self, text: str) -> tuple[Any, list[tuple[str, str]]]: ...
 
+    def validate_with_gaps(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
+        """For a value that has nulls where only `with_nulls` allows them."""
+
     def to_json(self, value: Any) -> Json: ...
+
+
+@dataclass(frozen=True)
+class _Gapped:
+    """The source of `Schema.with_gaps`."""
+
+    whole: Schema
 
 
 class Schema:
@@ -80,6 +93,15 @@ class Schema:
     def has_quotes(self) -> bool:
         return bool(quotes_in(self.shape))
 
+    @cached_property
+    def with_gaps(self) -> Schema:
+        """The same, but null may stand for a field that the text lacks, or for the whole value."""
+        return self if isinstance(self.source, _Gapped) else Schema(_Gapped(self))
+
+    @property
+    def without_gaps(self) -> Schema:
+        return self.source.whole if isinstance(self.source, _Gapped) else self
+
     def slips(self) -> list[str]:
         """Warnings about a schema to extract by. Raises if it plainly fails to name its fields."""
         if not isinstance(self.source, dict):
@@ -102,6 +124,9 @@ class Schema:
     def __repr__(self) -> str:
         return f"Schema({self.name})"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Schema, name=self.name), (self.source,)
+
 
 @lru_cache(maxsize=256)
 def _cached(source: Any, spelling: str) -> Schema:
@@ -115,6 +140,8 @@ def _define(source: Any) -> _Definition:
         return _BareShape(source)
     if isinstance(source, StoredSchema):
         return _Stored(source)
+    if isinstance(source, _Gapped):
+        return _WithGaps(source.whole)
     if isinstance(source, str):
         raise SchemaError(
             f"A schema is a type or a JSON Schema dict, not the string {source[:40]!r}. "
@@ -157,6 +184,9 @@ class _JsonSchema:
         except RecursionError:
             return None, [("", "The value is nested too deeply")]
 
+    def validate_with_gaps(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
+        return _BareShape(self.shape).validate_with_gaps(text)  # which enforces all of it
+
     def to_json(self, value: Any) -> Json:
         data: Json = value
         return data
@@ -185,6 +215,9 @@ class _BareShape:
             return None, [("", f"Invalid JSON: {error}")]
         return value, []
 
+    def validate_with_gaps(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
+        return _BareShape(with_nulls(self.shape)).validate(text)
+
     def to_json(self, value: Any) -> Json:
         data: Json = value
         return data
@@ -210,8 +243,40 @@ class _Stored:
     def validate(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
         return self._judge.validate(text)
 
+    def validate_with_gaps(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
+        return self._judge.validate_with_gaps(text)
+
     def to_json(self, value: Any) -> Json:
         return self._judge.to_json(value)
+
+
+class _WithGaps:
+    """A value that has no gaps is validated by the schema itself, just as ever."""
+
+    def __init__(self, whole: Schema) -> None:
+        self._whole = whole
+        self.name, self.description = whole.name, whole.description
+        self.shape = or_null(with_nulls(whole.shape))
+        self.follows_clock, self.may_refuse = whole.follows_clock, whole.may_refuse
+
+    def json_schema(self) -> dict[str, Any]:
+        from structgen.schemas.json_schema.gaps import with_gaps
+
+        return with_gaps(copy.deepcopy(self._whole.json_schema))
+
+    def validate(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
+        shape, definition = self._whole.shape, self._whole._definition
+        with suppress(ValueError, RecursionError):  # the schema says what is wrong with it
+            if (data := json.loads(text)) is None and not admits(shape, None):
+                return None, []
+            if has_gaps(shape, data):
+                return definition.validate_with_gaps(text)
+        return definition.validate(text)
+
+    validate_with_gaps = validate
+
+    def to_json(self, value: Any) -> Json:
+        return None if value is None else self._whole.to_json(value)
 
 
 def _finite(text: str) -> float:

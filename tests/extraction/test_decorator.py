@@ -162,6 +162,14 @@ async def later(name: str) -> str:
 def hero(text: str) -> Hero:
     raise NotImplementedError
 
+@structgen.extract(allow_missing=True)
+def perhaps(text: str) -> Hero:
+    raise NotImplementedError
+
+@structgen.extract(Hero, allow_missing=True)
+async def perhaps_later(name: str) -> str:
+    return name
+
 class Reader:
     @structgen.extract(max_tokens=9)
     def heroes(self, text: str) -> list[Hero]:
@@ -173,6 +181,10 @@ async def main() -> None:
     assert_type(hero.run("a"), structgen.Result[Hero])
     assert_type(Reader().heroes("a"), list[Hero])
     assert_type(next(structgen.Extractor(Hero).map(["a"])).value, Hero | None)
+    assert_type(perhaps("a"), Hero | None)
+    assert_type(await perhaps_later("a"), Hero | None)
+    assert_type(structgen.Extractor(Hero, locale="de")("a"), Hero)
+    assert_type(structgen.Extractor(Hero, allow_missing=True)("a"), Hero | None)
     named(1)  # type: ignore[arg-type]
 """
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from structgen import Extractor
 from structgen.schemas.schema import Schema
+from structgen.schemas.spelling import admits
 from structgen.testing import scripted
 from tests.support.generated_schemas import schemas
 from tests.support.generated_types import types
@@ -53,3 +54,27 @@ def test_the_plain_data_of_a_value_validates_again(data):
     value = schema.validate(json.dumps(data.draw(typed.values)))
 
     assert schema.validate(json.dumps(schema.to_json(value))) == value
+
+
+def _with_one_null(value):
+    """Each way to put null in the place of one member of an object."""
+    if isinstance(value, dict):
+        for key, member in value.items():
+            yield from (value | {key: each} for each in (None, *_with_one_null(member)))
+    elif isinstance(value, list):
+        for at, item in enumerate(value):
+            yield from ([*value[:at], each, *value[at + 1 :]] for each in _with_one_null(item))
+
+
+@SOURCES
+@QUICK
+@given(data=st.data())
+def test_each_gap_that_the_grammar_allows_is_valid(sources, data):
+    typed = data.draw(sources)
+    whole = Schema(typed.type)
+    schema, text = whole.with_gaps, json.dumps(value := data.draw(typed.values))
+
+    assert schema.validate(text) == whole.validate(text)
+    for gapped in (None, *_with_one_null(value)):
+        if admits(schema.shape, gapped):
+            assert admits(schema.shape, schema.to_json(schema.validate(json.dumps(gapped))))

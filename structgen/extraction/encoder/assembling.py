@@ -75,7 +75,7 @@ class Assembler:
         part = None
         for option in alternatives(shape):
             if isinstance(option, Array) and is_list:
-                part = self._list(option, picks, path)
+                part = self._list(option, picks, path, may_be_null=admits(shape, None))
             elif isinstance(option, Object) and not is_list:
                 part = self._record(option, picks, path)
         if part is not None and not part.is_stated and not is_list and admits(shape, None):
@@ -125,7 +125,9 @@ class Assembler:
             record.chances[""] = min(nothing.values(), default=1.0)
         return record
 
-    def _list(self, shape: Array, picks: Picks, path: FieldPath) -> Part | None:
+    def _list(
+        self, shape: Array, picks: Picks, path: FieldPath, *, may_be_null: bool
+    ) -> Part | None:
         if shape.items is None:
             return None
         found = [self._first(shape.items, [each], path, 1.0) for each in picks.lists.get(path, ())]
@@ -138,7 +140,11 @@ class Assembler:
         if shape.unique:
             usable = list({identity(item.value): item for item in usable}.values())
         ranked = sorted(range(len(usable)), key=lambda n: -usable[n].chance)
-        count = max(shape.min_items, sum(item.chance >= _LIKELY for item in usable))
+        count = sum(item.chance >= _LIKELY for item in usable)
+        if may_be_null and shape.min_items and (not count or len(usable) < shape.min_items):
+            chance = 1 - max((item.chance for item in usable), default=0.0)
+            return Part(None, {"": chance}, is_stated=False)
+        count = max(shape.min_items, count)
         items = [usable[n] for n in sorted(ranked[:count][: shape.max_items])]
         whole = Part.of([item.value for item in items], dict(enumerate(items)))
         if not items:

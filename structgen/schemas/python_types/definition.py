@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Callable
 from typing import Annotated, Any, get_args, get_origin
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -15,6 +16,7 @@ from structgen.schemas.pruning import prune
 from structgen.schemas.pydantic_internals import Core
 from structgen.schemas.python_types import records
 from structgen.schemas.python_types.dumping import Dumper
+from structgen.schemas.python_types.gaps import GapValidator
 from structgen.schemas.python_types.place import Findings, Place
 from structgen.schemas.python_types.reader import Reader
 from structgen.schemas.python_types.typed_dicts import backported
@@ -35,6 +37,7 @@ class PythonType:
         except RecursionError:
             raise too_deep() from None
         self._dumper = Dumper(reader.definitions)
+        self._gaps = GapValidator(reader.definitions, reader.shapes)
         self.description = records.description(self._core) or records.docstring(source)
         self.follows_clock = findings.follows_clock
         self.may_refuse = findings.may_refuse
@@ -46,17 +49,24 @@ class PythonType:
             raise SchemaError(f"{self.name} has no JSON Schema: {_summary(error)}") from error
 
     def validate(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
-        try:
-            return self._adapter.validate_json(text), []
-        except ValidationError as error:
-            details = error.errors(include_url=False)
-            data = _loaded(text)
-            return None, list(dict.fromkeys((_pointer(data, at), at["msg"]) for at in details))
-        except Exception as error:  # Pydantic passes on all but a validator's ValueError
-            return None, [("", f"A validator raised {type(error).__name__}: {error}")]
+        return _outcome(self._adapter.validate_json, text)
+
+    def validate_with_gaps(self, text: str) -> tuple[Any, list[tuple[str, str]]]:
+        return _outcome(lambda text: self._gaps.validate(self._core, {}, json.loads(text)), text)
 
     def to_json(self, value: Any) -> Json:
         return self._dumper.dump(self._core, value, {})
+
+
+def _outcome(validate: Callable[[str], Any], text: str) -> tuple[Any, list[tuple[str, str]]]:
+    try:
+        return validate(text), []
+    except ValidationError as error:
+        details = error.errors(include_url=False)
+        data = _loaded(text)
+        return None, list(dict.fromkeys((_pointer(data, at), at["msg"]) for at in details))
+    except Exception as error:  # Pydantic passes on all but a validator's ValueError
+        return None, [("", f"A validator raised {type(error).__name__}: {error}")]
 
 
 def _adapter(source: Any, name: str) -> TypeAdapter[Any]:

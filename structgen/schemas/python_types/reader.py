@@ -71,15 +71,18 @@ _ENFORCED: dict[str, set[str]] = {
 class Reader:
     def __init__(self) -> None:
         self.definitions: dict[str, Core] = {}
+        self.shapes: dict[int, Shape] = {}  # of each part of the core schema, by the part's id
         self.leaves: list[tuple[Place, Shape]] = []  # to name the one that admits no value
         self.quotes: list[tuple[Place, Shape]] = []  # each must turn out to hold a string
         self._references: dict[Hashable, Reference] = {}
 
     def read(self, schema: Core, place: Place) -> Shape:
         if place.quote or internals.json_keywords_with_extra(schema).get(QUOTE_KEYWORD) is not True:
-            return self._read(schema, place)
-        shape = self._read(schema, replace(place, quote=True))
-        self.quotes.append((place, shape))
+            shape = self._read(schema, place)
+        else:
+            shape = self._read(schema, replace(place, quote=True))
+            self.quotes.append((place, shape))
+        self.shapes[id(schema)] = shape
         return shape
 
     def _read(self, schema: Core, place: Place) -> Shape:

@@ -34,6 +34,10 @@ def fields_of(schema: Core) -> list[tuple[str, Core]]:
     return [(field["name"], field) for field in fields if field.get("init", True)]
 
 
+def is_optional(field: Core) -> bool:
+    return field["schema"]["type"] == "default" or not field.get("required", True)
+
+
 def routes(name: str, field: Core, config: Core) -> list[Route]:
     """Where Pydantic looks for a field, in its own order."""
     alias = field.get("validation_alias")
@@ -74,7 +78,7 @@ def read_record(schema: Core, place: Place, read: Callable[[Core, Place], Shape]
     for name, field in fields_of(schema):
         route = written[name]
         others = set(routes(name, field, place.config)) - {route}
-        optional = field["schema"]["type"] == "default" or not field.get("required", True)
+        optional = is_optional(field)
         try:
             shape = read(field, place.inside(f".{name}", quote=False))
         except NotJson:

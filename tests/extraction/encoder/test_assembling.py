@@ -102,3 +102,12 @@ def test_a_sure_item_is_kept_though_a_required_field_is_missing(chance, count, f
     fields = {("name",): options(None), ("count",): options(Decimal(7))}
     part = assembled(list[Line], Picks(groups={(): [Picks(chance, fields)]}))
     assert (len(part.value), part.filled) == (count, filled)
+
+
+@pytest.mark.parametrize(
+    ("least", "chance", "value"), [(1, 0.6, ["a"]), (1, 0.1, None), (2, 0.6, None)]
+)
+def test_a_list_that_may_be_null_is_not_padded(least, chance, value):
+    picks = Picks(lists={(): [Option("a", chance)]})
+    part = assembled(Annotated[list[str], Field(min_length=least)] | None, picks)
+    assert (part.value, part.filled) == (value, [])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import pickle
 import shutil
 import sys
 
@@ -54,6 +55,16 @@ def test_a_text_that_lacks_what_is_required_says_so(model):
     assert "found nothing for /total" in no_number.error
     assert empty.status == "failed"
     assert "requires a quote" in empty.error
+
+
+def test_with_allow_missing_what_is_lacking_is_none(model):
+    extractor = pickle.loads(pickle.dumps(Extractor(Debt, model=model, allow_missing=True)))
+    no_number, empty = extractor.run("Ada owes tea."), extractor.run("")
+
+    assert (no_number.status, no_number.needs_review) == ("ok", False)
+    assert no_number.value == Debt.model_construct(payer="Ada", total=None)
+    assert (empty.status, empty.value) == ("ok", None)
+    assert extractor.run(TEXTS[0]).data == ROWS[40][1]
 
 
 def test_a_text_may_be_read_in_pieces(model):
