@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeAlias
 
-from structgen.attempts import Attempts, refused
+from structgen.attempts import Attempts, RefusedAnswer, refused
 from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.errors import ContextError, StructgenError, Unavailable
@@ -37,14 +37,16 @@ class Job(Work[Result[Any]]):
         on_text: Callable[[str], object] | None = None,
         assess: Assess = lambda result: result,
         conventions: Conventions | None = None,
+        refusals: Sequence[RefusedAnswer] = (),
     ) -> None:
-        """`conventions` are those of the whole, if `document` is a part of a longer one."""
+        """For a part of a document: the `conventions` of the whole, and the `refusals` of it."""
         conventions = conventions or Conventions(document.text, method.settings.locale)
         self._conventions = conventions if method.follows_conventions else None
         self._method = method
         self._document = document
         self._assess = assess
         self._attempts = Attempts(f"valid {method.settings.schema.name}", method.settings.retries)
+        self._attempts.refusals += refusals
         self._refused: tuple[Answer, list[tuple[str, str]]] | None = None  # last, by a validator
         if document.error is None:
             self._ask(on_text)

@@ -29,14 +29,19 @@ class LongJob(Work[Result[Any]]):
     """
 
     def __init__(
-        self, pieces: PiecePlan, document: Document, ranges: list[Range], assess: Assess
+        self,
+        pieces: PiecePlan,
+        document: Document,
+        ranges: list[Range],
+        assess: Assess,
+        conventions: Conventions | None = None,
     ) -> None:
         self._pieces = pieces
         self._assess = assess
         self._schema = schema = pieces.method.settings.schema
         self._document = document
         text = document.text
-        self._conventions = Conventions(text, pieces.method.settings.locale)
+        self._conventions = conventions or Conventions(text, pieces.method.settings.locale)
         short = opening(text, ranges[0])
         self._parts = [Part(*each) for each in (*short, *ranges)]
         # Only a confidence tells whether a passage held the answer that it was made to give.
