@@ -34,6 +34,7 @@ class Part:
     filled: list[str] = field(default_factory=list)  # required, and not found in the text
     chance: float = 1.0  # that it belongs in its list
     is_stated: bool = True
+    unstated: list[str] = field(default_factory=list)  # required, though nothing was likelier
 
     @property
     def is_guess(self) -> bool:
@@ -48,6 +49,7 @@ class Part:
             whole.chances |= {prefix + at: chance for at, chance in part.chances.items()}
             whole.places |= {prefix + at: place for at, place in part.places.items()}
             whole.filled += (prefix + at for at in part.filled)
+            whole.unstated += (prefix + at for at in part.unstated)
         return whole
 
 
@@ -93,7 +95,11 @@ class Assembler:
                 if admits(shape, value) and not self._is_misquoted(shape, value):
                     places = {"": option.place} if option.place else {}
                     chance = min(option.chance * odds, 1.0)
-                    return Part(value, {"": chance}, places, [], chance, value is not None)
+                    is_forced = options[0].value is None and not admits(shape, None)
+                    unstated = [""] if is_forced else []
+                    return Part(
+                        value, {"": chance}, places, [], chance, value is not None, unstated
+                    )
         return None
 
     def _is_misquoted(self, shape: Shape, value: Json) -> bool:

@@ -75,7 +75,13 @@ class Encoder(Method):
             )
         text = spell(shape, part.value)
         return Answer(
-            text, part.chances, part.places, (*part.filled,), shortfall, usage=Usage(tokens)
+            text,
+            part.chances,
+            part.places,
+            (*part.filled,),
+            shortfall,
+            usage=Usage(tokens),
+            unstated=part.unstated,
         )
 
     def _culprit(self, part: Part, complaint: str) -> tuple[FieldPath, Hashable]:

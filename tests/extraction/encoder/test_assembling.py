@@ -53,6 +53,12 @@ def test_what_is_required_and_not_found_is_filled_in_and_named():
     assert assembled(Quote, Picks(fields={(): options(None)}), text=" ") is None
 
 
+def test_a_value_that_is_less_likely_than_nothing_is_named():
+    fields = {("name",): options(None, "tea"), ("count",): options(None, Decimal(7))}
+    part = assembled(Line, Picks(fields=fields))
+    assert (part.value, part.unstated) == ({"name": "tea", "count": None}, ["/name"])
+
+
 def test_an_object_that_may_be_missing_is_not_made_up():
     class Order(BaseModel):
         nullable: Line | None
