@@ -8,6 +8,7 @@ import pytest
 
 from structgen.testing import scripted
 from structgen.testing.pretend import pretend, small_tokenizer
+from tests.support.doubts import BILL
 from tests.support.reviewing import PERSON
 from tests.support.serving import serving
 
@@ -84,3 +85,25 @@ def test_the_value_streams_in_and_can_be_stopped(profile):
         page.wait_for_selector("#outcome >> text=Stopped")
         released.set()
         assert page.is_enabled("#run")
+
+
+def test_gaps_a_locale_and_doubts(profile):
+    says = ['{"due": "2022-09-08", "total": 5}', '{"due": "2022-09-08", "total": null}', "null"]
+    with scripted(says) as engine, serving(engine, {"Bill": BILL}) as url:
+        page = profile.new_page()
+        page.goto(url)
+        page.wait_for_selector("option[value=Bill]", state="attached")
+
+        def run(text):
+            page.fill("#text", text)
+            page.click("#run")
+            assert page.text_content(DONE) == "ok"
+            return page.locator(".row .content").all_text_contents()
+
+        assert run("Due 8-9-2022: 5.") == ["2022-09-08", "5"]
+        assert page.get_attribute(".row .tag", "title") == "The text can be read in two ways"
+        page.check("#allow-missing")
+        page.fill("#locale", "nl-NL")
+        assert run("Due 8-9-2022.") == ["2022-09-08", "null"]
+        assert page.locator(".row .tag").count() == 0
+        assert run("It rains.") == ["null"]

@@ -91,3 +91,24 @@ def test_the_endpoint_handler_gives_values_and_their_records(folder):
         handler({"inputs": TEXT, "parameters": {"temperature": 1}})
     with pytest.raises(ModelError, match=r"inputs\[1\] has no valid answer"):
         handler({"inputs": [TEXT, "total: much"]})
+
+
+def test_a_request_may_allow_gaps_but_brings_no_locale(client, folder):
+    def ask(**body):
+        return client.post("/v1/extract", json={"text": TEXT, **body})
+
+    assert ask(allow_missing=True).json()["value"] == VALUE
+    assert [each.allow_missing for each in LineReader.loads] == [False, True]
+    assert LineReader.loads[-1].schema.validate("null") is None
+    refusal = ask(locale="de").json()["error"]
+    assert (refusal["param"], "takes no locale" in refusal["message"]) == ("locale", True)
+
+
+def test_the_endpoint_handler_may_allow_gaps_but_takes_no_locale(folder):
+    handler = EndpointHandler(folder.path)
+    for _ in range(2):
+        handler({"inputs": TEXT, "parameters": {"allow_missing": "true"}})
+
+    assert [each.allow_missing for each in LineReader.loads] == [False, True]
+    with pytest.raises(OptionError, match=r"^bills is a tuned encoder model.*no locale"):
+        handler({"inputs": TEXT, "parameters": {"locale": "de"}})

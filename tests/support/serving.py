@@ -15,14 +15,15 @@ from structgen.serving.http.limits import Limits
 from structgen.serving.http.listener import bind, url_of
 from structgen.serving.http.server import Server
 from structgen.serving.http.service import Service
+from structgen.serving.reading import PLAIN
 from structgen.testing.pretend import LIMITS, pretend, small_tokenizer
 
 
 @contextmanager
-def serving(engine, schemas=None, api_key=None, *, any_host=False, **limits):
+def serving(engine, schemas=None, api_key=None, *, any_host=False, reading=PLAIN, **limits):
     """Yields its URL. Trials get ample time, unless a test is about that limit."""
     named = {name: Schema.of(each) for name, each in (schemas or {}).items()}
-    service = Service(engine, named, Limits(**{"schema_seconds": 20, **limits}))
+    service = Service(engine, named, Limits(**{"schema_seconds": 20, **limits}), reading=reading)
     with closing(service), bind("127.0.0.1", 0) as listener:
         server = Server(create_app(service, api_key, any_host=any_host), listener)
         ready = threading.Event()

@@ -16,7 +16,7 @@ from structgen.cli.display.messages import prints_to_stderr, say
 from structgen.cli.display.progress import loading
 from structgen.cli.options.model import ModelOptions
 from structgen.cli.options.sections import section
-from structgen.cli.options.task import SCHEMA_HELP, Precision, named_schema
+from structgen.cli.options.task import SCHEMA_HELP, AllowMissing, Locale, Precision, named_schema
 from structgen.engines import Engine
 from structgen.errors import OptionError
 from structgen.extraction.assessing import Assessor
@@ -25,6 +25,7 @@ from structgen.extras import import_extra
 from structgen.filters import SchemaFilter
 from structgen.schemas.schema import Schema
 from structgen.serving.http.limits import Limits
+from structgen.serving.reading import PLAIN, Reading
 from structgen.serving.tuned import TunedModel
 
 KEY_VARIABLE = "STRUCTGEN_API_KEY"
@@ -73,6 +74,8 @@ def serve(
         ),
     ] = None,
     precision: Precision = None,
+    allow_missing: AllowMissing = False,
+    locale: Locale = None,
     served_name: Annotated[
         str | None, Option(metavar="NAME", help="What clients see as the model's name.")
     ] = None,
@@ -96,7 +99,7 @@ def serve(
     from structgen.serving.http.server import Server
     from structgen.serving.http.service import Service
 
-    key = _key()
+    key, reading = _key(), PLAIN.changed(allow_missing, locale)
     allow_many_connections()
     with bind(host, port) as listener, prints_to_stderr(), _ending_at_sigterm():
         if not (key or allow_no_key or is_loopback(listener.getsockname()[0])):
@@ -108,8 +111,10 @@ def serve(
         if model.tuned is not None:
             named = named or {model.tuned.schema_name: model.tuned.schema}
         with (
-            _loaded(model, named, precision, limits) as loaded,
-            closing(Service(loaded, named, Limits(**asdict(limits)), served_name)) as service,
+            _loaded(model, named, precision, reading, limits) as loaded,
+            closing(
+                Service(loaded, named, Limits(**asdict(limits)), served_name, reading)
+            ) as service,
             _logging(),
         ):
             service.trials.start()
@@ -121,7 +126,11 @@ def serve(
 
 
 def _loaded(
-    model: ModelOptions, named: dict[str, Schema], precision: float | None, limits: LimitOptions
+    model: ModelOptions,
+    named: dict[str, Schema],
+    precision: float | None,
+    reading: Reading,
+    limits: LimitOptions,
 ) -> AbstractContextManager[Engine | TunedModel]:
     if (folder := model.tuned) is None:
         Assessor(precision=precision)  # refuses any
@@ -134,6 +143,7 @@ def _loaded(
         model=folder.path,
         precision=precision,
         max_tokens=limits.output_tokens if folder.writes_tokens else None,
+        **vars(reading),
         **vars(model.placement),
     )
     with loading(model.name):

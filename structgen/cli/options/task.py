@@ -12,7 +12,7 @@ from structgen.documents.labelled import LabelledRow, labelled_rows
 from structgen.engines.loading import DEFAULT_MODEL, Model, model_name
 from structgen.errors import OptionError
 from structgen.extraction.extractor import Extractor, runner_of
-from structgen.extraction.settings import ANYWHERE, ModelPlacement, Parser
+from structgen.extraction.settings import ANYWHERE, ModelPlacement, Parser, checked_locale
 from structgen.extraction.tuned import TunedFolder
 from structgen.schemas.schema import Schema
 
@@ -33,6 +33,20 @@ Precision = Annotated[
     Option(
         metavar="P",
         help="With a tuned model: mark values as unsure, so that this share of the rest is right.",
+    ),
+]
+AllowMissing = Annotated[
+    bool,
+    Option(
+        "--allow-missing",
+        help="Allow null for a field that the text does not state, and for a text about something "
+        "else.",
+    ),
+]
+Locale = Annotated[
+    str | None,
+    Option(
+        metavar="NAME", help="How to read 1.250 or 8-9-2022 if the text does not show it, as de_DE."
     ),
 ]
 
@@ -61,6 +75,12 @@ class TaskOptions:
     ] = None
     parser: Annotated[Parser, Option(help="What enforces the schema.")] = "llguidance"
     precision: Precision = None
+    allow_missing: AllowMissing = False
+    locale: Locale = None
+
+    def __post_init__(self) -> None:
+        # In one spelling, so that de-DE resumes a job that de_DE began.
+        object.__setattr__(self, "locale", checked_locale(self.locale))
 
     def for_model(self, model: ModelOptions) -> "TaskOptions":
         """With a tuned folder's own schema, if none was named."""
@@ -74,7 +94,8 @@ class TaskOptions:
             raise OptionError(
                 "Missing option '--schema'. Name a schema, or a tuned folder as --model."
             )
-        return named_schema(self.schema_name)
+        schema = named_schema(self.schema_name)
+        return schema.with_gaps if self.allow_missing else schema
 
     @cached_property
     def example_rows(self) -> list[LabelledRow]:
@@ -112,6 +133,8 @@ class TaskOptions:
             parser=self.parser,
             chunk_tokens=self.chunk_tokens,
             precision=self.precision,
+            allow_missing=self.allow_missing,
+            locale=self.locale,
             **vars(placement),
         )
 

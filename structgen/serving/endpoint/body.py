@@ -15,8 +15,10 @@ from structgen.engines import Sampling
 from structgen.engines.options import DEFAULT_MAX_NEW_TOKENS
 from structgen.errors import InputError, OptionError, SchemaError
 from structgen.schemas.schema import Schema
+from structgen.serving.reading import PLAIN, Reading
 
 _SAMPLERS = ("temperature", "top_k", "top_p")
+_READING = ("allow_missing", "locale")
 _PARAMETERS = (
     "max_new_tokens",
     "do_sample",
@@ -26,8 +28,9 @@ _PARAMETERS = (
     "deterministic_seed",
     "preset_truncation_token",
     "schema",
+    *_READING,
 )
-_TUNED_PARAMETERS = ("precision", "preset_truncation_token", "schema")
+_TUNED_PARAMETERS = ("precision", "preset_truncation_token", "schema", *_READING)
 _FORM = '{"inputs": "...", "parameters": {...}}'
 _WORD = re.compile(r"\S+")
 _PYTHON_LIST = re.compile(r"(?s)\['.*'\]")
@@ -42,23 +45,30 @@ class Body:
     sampling: Sampling
     stop: list[str]
     schema: Schema | None
+    reading: Reading | None  # if it is given, the request is an extraction
 
 
 def read_body(data: object) -> Body:
     texts, given = _parts(data, _PARAMETERS)
+    of_reading = next((name for name in _READING if name in given), None)
+    if of_reading and "schema" not in given:
+        raise OptionError(f"{of_reading} says how to extract a value. Send a schema with it.")
+    if of_reading and given.get("stop"):
+        raise OptionError(f"With {of_reading}, an answer ends with its value. Leave out stop.")
     return Body(
         texts,
         _whole(given, "max_new_tokens", least=1) or DEFAULT_MAX_NEW_TOKENS,
         _sampling(given),
         _stop(given.get("stop", [])),
         _schema(given),
+        _reading(given) if of_reading else None,
     )
 
 
-def read_tuned_body(data: object) -> tuple[list[str], Schema | None, Any]:
-    """The texts, the schema and the precision, which is yet to be checked."""
+def read_tuned_body(data: object) -> tuple[list[str], Schema | None, Any, Reading]:
+    """The texts, the schema, the precision, which is yet to be checked, and how to read."""
     texts, given = _parts(data, _TUNED_PARAMETERS)
-    return texts, _schema(given), given.get("precision")
+    return texts, _schema(given), given.get("precision"), _reading(given)
 
 
 def _parts(data: object, known: tuple[str, ...]) -> tuple[list[str], dict[str, Any]]:
@@ -159,6 +169,12 @@ def _schema(parameters: dict[str, Any]) -> Schema | None:
     if not isinstance(given, dict):
         raise SchemaError(f"schema is {shown(given)}; send the JSON Schema itself, as an object.")
     return Schema(given)
+
+
+def _reading(given: dict[str, Any]) -> Reading:
+    if not isinstance(allow_missing := given.get("allow_missing", False), bool):
+        raise OptionError(f"allow_missing is {shown(allow_missing)}; use true or false.")
+    return PLAIN.changed(allow_missing, given.get("locale"))
 
 
 def _first_words(text: str, most: int) -> str:

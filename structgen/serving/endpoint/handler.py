@@ -17,7 +17,7 @@ from structgen.extraction.generative.schema_prompt import with_form
 from structgen.extraction.tuned import tuned_folder
 from structgen.filters import SchemaFilter
 from structgen.schemas.schema import InvalidValue, Schema
-from structgen.serving.endpoint import tuned
+from structgen.serving.endpoint import extracting
 from structgen.serving.endpoint.body import Body, read_body
 from structgen.serving.endpoint.formats import PromptFormat, check_format
 from structgen.serving.tuned import TunedModel
@@ -47,8 +47,21 @@ class EndpointHandler:
     def __call__(self, data: Mapping[str, Any]) -> dict[str, list[Any]]:
         """`{"inputs": ..., "parameters": {...}}` gives `{"generated_text": [...]}`."""
         if self._tuned is not None:
-            return tuned.answer(self._tuned, data)
+            return extracting.with_tuned(self._tuned, data)
         body = read_body(data)
+        try:
+            return self._answer(body)
+        except BudgetError as error:
+            raise BudgetError(str(error).replace("max_tokens", "max_new_tokens")) from None
+
+    def _answer(self, body: Body) -> dict[str, list[Any]]:
+        if body.reading is not None:
+            if self._format is not None:
+                raise OptionError(
+                    "allow_missing and locale need the model's chat template, and this endpoint "
+                    "has a prompt_format in its place. Leave them out."
+                )
+            return extracting.with_engine(self._engine, body, body.reading)
         completions = self._complete(self._requests(body))
         if body.schema is not None:
             for index, completion in enumerate(completions):
@@ -76,8 +89,6 @@ class EndpointHandler:
     def _complete(self, requests: list[Request]) -> list[Completion]:
         try:
             futures = self._engine.submit(requests)
-        except BudgetError as error:
-            raise BudgetError(str(error).replace("max_tokens", "max_new_tokens")) from None
         except ContextError as error:
             lengths = [self._engine.count_tokens(request.prompt) for request in requests]
             raise ContextError(

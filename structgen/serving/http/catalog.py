@@ -30,23 +30,23 @@ class Catalog:
         self._trials = trials
         self._tried: Memo[Schema] = Memo()
 
-    def find(self, source: str | dict[str, Any] | bool) -> Schema:
+    def find(self, source: str | dict[str, Any] | bool, *, with_gaps: bool = False) -> Schema:
         if not isinstance(source, str):
             self._check_depth(source)
-            return self._tried.get(source, lambda: self._read(source))
+            return self._tried.get([source, with_gaps], lambda: self._read(source, with_gaps))
         if source not in self.named:
             known = f"one of {', '.join(self.named)}" if self.named else "start it with --schema"
             raise SchemaError(
                 f"The server has no schema named {source!r:.80}. Send a JSON Schema, or {known}."
             )
-        return self.named[source]
+        return self.named[source].with_gaps if with_gaps else self.named[source]
 
     def try_examples(self, schema: Schema, rows: list[Any]) -> None:
         """A Python type is the operator's own code, and cannot be sent to a trial."""
-        if rows and isinstance(schema.source, dict):
-            self._try("Checking the examples", "examples", schema.source, rows)
+        if rows and isinstance(schema.without_gaps.source, dict):
+            self._try("Checking the examples", "examples", *_as_sent(schema), rows)
 
-    def _read(self, source: dict[str, Any] | bool) -> Schema:
+    def _read(self, source: dict[str, Any] | bool, with_gaps: bool) -> Schema:
         text, most = json.dumps(source, separators=(",", ":")), self._limits.schema_bytes
         if len(text) > most:
             raise Refusal(
@@ -55,11 +55,14 @@ class Catalog:
                 f"The schema has {len(text):,} bytes, and the limit is {most:,}. Split it, or "
                 "start the server with it as --schema.",
             )
-        self._try("Compiling the schema", "schema", source, self._limits.output_tokens)
+        self._try("Compiling the schema", "schema", source, with_gaps, self._limits.output_tokens)
+        schema = Schema(source)
+        if with_gaps:
+            schema = schema.with_gaps
         # Only these keywords can make validation take exponential time.
         if _PATTERN.search(text) or (_REFERENCE.search(text) and _LOGIC.search(text)):
-            return _Guarded(source, self._trials)
-        return Schema(source)
+            return _Guarded(schema.source, self._trials)
+        return schema
 
     def _try(self, work: str, step: str, *arguments: Any) -> None:
         try:
@@ -97,7 +100,7 @@ class _Guarded(Schema):
         # A hosted engine validates on its event loop, which blocks all its requests meanwhile.
         briefly = _is_on_event_loop()
         try:
-            objection = self._trials.run("value", self.source, text, briefly=briefly)
+            objection = self._trials.run("value", *_as_sent(self), text, briefly=briefly)
         except TimeoutError:
             if briefly:
                 return None  # the route validates the answer again, on a thread
@@ -107,6 +110,11 @@ class _Guarded(Schema):
         if objection is not None:
             raise SchemaError(objection)
         return super().validate(text)
+
+
+def _as_sent(schema: Schema) -> tuple[Any, bool]:
+    """For a trial: its JSON Schema, and whether it allows gaps."""
+    return schema.without_gaps.source, schema.without_gaps is not schema
 
 
 def _is_on_event_loop() -> bool:

@@ -15,6 +15,7 @@ from structgen.serving.http.errors import Refusal
 from structgen.serving.http.limits import Limits
 from structgen.serving.http.metrics import Metrics
 from structgen.serving.http.trials.process import Trials
+from structgen.serving.reading import PLAIN, Reading
 from structgen.serving.tuned import TunedModel
 
 _SLICE = 8192  # characters; a tokenizer holds the interpreter's lock while it works
@@ -35,7 +36,10 @@ class Service:
         schemas: Mapping[str, Schema],
         limits: Limits,
         name: str | None = None,
+        reading: Reading = PLAIN,
     ) -> None:
+        """`reading` serves the requests that do not say otherwise."""
+        self.reading = reading
         self.model = model
         self.name = name or model.name
         self.limits = limits

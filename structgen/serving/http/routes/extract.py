@@ -14,7 +14,7 @@ from starlette.responses import Response
 
 from structgen.batching.work import Work
 from structgen.documents import Document
-from structgen.errors import ContextError
+from structgen.errors import ContextError, OptionError
 from structgen.extraction.assessing import Assessor
 from structgen.extraction.examples import collecting_warnings
 from structgen.extraction.generative.method import Generative
@@ -29,6 +29,7 @@ from structgen.serving.http.memo import Memo
 from structgen.serving.http.routes.extract_wire import ExtractBody, Record
 from structgen.serving.http.routes.wire import responses
 from structgen.serving.http.service import Pieces, Service
+from structgen.serving.reading import Reading
 from structgen.serving.tuned import TunedModel, record_of
 
 _SHARE_OF_A_LONG_DOCUMENT = 1 / 8  # of the batch, so that its pieces do not hold up other clients
@@ -87,26 +88,31 @@ class _Extractions:
 
     def _prepare(self, body: ExtractBody) -> _Prepared:
         service, pairs = self._service, body.pairs
+        try:
+            reading = service.reading.changed(body.allow_missing, body.locale)
+        except OptionError as error:
+            raise Refusal(422, "invalid_request", str(error), "locale") from None
         if isinstance(service.model, TunedModel):
-            return self._prepare_tuned(service.model, body)
+            return self._prepare_tuned(service.model, body, reading)
         if body.schema_ is None:
             raise Refusal(422, "invalid_request", "schema is missing. Add it.", "schema")
         Assessor(precision=body.precision)  # refuses any
         budget = service.budget(body.max_tokens)
         shown = (f"{text}\n{json.dumps(value, ensure_ascii=False)}" for text, value in pairs)
         service.check_input([body.text, body.instructions or "", *shown])
-        schema = service.catalog.find(body.schema_)
+        schema = service.catalog.find(body.schema_, with_gaps=reading.allow_missing)
         return self._prepared.get(
-            [body.schema_, body.instructions, pairs, budget],
-            lambda: self._build(schema, body.instructions, pairs, budget),
+            [body.schema_, body.instructions, pairs, budget, vars(reading)],
+            lambda: self._build(schema, body.instructions, pairs, budget, reading),
         )
 
-    def _prepare_tuned(self, model: TunedModel, body: ExtractBody) -> _Prepared:
+    def _prepare_tuned(self, model: TunedModel, body: ExtractBody, reading: Reading) -> _Prepared:
         service = self._service
         unfit = {
             "instructions": body.instructions not in (None, "", model.folder.instructions),
             "examples": bool(body.examples),
             "max_tokens": body.max_tokens is not None,
+            "locale": body.locale is not None and not model.folder.takes_locale,
         }
         if key := next((key for key, is_given in unfit.items() if is_given), None):
             message = f"{service.name} is a tuned model, which takes no {key}. Leave that out."
@@ -118,19 +124,28 @@ class _Extractions:
                 # A client is told the model's name, and not where the server keeps it.
                 named = replace(model.folder, path=Path(service.name))
                 named.fit(service.catalog.find(body.schema_))
-            runner = model.runner(body.precision, self._pieces_at_once)
+            runner = model.runner(body.precision, reading, self._pieces_at_once)
             return _Prepared(runner, list(filter(None, [runner.assess.shortfall])))
 
-        return self._prepared.get([body.schema_, body.precision], build)
+        return self._prepared.get([body.schema_, body.precision, vars(reading)], build)
 
     def _build(
-        self, schema: Schema, instructions: str | None, pairs: list[tuple[str, Any]], budget: int
+        self,
+        schema: Schema,
+        instructions: str | None,
+        pairs: list[tuple[str, Any]],
+        budget: int,
+        reading: Reading,
     ) -> _Prepared:
         engine = self._service.engine
         self._service.catalog.try_examples(schema, pairs)
         with collecting_warnings() as warnings:
             settings = Settings.checked(
-                schema, instructions=instructions, examples=pairs, max_tokens=budget
+                schema,
+                instructions=instructions,
+                examples=pairs,
+                max_tokens=budget,
+                **vars(reading),
             )
             method = Generative(settings, engine)
         if (length := method.prompt_tokens) >= engine.context_length:

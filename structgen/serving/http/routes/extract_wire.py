@@ -54,6 +54,12 @@ class ExtractBody(Body):
     precision: float | None = Field(
         None, description="For a tuned model: the share of values without a doubt that are right."
     )
+    allow_missing: bool | None = Field(
+        None, description="Whether null may stand for a field that is not stated, or for all."
+    )
+    locale: str | None = Field(
+        None, description="How to read 1.250 or 8-9-2022 if the text does not show it, as de_DE."
+    )
     id: Id | None = Field(None, description="Comes back in the record.")
     stream: bool = False
 

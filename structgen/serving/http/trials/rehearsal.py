@@ -34,12 +34,12 @@ class Rehearsal:
         """Loads modules and tables once, so that they do not count towards any trial's time."""
         logging.disable()
         text = {"type": "string", "pattern": r"^\w\d\s."}
-        self.schema({"type": "object", "properties": {"a": text}, "required": ["a"]}, 100)
+        self.schema({"type": "object", "properties": {"a": text}, "required": ["a"]}, True, 100)
 
-    def schema(self, source: Any, most_tokens: int) -> None:
+    def schema(self, source: Any, with_gaps: bool, most_tokens: int) -> None:
         """Read and compile it, write a few tokens, and close them."""
         check_patterns(source)
-        schema = Schema(source)
+        schema = _read(source, with_gaps)
         build_prompt(schema, None, [])
         with suppress(InputError):  # quotes with bounds: only a real document can tell
             filters = [SchemaFilter(schema, document=_SOME_TEXT)]
@@ -55,12 +55,12 @@ class Rehearsal:
                 filters = [SchemaFilter(Schema(string))]
                 self._write(filters, minimum_tokens(filters, self._vocabulary))
 
-    def examples(self, source: Any, rows: list[Any]) -> None:
+    def examples(self, source: Any, with_gaps: bool, rows: list[Any]) -> None:
         with suppress(InputError):  # the server finds the same fault, and says it in its own way
-            read_examples(rows, Schema(source))
+            read_examples(rows, _read(source, with_gaps))
 
-    def value(self, source: Any, text: str) -> None:
-        self._validate(Schema(source), text)
+    def value(self, source: Any, with_gaps: bool, text: str) -> None:
+        self._validate(_read(source, with_gaps), text)
 
     def _write(self, filters: list[SchemaFilter], least: int) -> str:
         vocabulary = self._vocabulary
@@ -78,3 +78,8 @@ class Rehearsal:
         with suppress(InvalidValue):
             schema.validate(text)
             list(leaves(schema.shape, json.loads(text)))
+
+
+def _read(source: Any, with_gaps: bool) -> Schema:
+    schema = Schema(source)
+    return schema.with_gaps if with_gaps else schema

@@ -61,6 +61,8 @@ class RequestForm {
       ["stream", true],
     ]);
     if (instructions) body.set("instructions", instructions);
+    if (byId("allow-missing").checked) body.set("allow_missing", true);
+    if (byId("locale").value.trim()) body.set("locale", byId("locale").value.trim());
     const precision = byId("precision").valueAsNumber;
     return Number.isNaN(precision) ? body : body.set("precision", readJson(String(precision)));
   }
