@@ -39,6 +39,7 @@ _READABLE = {
     "engine",
     "id_field",
     "input_format",
+    "locale",
     "parser",
     "sheet",
     "text_field",
@@ -59,6 +60,8 @@ class Identity:
                 option = "--" + name.replace("_", "-")
                 if then is None:
                     return f"no {option}"
+                if then is True and now is None:
+                    return option
                 is_opaque = then is True or _DIGEST.fullmatch(str(then))
                 return f"another {option}" if is_opaque else f"another {option}, {then}"
         if gone := [path for path in begun.inputs if path not in self.inputs]:

@@ -12,7 +12,7 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from structgen.extraction.result import Status
 from structgen.jobs.identity import Identity
 
 # Raise it with any change to these lines, the digests or the bytes of an output format.
-STATE_VERSION = 2
+STATE_VERSION = 3
 
 _TAIL_BYTES = 128
 
@@ -37,6 +37,7 @@ class Entry(NamedTuple):
     status: Status
     needs_review: bool
     error: str | None
+    doubts: Sequence[str] = ()  # since version 3
 
 
 class Ledger:
@@ -82,13 +83,14 @@ class Ledger:
         with self._reading(self._kept) as lines:
             for line in lines:
                 parts = _parsed(line)
-                if not (isinstance(parts, list) and len(parts) == len(Entry._fields)):
+                if not (isinstance(parts, list) and len(parts) == self._width):
                     return
                 yield Entry(*parts)
                 self._kept += len(line)
 
     def begin(self, identity: Identity) -> None:
         self._file.truncate(0)
+        self.version = STATE_VERSION
         self._append({"format_version": STATE_VERSION, **vars(identity)})
         os.fsync(self._file.fileno())
 
@@ -96,12 +98,16 @@ class Ledger:
         self._file.truncate(self._kept)
 
     def add(self, entry: Entry) -> None:
-        self._append(entry)
+        self._append(entry[: self._width])
 
     def finish(self, digest: str | None = None) -> None:
         """`digest` is for a Parquet file, whose bytes the entries do not describe."""
         self._append({"finished": True, "digest": digest})
         os.fsync(self._file.fileno())
+
+    @property
+    def _width(self) -> int:
+        return len(Entry._fields) if self.version > 2 else Entry._fields.index("doubts")
 
     def _append(self, data: object) -> None:
         write_all(self._file, json.dumps(data, separators=(",", ":")).encode() + b"\n")

@@ -105,12 +105,12 @@ class ResumableFile:
         data = b"".join(self._pieces)
         if not data:  # a single failed document has no value to write
             return
+        doubts = sorted({each.get("doubt") for each in record.get("fields", {}).values()} - {None})
         outcome = record["status"], record.get("needs_review", False), record["error"]
         try:
             log = self._open_log()
-            self._ledger.add(
-                Entry(len(data), zlib.crc32(data), *digests.of_document(document), *outcome)
-            )
+            entry = Entry(len(data), zlib.crc32(data), *digests.of_document(document), *outcome)
+            self._ledger.add(entry._replace(doubts=doubts))
             write_all(log, data)
         except OSError as error:
             raise unwritable(self._name, error, _AFTER_A_FAULT) from None
@@ -164,7 +164,7 @@ class ResumableFile:
                     where = document.source
                     raise self._refusal(f"it was begun with another input: {where} differs")
                 result = Result[None](document=document, status=entry.status, error=entry.error)
-                earlier.add(result, entry.needs_review)
+                earlier.add(result, entry.needs_review, entry.doubts)
         if self._is_complete and next(documents, None) is not None:
             raise self._refusal("it was finished on another input, a shorter one")
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +14,7 @@ from structgen.extraction.result import Result
 class Tally:
     statuses: Counter[str] = field(default_factory=Counter)
     doubtful: int = 0
+    doubts: Counter[str] = field(default_factory=Counter)  # how many results have each
     partly_read: int = 0
     first_fault: Result[Any] | None = None
 
@@ -20,9 +22,10 @@ class Tally:
     def count(self) -> int:
         return self.statuses.total()
 
-    def add(self, result: Result[Any], needs_review: bool) -> None:
+    def add(self, result: Result[Any], needs_review: bool, doubts: Iterable[str | None]) -> None:
         self.statuses[result.status] += 1
         self.doubtful += needs_review
+        self.doubts.update(set(filter(None, doubts)))
         self.partly_read += bool(result.document.not_read)
         if result.status != "ok" and self.first_fault is None:
             self.first_fault = result

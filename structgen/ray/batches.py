@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from structgen.documents import Document
 from structgen.documents.labelled import labelled_rows
+from structgen.documents.writers.arrow import text as arrow_text
+from structgen.documents.writers.columns import readable_doubts
 from structgen.documents.writers.json import encode_json
 from structgen.engines import Engine
 from structgen.engines.loading import DEFAULT_MODEL, Model, model_name
@@ -36,6 +38,8 @@ _COLUMNS = {
     "input_tokens": "int64",
     "output_tokens": "int64",
 }
+# These came after a release, so they give way to a column of the same name.
+_LATER = {"needs_review": "bool", "doubts": "string", "attempt": "string"}
 # Rows in a Ray task: enough to keep an engine busy, and few enough to redo if its worker dies.
 _ROWS_ON_CPU = 128
 _ROWS_ON_GPU = 1024
@@ -45,8 +49,9 @@ class BatchExtractor:
     """The class for `Dataset.map_batches`. Each actor has one, and so one engine.
 
     It keeps a batch's columns, and adds `status`, `value` (JSON), `confidence`, `fields` (JSON),
-    `error`, `input_tokens` and `output_tokens`, each with `prefix` before its name. `options` are
-    those of `Extractor`. In place of `model`, `load` may be a function that returns an engine.
+    `error`, `input_tokens`, `output_tokens`, `needs_review`, `doubts` and `attempt` (JSON), each
+    with `prefix` before its name. `options` are those of `Extractor`. In place of `model`, `load`
+    may be a function that returns an engine.
     """
 
     def __init__(
@@ -72,9 +77,11 @@ class BatchExtractor:
         _check_columns(table.column_names, self._text_field, self._prefix)
         documents = [self._document(text) for text in table[self._text_field].to_pylist()]
         rows = [_row(result) for result in self._results(documents)]
-        for name, kind in _COLUMNS.items():
-            column = arrow.array([row[name] for row in rows], kind)
-            table = table.append_column(self._prefix + name, column)
+        for name, kind in (_COLUMNS | _LATER).items():
+            column = self._prefix + name
+            while column in table.column_names:
+                column = f"structgen.{column}"
+            table = table.append_column(column, arrow.array([row[name] for row in rows], kind))
         return table
 
     def _results(self, documents: list[Document]) -> list[Result[Any]]:
@@ -163,7 +170,9 @@ def _checked(schema: object, load: object, options: Options) -> Options:
     if load is not None and options.get("model") is not None:
         raise OptionError("Both model and load are given. Give one of them.")
     if (examples := options.get("examples")) is not None:
-        options = options | {"examples": list(labelled_rows(examples, Schema.of(schema)))}
+        read = Schema.of(schema)
+        read = read.with_gaps if options.get("allow_missing") else read
+        options = options | {"examples": list(labelled_rows(examples, read))}
     # Whatever `load` gives is an engine, and so no tuned folder that the environment may name.
     Extractor(schema, **(options if load is None else options | {"model": DEFAULT_MODEL}))
     return options
@@ -206,7 +215,10 @@ def _row(result: Result[Any]) -> dict[str, Any]:
         "status": result.status,
         "value": None if failed else encode_json(record["value"]).decode(),
         "confidence": None if failed else result.confidence,
-        "fields": encode_json({} if failed else record["fields"]).decode(),
-        "error": result.error and result.error.encode(errors="backslashreplace").decode(),
+        "fields": encode_json(record["fields"]).decode(),
+        "error": result.error and arrow_text(result.error),
         **record["usage"],
+        "needs_review": result.needs_review,
+        "doubts": (doubts := readable_doubts(record)) and arrow_text(doubts),
+        "attempt": encode_json(record["attempt"]).decode() if "attempt" in record else None,
     }

@@ -12,17 +12,22 @@ from typing import Any
 
 from structgen.documents.formats.rows.fields import listed, shown
 from structgen.errors import SchemaError
+from structgen.schemas.loosening import has_gaps
 from structgen.schemas.scanned import unescaped
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Array, Concrete, Enum, Json, Object, Shape, alternatives
-from structgen.schemas.spelling import shapes_at
+from structgen.schemas.spelling import admits, shapes_at
 
 _log = logging.getLogger("structgen")
 
 
 def check_schema(records: Sequence[dict[str, Any]], schema: Schema, name: str) -> None:
     """Refuses `schema` if most records are plainly another's, and warns if some are."""
-    answered = [(n, record) for n, record in enumerate(records, 1) if record["status"] != "failed"]
+    answered = [
+        (number, record)
+        for number, record in enumerate(records, 1)
+        if record["status"] != "failed" and record["value"] is not None
+    ]
     strangers = [(n, record) for n, record in answered if not _belongs(record, schema)]
     if not strangers:
         return
@@ -37,6 +42,19 @@ def check_schema(records: Sequence[dict[str, Any]], schema: Schema, name: str) -
         "Another schema than %s seems to have made %d of the records in %s: the value of record "
         "%d %s.",
         *(schema.name, len(strangers), name, number, has),
+    )
+
+
+def needs_gaps(records: Sequence[dict[str, Any]], schema: Schema) -> bool:
+    """Whether some record has a null that only `allow_missing` gives."""
+    values = (
+        record.get("attempt", record["value"])
+        for record in records
+        if record["status"] != "failed" or "attempt" in record
+    )
+    return any(
+        not admits(schema.shape, None) if value is None else has_gaps(schema.shape, value)
+        for value in values
     )
 
 

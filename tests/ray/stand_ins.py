@@ -1,5 +1,6 @@
 """What Ray's workers run in these tests. It reaches them as a user's module does."""
 
+import datetime as dt
 import logging
 import os
 import signal
@@ -22,6 +23,18 @@ class Person(BaseModel):
     @classmethod
     def shout(cls, name):
         return name.upper()
+
+
+class Fussy(BaseModel):
+    due: dt.date
+    total: int
+
+    @field_validator("total")
+    @classmethod
+    def is_round(cls, total):
+        if total % 10:
+            raise ValueError("it is not round")
+        return total
 
 
 def texts(count):

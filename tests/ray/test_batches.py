@@ -9,8 +9,9 @@ import pytest
 import structgen
 from structgen import OptionError, SchemaError
 from structgen.ray import BatchExtractor, extract
+from structgen.schemas.schema import Schema
 from structgen.testing import scripted
-from tests.ray.stand_ins import ADA, Person, die, loads, mortal_engine, texts
+from tests.ray.stand_ins import ADA, Fussy, Person, die, loads, mortal_engine, texts
 
 pytestmark = pytest.mark.heavy
 
@@ -127,3 +128,29 @@ def test_bad_options_are_refused_before_anything_runs(data, options, message):
 def test_a_bad_schema_is_refused_before_anything_runs(data):
     with pytest.raises(SchemaError):
         extract(data.from_items([{"text": "Ada"}]), {"type": "text"})
+
+
+def test_doubts_and_the_attempt_have_columns_that_give_way_to_the_datasets(data):
+    rows = data.from_items([{"text": "Due 8-9-2022, with 5 to pay.", "attempt": 1}])
+    says = partial(scripted, ['{"due": "2022-09-08", "total": 5}'])
+
+    (row,) = extract(rows, Fussy, load=says, workers=1, retries=0).take_all()
+
+    assert (row["status"], row["needs_review"], row["attempt"]) == ("failed", True, 1)
+    assert row["doubts"] == "due: ambiguous; total: check"
+    assert json.loads(row["structgen.attempt"]) == {"due": "2022-09-08", "total": 5}
+    assert json.loads(row["fields"])["/total"]["doubt"] == "check"
+
+
+def test_gaps_and_a_locale_reach_the_workers(data):
+    rows = data.from_items(
+        [{"text": "Due 8-9-2022."}, {"text": "It rains."}], override_num_blocks=1
+    )
+    says = partial(scripted, ['{"due": "2022-09-08", "total": null}', "null"])
+    examples = [{"text": "Pay 50.", "due": "", "total": 50}]
+    options = {"allow_missing": True, "locale": "nl", "examples": examples}
+
+    got = extract(rows, Schema(Fussy), load=says, workers=1, **options).take_all()
+
+    assert [json.loads(row["value"]) for row in got] == [{"due": "2022-09-08", "total": None}, None]
+    assert [(row["status"], row["doubts"]) for row in got] == [("ok", None)] * 2

@@ -94,7 +94,7 @@ def extract(
             say(f"{to.path} has {count(earlier, 'record')} already.")
 
         running = _results(task, model, ray, documents, inputs.may_stall)
-        summary = Summary(to.min_confidence, task.precision, tally)
+        summary = Summary(to.min_confidence, task.precision, tally, _options_to_try(task, model))
         prints = to.path == output.STDOUT or to.explain
         with (
             closing(running),
@@ -128,7 +128,7 @@ def describe(
     min_confidence: float | None = None,
 ) -> Description:
     return Description(
-        schema=task.schema,
+        schema=task.schema.without_gaps,
         examples=task.example_rows,
         model=model.model_name,
         files=files,
@@ -136,6 +136,16 @@ def describe(
         engine_options=stated(model, "model_name"),
         output_options={"format": output_format, "min_confidence": min_confidence},
     )
+
+
+def _options_to_try(task: TaskOptions, model: ModelOptions) -> set[str]:
+    """Those that can settle a doubt, and that this run takes and does not have."""
+    takes_locale = model.tuned is None or model.tuned.takes_locale
+    lacking = {
+        "--allow-missing": not task.allow_missing,
+        "--locale": takes_locale and not task.locale,
+    }
+    return {option for option, is_lacking in lacking.items() if is_lacking}
 
 
 @contextmanager

@@ -53,6 +53,13 @@ def review(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace a FILE that is no review page.")
     ] = False,
+    allow_missing: Annotated[
+        bool,
+        Option(
+            "--allow-missing",
+            help="Allow null in any field.  [default: if the records have such nulls]",
+        ),
+    ] = False,
     sources: SourceOptions,
 ) -> None:
     """Write a page for checking and correcting results.
@@ -65,7 +72,7 @@ def review(
     from structgen.review.matching import Claim
     from structgen.review.origins import Folders
     from structgen.review.page.writing import review_page
-    from structgen.review.resemblance import check_schema
+    from structgen.review.resemblance import check_schema, needs_gaps
     from structgen.review.results import read_results
 
     if path == output.STDOUT and sys.stdout is not None and sys.stdout.isatty():
@@ -82,6 +89,10 @@ def review(
         named = Listing(sources.paths, [results, *[path] * is_page]) if sources.paths else None
         records = read_results(results)
         check_schema(records, schema, display_name(results))
+    if not allow_missing and (allow_missing := needs_gaps(records, schema)):
+        say(f"Some records have null where {schema.name} demands a value, so the page allows that.")
+    if allow_missing:
+        schema = schema.with_gaps
     claims = [Claim(record) for record in records]
     beside_results = os.path.dirname(os.path.abspath(results))
     search = Search(claims, schema.shape, options, Folders([os.curdir, beside_results]), named)

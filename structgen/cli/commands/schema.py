@@ -6,7 +6,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from structgen.cli.display.messages import printable, prints_to_stderr
-from structgen.cli.options.task import SCHEMA_HELP, Examples, Instructions, TaskOptions
+from structgen.cli.options.task import (
+    SCHEMA_HELP,
+    AllowMissing,
+    Examples,
+    Instructions,
+    TaskOptions,
+)
 from structgen.errors import OptionError
 from structgen.extraction.examples import read_examples
 from structgen.extraction.generative.prompt import build_prompt
@@ -17,6 +23,7 @@ def schema(
     name: Annotated[str | None, Argument(help=SCHEMA_HELP, show_default=False)] = None,
     instructions: Instructions = None,
     examples: Examples = None,
+    allow_missing: AllowMissing = False,
     json_only: Annotated[bool, Option("--json", help="Print the JSON Schema alone.")] = False,
 ) -> None:
     """Show a schema and the prompt made from it.
@@ -25,14 +32,14 @@ def schema(
     """
     shapes_prompt = instructions is not None or examples is not None
     if name is None:
-        if json_only or shapes_prompt:
+        if json_only or shapes_prompt or allow_missing:
             raise OptionError("These options need a schema. Name one: `structgen schema Hero`.")
         _show(_built_ins())
         return
     if json_only and shapes_prompt:
         raise OptionError("--json prints no prompt. Drop it, or --instructions and --examples.")
 
-    task = TaskOptions(name, instructions, examples)
+    task = TaskOptions(name, instructions, examples, allow_missing=allow_missing)
     with prints_to_stderr():
         task.check()
         worked = read_examples(task.example_rows, task.schema)

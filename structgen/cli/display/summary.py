@@ -3,21 +3,40 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Container
 from typing import Any
 
 from structgen.cli import exits
 from structgen.cli.display.messages import count, say
 from structgen.cli.display.progress import duration
+from structgen.extraction.evidence import DOUBTS, Doubt
 from structgen.extraction.result import Result
 from structgen.jobs.tally import Tally
 
 _FIELDS_SHOWN = 10
 _UNKNOWN = "the engine gave no token probabilities"
+_CAUSES: dict[Doubt, str] = {
+    "cut": "A value was cut short or filled in. Its record's error says why.",
+    "check": "A validator complained of a value, which its record keeps as the attempt.",
+    "not_stated": "The schema demands a value that the text does not give.",
+    "ambiguous": "The text can be read in two ways.",
+}
+_FIXES: dict[Doubt, tuple[str, str]] = {
+    "not_stated": ("--allow-missing", "Pass --allow-missing to get null instead."),
+    "ambiguous": ("--locale", "Say where it is from, as in --locale en_GB."),
+}
 
 
 class Summary:
-    def __init__(self, min_confidence: float | None, precision: float | None, tally: Tally) -> None:
+    def __init__(
+        self,
+        min_confidence: float | None,
+        precision: float | None,
+        tally: Tally,
+        options_to_try: Container[str],
+    ) -> None:
         """`tally` holds the results of earlier runs of the job, and is added to."""
+        self._options_to_try = options_to_try
         self._min_confidence = min_confidence
         self._precision = precision
         self._start = time.monotonic()
@@ -36,7 +55,8 @@ class Summary:
         return (result.confidence or 0) < (self._min_confidence or 0)
 
     def add(self, result: Result[Any]) -> None:
-        self._tally.add(result, self.needs_review(result))
+        doubts = [evidence.doubt for evidence in result.fields.values()]
+        self._tally.add(result, self.needs_review(result), doubts)
         self._unknown += bool(self._min_confidence or self._precision) and result.confidence is None
         self._last = result
 
@@ -56,14 +76,17 @@ class Summary:
             return
         if result.status != "ok":
             say(_fault(result))
+        if result.status != "failed":
+            for doubt in _FIXES:  # `cut` and `check` come with a fault, which has been said
+                if named := [at for at, each in result.fields.items() if each.doubt == doubt]:
+                    say(f"Needs review, as {doubt}: {_listed(named)}. {self._advice(doubt)}")
         if self._unknown:
             say(f"Needs review, with no confidence: {_UNKNOWN}.")
-        elif result.needs_review and self._threshold and result.status != "failed":
-            doubts = sorted((e.confidence or 0, at) for at, e in result.fields.items() if e.doubt)
-            named = [f"{at or 'the value'} ({sure:.2f})" for sure, at in doubts]
-            if len(named) > _FIELDS_SHOWN:
-                named[_FIELDS_SHOWN:] = [f"and {len(named) - _FIELDS_SHOWN} more"]
-            say(f"Needs review, with a {self._threshold}: {', '.join(named)}.")
+        elif self._threshold and result.status != "failed":
+            fields = result.fields.items()
+            unsure = sorted((e.confidence or 0, at) for at, e in fields if e.doubt == "unsure")
+            if named := [f"{at or 'the value'} ({sure:.2f})" for sure, at in unsure]:
+                say(f"Needs review, with a {self._threshold}: {_listed(named)}.")
 
     def tell_of_many(self) -> None:
         tally = self._tally
@@ -73,8 +96,11 @@ class Summary:
         line += ", ".join(f"{tally.statuses[status]:,} {status}" for status in statuses)
         if tally.partly_read:
             line += f"; {tally.partly_read:,} only partly read (see not_read)"
-        if self._threshold:
-            line += f"; {tally.doubtful:,} to review ({self._threshold})"
+        has_causes = not tally.doubts.keys().isdisjoint(_CAUSES)
+        if self._threshold or tally.doubtful:
+            line += f"; {tally.doubtful:,} to review"
+        if self._threshold and not has_causes:
+            line += f" ({self._threshold})"
         if self._unknown:
             line += f", {self._unknown:,} of them because {_UNKNOWN}"
         say(
@@ -82,6 +108,21 @@ class Summary:
             if tally.first_fault is None
             else f"{line}. {_fault(tally.first_fault, True)}"
         )
+        for doubt in DOUBTS if has_causes else ():
+            if documents := tally.doubts[doubt]:
+                say(f"  {doubt} in {count(documents, 'document')}: {self._advice(doubt)}")
+
+    def _advice(self, doubt: Doubt) -> str:
+        cause = _CAUSES.get(doubt, f"A value has a {self._threshold}.")
+        option, fix = _FIXES.get(doubt, ("", ""))
+        return f"{cause} {fix}" if option in self._options_to_try else cause
+
+
+def _listed(fields: list[str]) -> str:
+    named = [field or "the value" for field in fields]
+    if len(named) > _FIELDS_SHOWN:
+        named[_FIELDS_SHOWN:] = [f"and {len(named) - _FIELDS_SHOWN} more"]
+    return ", ".join(named)
 
 
 def _fault(result: Result[Any], first: bool = False) -> str:

@@ -65,24 +65,24 @@ class Table:
             **record,
             "other_values": others or None,
             "not_read": record.get("not_read"),
-            "doubts": self._doubts(record),
+            "doubts": readable_doubts(record),
             "attempt": record.get("attempt"),
             "min_confidence": min((each for each in confidences if each is not None), default=None),
             **{f"usage.{name}": number for name, number in record["usage"].items()},
         }
         return cells + [rest[name] for name in (*self._after, *self._later.values())]
 
-    @staticmethod
-    def _doubts(record: Record) -> str | None:
-        """As in "total: check; lines.0.amount: unsure"."""
-        named = [
-            f"{'.'.join(map(unescaped, pointer.split('/')[1:])) or 'value'}: {evidence['doubt']}"
-            for pointer, evidence in record["fields"].items()
-            if evidence.get("doubt")
-        ]
-        if len(named) > _DOUBTS_SHOWN:
-            named[_DOUBTS_SHOWN:] = [f"and {len(named) - _DOUBTS_SHOWN} more"]
-        return "; ".join(named) or None
+
+def readable_doubts(record: Record) -> str | None:
+    """As in "total: check; lines.0.amount: unsure"."""
+    named = [
+        f"{'.'.join(map(unescaped, pointer.split('/')[1:])) or 'value'}: {evidence['doubt']}"
+        for pointer, evidence in record["fields"].items()
+        if evidence.get("doubt")
+    ]
+    if len(named) > _DOUBTS_SHOWN:
+        named[_DOUBTS_SHOWN:] = [f"and {len(named) - _DOUBTS_SHOWN} more"]
+    return "; ".join(named) or None
 
 
 def _leaves(kind: Kind, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Kind]]:

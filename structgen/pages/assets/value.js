@@ -61,6 +61,8 @@ class ValueView {
 const DOUBTS = new Map([
   ["cut", "Cut short or filled in, not written by the model"],
   ["check", "A validator complained of it"],
+  ["not_stated", "The schema demands a value, and the text gives none"],
+  ["ambiguous", "The text can be read in two ways"],
   ["unsure", "Its confidence is below the threshold"],
 ]);
 

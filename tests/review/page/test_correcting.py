@@ -9,6 +9,7 @@ from structgen import engines
 from structgen.cli.app import run
 from structgen.documents.records import text_digest
 from structgen.schemas import Invoice
+from structgen.schemas.schema import Schema
 from structgen.testing import scripted
 from tests.support.reviewing import PERSON, Reviewer, entry, failed
 
@@ -324,3 +325,28 @@ def test_the_page_says_that_it_cannot_run_validators(review):
 
     assert review([entry(value={"name": "Ada"})], Checked).page.is_visible("#validators")
     assert not review([entry()]).page.is_visible("#validators")
+
+
+def test_gaps_can_be_filled_kept_and_made(review):
+    gap = entry("gap", value={"name": "Ada", "age": None}, quotes={"/name": "Ada"}, sure=0.1)
+    nothing, made_up = entry("nothing", quotes={"": "?"}, sure=0.2), entry("made-up", "Ada naps.")
+    nothing.record["value"] = None
+    made_up.record["fields"]["/age"]["doubt"] = "not_stated"
+    reviewer = review([gap, nothing, made_up], Schema(PERSON).with_gaps)
+
+    assert (reviewer.open_id, reviewer.active) == ("made-up", "/age")
+    assert "the text gives none" in reviewer.row("/age").locator(".tag").get_attribute("title")
+    reviewer.page.click("#set-null")
+    reviewer.page.click(".item >> text=gap")
+    assert reviewer.texts(".problem:visible") == []
+    reviewer.select("/age", "36")
+    reviewer.page.click(".item >> text=nothing")
+    assert reviewer.shown("") == "null"
+    reviewer.page.click("#add")
+    reviewer.type("/name", "Ada")
+
+    assert [row["expected"] for row in reviewer.exported()] == [
+        {"name": "Ada", "age": 36},
+        {"name": "Ada", "age": None},
+        {"name": "Ada", "age": None},
+    ]
