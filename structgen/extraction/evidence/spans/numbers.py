@@ -33,7 +33,7 @@ _GROUPED = {
 _CENTS = re.compile(r"[.,]\d\d\Z")
 _LONGEST = 400  # digits; a longer run is data, not a number
 
-_CURRENCY = r"(?:[$€£¥₹]|[A-Z]{3}|Rs|RM)"
+_CURRENCY = r"(?:[A-Z]{0,2}[$£¥฿￥\u20a0-\u20bf]|[A-Z]{3}|R[sMp]|kr|zł|Kč)"
 _MINUS = re.compile(
     rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–](?:[$€£] |{_CURRENCY})?"
     r"|−|\b(?i:minus|negative)\s)\Z"
