@@ -30,7 +30,7 @@ class Label:
     @property
     def document(self) -> Document:
         pages = self.row.pages if self.text == self.row.text else ()
-        return Document(self.text, id=self.row.id, pages=pages)
+        return Document(self.text, id=self.row.id, pages=pages, tables=self.row.tables)
 
 
 def read_label(row: LabelledRow, text: str, schema: Schema) -> Label:

@@ -3,7 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from structgen.documents.document import Document
+from structgen.documents.tables import Range, Row, Table
 
 CELL_BREAK = " | "
 STRUCK = "~~"  # on both sides of text that is crossed out
@@ -18,8 +23,17 @@ _BLANK_LINES = re.compile("\n{3,}")
 class TableRow(str):
     """A line that must stay a line of its own, even inside another table's cell."""
 
+    cells: tuple[Range | None, ...]  # within the line
+    place: RowPlace | None
 
-def row_lines(cells: Sequence[list[str]]) -> list[str]:
+
+class RowPlace(NamedTuple):
+    table: object  # anything that the rows of one table share
+    is_header: bool = False
+    merged: Collection[int] = ()  # the columns that go on with the cell above
+
+
+def row_lines(cells: Sequence[list[str]], place: RowPlace | None = None) -> list[str]:
     """A row as one line, from the lines of its cells. The rows of a nested table follow it."""
     filled = [cell for cell in cells if any(cell)]
     if len(filled) == 1 and (len(cells) == 1 or any(isinstance(x, TableRow) for x in filled[0])):
@@ -32,7 +46,15 @@ def row_lines(cells: Sequence[list[str]]) -> list[str]:
         below += cell[end:]
     while own and not own[-1]:
         own.pop()
-    return [TableRow(CELL_BREAK.join(own).lstrip()), *below] if own else below
+    if not own:
+        return below
+    row = TableRow(CELL_BREAK.join(own).lstrip())
+    ranges, start = [], 0 if own[0] else -1
+    for text in own:
+        ranges.append((start, start + len(text)) if text else None)
+        start += len(text) + len(CELL_BREAK)
+    row.cells, row.place = tuple(ranges), place
+    return [row, *below]
 
 
 def tick_box(ticked: bool) -> str:
@@ -58,3 +80,42 @@ def visible(text: str) -> str:
 def joined(lines: Iterable[str]) -> str:
     """The lines as one text, with each run of empty lines reduced to one."""
     return _BLANK_LINES.sub("\n\n", "\n".join(line.rstrip() for line in lines)).strip("\n")
+
+
+def starts_of(lines: Iterable[str], text: str) -> Iterator[int]:
+    """Where each line's first word stands in `text`, which begins with `joined(lines)`."""
+    at = 0
+    for line in lines:
+        start = None
+        for part in map(str.strip, line.split("\n")):
+            at = text.index(part, at) + len(part)
+            start = at - len(part) if start is None else start
+        yield start or 0
+
+
+def tables_of(
+    lines: Sequence[str], text: str, number_locale: str | None = None
+) -> tuple[Table, ...]:
+    """The tables whose rows are among `lines`, as ranges of their joined `text`."""
+    tables: dict[object, list[Row]] = defaultdict(list)
+    for line, start in zip(lines, starts_of(lines, text), strict=True):
+        if isinstance(line, TableRow) and (place := line.place):
+            rows = tables[place.table]
+            row = Row(0, len(line), line.cells, place.is_header).moved(start.__add__)
+            if place.merged and rows:
+                own, above = dict(enumerate(row.cells)), dict(enumerate(rows[-1].cells))
+                own |= {at: own.get(at) or above.get(at) for at in place.merged}
+                row = row._replace(cells=tuple(map(own.get, range(max(own) + 1))))
+            rows.append(row)
+    return tuple(Table.of(text, rows, number_locale=number_locale) for rows in tables.values())
+
+
+def tables_within(text: str, parts: Iterable[Document]) -> tuple[Table, ...]:
+    """The tables of those `parts` that went into `text`, which has them in this order."""
+    found: list[Table] = []
+    at = 0
+    for part in parts:
+        if part.tables and (start := text.find(body := part.text.strip(), at)) >= 0:
+            found += (table.shifted(start - part.text.index(body)) for table in part.tables)
+            at = start + len(body)
+    return tuple(found)

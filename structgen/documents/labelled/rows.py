@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from structgen.documents.io.files import open_file
 from structgen.documents.labelled.grids import Grid, grids
 from structgen.documents.labelled.header import EXPECTED, FILE, SOURCE, Fields, Header
 from structgen.documents.labelled.named_files import NamedFiles
+from structgen.documents.tables import Table
 from structgen.errors import InputError
 from structgen.schemas.schema import Schema
 
@@ -27,6 +28,7 @@ class LabelledRow:
     expected: Any
     place: str  # for messages: the file and line, or the position in a list
     pages: tuple[int, ...] = ()  # where in the text each page starts, if it came from a file
+    tables: tuple[Table, ...] | None = field(default=(), repr=False, compare=False)
 
 
 def labelled_rows(
@@ -140,4 +142,6 @@ class _Reader:
             document = self._files.file(row.get(FILE), row.place)
         known = (own_id, document.id, row.number)
         row_id = next(each for each in known if each is not None)
-        return LabelledRow(row_id, document.text, expected, row.place, document.pages)
+        return LabelledRow(
+            row_id, document.text, expected, row.place, document.pages, document.tables
+        )

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from structgen.documents.document import Document
-from structgen.documents.formats.html.text import html_text
+from structgen.documents.formats.html.text import html_document
 from structgen.documents.io import limits
 from structgen.documents.io.charsets import decode_declared
 from structgen.documents.io.files import File, in_memory
@@ -29,12 +30,12 @@ def read_html(file: File, options: ReadOptions) -> Iterator[Document]:
         markup = decode_declared(data, declared_charset(data), file.name, None)
     if not markup.strip():
         raise InputError(f"{file.name} is empty. Check that its text was saved or sent.")
-    if not (text := html_text(markup, file.name)):
+    if not (document := html_document(markup, file.name)).text:
         raise InputError(
             f"{file.name} is a web page with no text. If scripts fill it, open it in a browser "
             "and save it from there."
         )
-    yield Document(text, id=file.name, source=file.name)
+    yield replace(document, id=file.name, source=file.name)
 
 
 def declared_charset(data: bytes) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from structgen.documents.formats.lines import MOST_COLUMNS_SPANNED, row_lines
+from structgen.documents.formats.lines import MOST_COLUMNS_SPANNED, RowPlace, row_lines
 
 
 class Flow:
@@ -77,9 +77,13 @@ class Table:
         self._flow = flow
         self._cells: list[Flow | None] = []
         self._row = 0
+        self._identity = object()
+        self._is_header = True  # until the row gets a cell of data
         self._taken_until: dict[int, int] = {}  # by column, the row at which a merged cell ends
+        self._begun: set[int] = set()  # the columns in which one begins in this row
 
-    def add_cell(self, columns: int, rows: int) -> Flow:
+    def add_cell(self, columns: int, rows: int, *, is_header: bool) -> Flow:
+        self._is_header &= is_header
         while self._taken_until.get(len(self._cells), 0) > self._row:
             self._cells.append(None)
         cell, first = Flow(), len(self._cells)
@@ -87,14 +91,18 @@ class Table:
         self._cells += [cell, *[None] * (last - first - 1)]
         if rows > 1:
             self._taken_until |= dict.fromkeys(range(first, last), self._row + rows)
+            self._begun.update(range(first, last))
         return cell
 
     def end_row(self) -> None:
         while self._cells and self._cells[-1] is None:
             self._cells.pop()
         if self._cells:
-            self._flow.add(row_lines([cell.finish() if cell else [] for cell in self._cells]))
-            self._cells = []
+            merged = [at for at, until in self._taken_until.items() if until > self._row]
+            place = RowPlace(self._identity, self._is_header, set(merged) - self._begun)
+            cells = [cell.finish() if cell else [] for cell in self._cells]
+            self._flow.add(row_lines(cells, place))
+            self._cells, self._begun, self._is_header = [], set(), True
             self._row += 1
 
     def end(self) -> None:

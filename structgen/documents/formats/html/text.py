@@ -7,8 +7,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias, cast
 
+from structgen.documents.document import Document
 from structgen.documents.formats.html.flow import Flow, Table
-from structgen.documents.formats.lines import STRUCK, joined, link_lines, tick_box, visible
+from structgen.documents.formats.lines import (
+    STRUCK,
+    joined,
+    link_lines,
+    tables_of,
+    tick_box,
+    visible,
+)
 from structgen.documents.formats.numerals import numeral, whole_number
 from structgen.documents.io import limits
 
@@ -32,7 +40,7 @@ _DISPLAY_NONE = re.compile(r"(?<![\w-])display\s*:\s*none", re.IGNORECASE)
 _CHARACTERS_FED = 2**16
 
 
-def html_text(markup: str, place: str) -> str:
+def html_document(markup: str, place: str) -> Document:
     from lxml import etree
 
     if markup.count("<") > limits.MAX_TAGS:
@@ -43,7 +51,7 @@ def html_text(markup: str, place: str) -> str:
     for start in range(0, len(markup) + 1, _CHARACTERS_FED):
         parser.feed(markup[start : start + _CHARACTERS_FED].replace("\0", "").encode() or b" ")
     parser.close()
-    return page.text()
+    return page.document()
 
 
 @dataclass
@@ -82,11 +90,12 @@ class _Page:
     def close(self) -> None:
         pass
 
-    def text(self) -> str:
+    def document(self) -> Document:
         while self._closers:
             self.end("")
-        text = joined(self._flows[0].finish())
-        return joined([text, "", *link_lines(self._links, text)])
+        text = joined(lines := self._flows[0].finish())
+        text = joined([text, "", *link_lines(self._links, text)])
+        return Document(text, tables=tables_of(lines, text))
 
     def _open(self, tag: str, attributes: Attributes) -> Closer:
         flow = self._flows[-1]
@@ -137,7 +146,7 @@ class _Page:
             table.end_row()
             return table.end_row
         spans = [whole_number(attributes.get(name), 1) for name in ("colspan", "rowspan")]
-        self._flows.append(table.add_cell(*spans))
+        self._flows.append(table.add_cell(*spans, is_header=tag == "th"))
         return self._flows.pop
 
     def _open_list_part(self, tag: str, attributes: Attributes) -> Closer:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from structgen.documents.document import Document
-from structgen.documents.formats.lines import joined, row_lines
+from structgen.documents.formats.lines import RowPlace, joined, row_lines, tables_of
 from structgen.documents.formats.rows.columns import BadCell
 from structgen.documents.formats.rows.excel import open_workbook
 from structgen.documents.formats.table import FORMATS, detect_format
@@ -21,7 +21,8 @@ def read_attachment(name: str, data: bytes, encoding: str | None) -> Document:
     if not FORMATS[found].has_rows and found != "mail":  # `Transcriber` follows attached mail
         return next(FORMATS[found].read(file, ReadOptions(encoding=encoding)))
     if found == "excel":
-        return Document(joined(_workbook_lines(file)))
+        text = joined(lines := list(_workbook_lines(file)))
+        return Document(text, tables=tables_of(lines, text, number_locale="en"))
     if not FORMATS[found].is_text:
         raise InputError(f"{name} is {FORMATS[found].kind}. Save it as a file of its own.")
     return Document(file.read())
@@ -38,7 +39,7 @@ def _workbook_lines(file: File) -> Iterator[str]:
                 cells = [_cell_text(cell) for cell in line.cells]
                 if (size := size + sum(len(cell) + 3 for cell in cells)) > limits.MAX_TEXT_BYTES:
                     raise limits.too_large(file.name, limits.MAX_TEXT_BYTES)
-                yield from row_lines([[cell] for cell in cells])
+                yield from row_lines([[cell] for cell in cells], RowPlace(sheet.title))
 
 
 def _cell_text(cell: object) -> str:

@@ -9,8 +9,8 @@ from email.errors import CloseBoundaryNotFoundDefect
 
 from structgen.documents.document import Document
 from structgen.documents.formats.html import declared_charset
-from structgen.documents.formats.html.text import html_text
-from structgen.documents.formats.lines import CELL_BREAK
+from structgen.documents.formats.html.text import html_document
+from structgen.documents.formats.lines import CELL_BREAK, tables_within
 from structgen.documents.formats.mail.attachments import read_attachment
 from structgen.documents.formats.mail.parsing import ENCODED_MESSAGE, Part, Reading, parse
 from structgen.documents.io import limits
@@ -35,6 +35,7 @@ class Transcriber:
         self._reading = Reading(place, encoding)
         self._attached_size = 0
         self._not_read: list[str] = []
+        self._parts: list[Document] = []  # those that may have tables, as they were read
 
     def parse(self, data: bytes) -> Part:
         return parse(data, self._reading)
@@ -42,7 +43,8 @@ class Transcriber:
     def document(self, message: Part, own_id: str, source: str) -> Document:
         text = self._text(message)
         gaps = tuple(dict.fromkeys(self._not_read))
-        return Document(text, id=own_id, source=source, not_read=gaps)
+        tables = tables_within(text, self._parts)
+        return Document(text, id=own_id, source=source, not_read=gaps, tables=tables)
 
     def _text(self, message: Part) -> str:
         headers = [f"{name}: {value}" for name in _HEADERS if (value := message.header(name))]
@@ -87,7 +89,8 @@ class Transcriber:
         charset = part.parameter("charset") or (declared_charset(data) if is_html else None)
         text = decode_declared(data, charset, place, self._reading.encoding)
         if is_html:
-            return html_text(text, place)
+            self._parts.append(html_document(text, place))
+            return self._parts[-1].text
         if part.parameter("format") == "flowed":
             text = _unwrapped(text, part.parameter("delsp") == "yes")
         return text.strip("\n").rstrip()
@@ -122,6 +125,7 @@ class Transcriber:
         if kind == "text/html" or (kind.startswith("text/") and part.parameter("charset")):
             return self._decoded(part, name)
         attachment = read_attachment(name, part.content(), self._reading.encoding)
+        self._parts.append(attachment)
         for gap in attachment.not_read:
             self._lacks(f"is read without part of an attachment: {gap}")
         return attachment.text.strip("\n")

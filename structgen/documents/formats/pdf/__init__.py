@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from itertools import accumulate, groupby
 
 from structgen.documents.document import Document
-from structgen.documents.formats.pdf.hyphens import mend_words
+from structgen.documents.formats.pdf.hyphens import Mended, mend_words
 from structgen.documents.formats.pdf.process import Page, read_pages
 from structgen.documents.io import limits
 from structgen.documents.io.files import File
 from structgen.documents.options import ReadOptions
+from structgen.documents.tables import Table
+from structgen.documents.tables.aligned import Aligned, joined_up
 from structgen.errors import InputError
 from structgen.extras import import_extra
 
@@ -33,10 +35,19 @@ def read_pdf(file: File, options: ReadOptions) -> Iterator[Document]:
         gaps.append(f"{name} is cut short, so its end may be missing. Get a new copy.")
     _check_has_text(pages, name)
     gaps += _not_read(pages, attachments, name)
-    texts = mend_words([page.text for page in pages])
-    starts = accumulate((len(text) + len(_PAGE_BREAK) for text in texts[:-1]), initial=0)
-    text = _PAGE_BREAK.join(texts)
-    yield Document(text, id=name, source=name, pages=tuple(starts), not_read=tuple(gaps))
+    mended = mend_words([page.text for page in pages])
+    starts = tuple(accumulate((len(m.text) + len(_PAGE_BREAK) for m in mended[:-1]), initial=0))
+    text = _PAGE_BREAK.join(each.text for each in mended)
+    aligned = joined_up(text, map(_placed_tables, pages, mended, starts))
+    tables = tuple(Table.of(text, table.rows) for table in aligned)
+    yield Document(text, id=name, source=name, pages=starts, not_read=tuple(gaps), tables=tables)
+
+
+def _placed_tables(page: Page, mended: Mended, start: int) -> list[Aligned]:
+    def place(offset: int) -> int:
+        return start + mended.place(offset)
+
+    return [table._replace(rows=[row.moved(place) for row in table.rows]) for table in page.tables]
 
 
 def _check_has_text(pages: list[Page], name: str) -> None:

@@ -2,29 +2,61 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 from statistics import median
+from unicodedata import category
 
-from structgen.documents.formats.lines import row_lines
+from structgen.documents.formats.lines import TableRow, row_lines
 from structgen.documents.formats.pdf.geometry import Line, Rules, runs_leftwards
 from structgen.documents.formats.pdf.tables import Cell, Row, table_rows
+from structgen.documents.tables.aligned import Piece, Strip
 
 _PARAGRAPH_PITCH = 1.5  # ems
+_SPACE = 0.65  # ems, in the widest fonts
+_PARTED_THOUSANDS = re.compile(r"\d \| \d{3}\b")
 
 
-def block_lines(lines: list[Line], rules: Rules) -> list[str]:
+def block_lines(lines: list[Line], rules: Rules) -> Iterator[tuple[str, Strip | None]]:
+    """Each line, and where its cells are: on the page, and within the line."""
     pitches = [line.base - above.base for above, line in pairwise(lines)]
     usual = min(median(pitches or [0]), 2.4 * lines[0].size)  # at most double spacing
-    texts: list[str] = []
+    leftwards = runs_leftwards([word for line in lines for word in line.words])
     above = lines[0]
     for is_table, group in groupby(table_rows(lines, rules), lambda row: len(row.cells) > 1):
         run = list(group)
         spelt = _table(run) if is_table else [row.cells[0].text for row in run]
         for index, (row, text) in enumerate(zip(run, spelt, strict=True)):
             apart = row.first.base - above.base > max(_PARAGRAPH_PITCH * above.size, 1.2 * usual)
-            texts += ["", text] if apart and not (is_table and index) else [text]
+            if apart and not (is_table and index):
+                yield "", None
+            yield text, _strip(row, text, above, rules, leftwards)
             above = row.last
-    return texts
+
+
+def _strip(row: Row, text: str, above: Line, rules: Rules, leftwards: bool) -> Strip:
+    ranges = list(filter(None, text.cells)) if isinstance(text, TableRow) else [(0, len(text))]
+    is_reversed = isinstance(text, TableRow) and text[slice(*ranges[0])] != row.cells[0].text
+    pieces = [
+        Piece(*span, *((-cell.right, -cell.left) if leftwards else (cell.left, cell.right)))
+        for span, cell in zip(ranges, row.cells[:: -1 if is_reversed else 1], strict=False)
+        # In an accounting format, a currency's sign stands far from its amount.
+        if len(row.cells) == 1 or len(cell.text) > 1 or category(cell.text) != "Sc"
+    ]
+    pieces.sort(key=lambda piece: piece.left)
+    top, size = row.first.base, row.first.size
+    # A space may have been taken for a gap, where a cell of another row starts after it.
+    is_header = len(pieces) > 1 and not any(map(str.isdigit, text)) and not rules.walls(row.first)
+    for at in reversed(range(1, len(pieces))):
+        before, piece = pieces[at - 1 : at + 1]
+        is_near = piece.left - before.right < _SPACE * size
+        if is_near and (is_header or _PARTED_THOUSANDS.match(text, before.end - 1)):
+            span = min(before.start, piece.start), max(before.end, piece.end)
+            pieces[at - 1 : at + 1] = [Piece(*span, before.left, piece.right)]
+    x = (row.cells[0].left + row.cells[0].right) / 2
+    is_ruled_off = bool(rules.heights(x, above.base, top - size / 2))
+    return Strip(0, len(text), tuple(pieces), top, row.last.base, size, is_ruled_off)
 
 
 def _table(rows: list[Row]) -> list[str]:

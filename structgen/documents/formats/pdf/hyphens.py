@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
+from typing import NamedTuple
 
 from structgen.documents.formats.lines import CELL_BREAK
 
@@ -16,7 +18,15 @@ _COMPOUND_STARTS = frozenset(
 _CONJUNCTIONS = frozenset(("and", "or", "und", "oder"))  # as in "pre- and post-war"
 
 
-def mend_words(pages: list[str]) -> list[str]:
+class Mended(NamedTuple):
+    text: str
+    cuts: list[int]  # the old offset after each character that was taken out
+
+    def place(self, old_offset: int) -> int:
+        return old_offset - bisect_right(self.cuts, old_offset)
+
+
+def mend_words(pages: list[str]) -> list[Mended]:
     """The rest of the document tells whether a hyphen belongs to its word."""
     known = {word for page in pages for word in _WORD.findall(_BROKEN.sub(" ", page).lower())}
 
@@ -33,7 +43,17 @@ def mend_words(pages: list[str]) -> list[str]:
         whole = f"{start}{'-' * _keeps_hyphen(start, end, known)}{end}"
         return whole + ("\n" if space and end_of_line != WRAP else space)
 
-    return [_BROKEN.sub(mend, page).replace(WRAP, " ") for page in pages]
+    def mend_page(page: str) -> Mended:
+        cuts: list[int] = []
+
+        def noting_cuts(broken: re.Match[str]) -> str:
+            whole = mend(broken)
+            cuts.extend([broken.start(3)] * (len(broken[0]) - len(whole)))
+            return whole
+
+        return Mended(_BROKEN.sub(noting_cuts, page).replace(WRAP, " "), cuts)
+
+    return list(map(mend_page, pages))
 
 
 def _keeps_hyphen(start: str, end: str, known: set[str]) -> bool:

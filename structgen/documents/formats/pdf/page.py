@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
-from typing import Any
+from typing import Any, TypeAlias
 
-from structgen.documents.formats.lines import joined, link_lines
+from structgen.documents.formats.lines import joined, link_lines, starts_of
 from structgen.documents.formats.pdf.annotations import Annotations, annotations_of
 from structgen.documents.formats.pdf.blocks import block_lines
 from structgen.documents.formats.pdf.columns import reading_order
@@ -16,6 +17,9 @@ from structgen.documents.formats.pdf.drawings import Drawings, Point, drawings_o
 from structgen.documents.formats.pdf.geometry import ANNOTATION, Box, Rules, Word
 from structgen.documents.formats.pdf.process import Page
 from structgen.documents.formats.pdf.words import Placed, placed_words
+from structgen.documents.tables.aligned import Aligned, Strip, aligned_tables
+
+_Block: TypeAlias = list[tuple[str, Strip | None]]
 
 _DIRECTIONS = 24
 _FIELD_SIZE = 10.0
@@ -30,21 +34,26 @@ def read_page(page: Any, form: Any) -> Page:
     drawings, annotations = drawings_of(page), annotations_of(page, form)
     letters = "".join(word.text for word in placed)
     is_garbled = len(_NO_LETTER.findall(letters)) > len(letters) / 3
-    text = _text([] if is_garbled else placed, drawings, annotations, page.get_rotation())
+    words = [] if is_garbled else placed
+    blocks = list(_blocks(words, drawings, annotations, page.get_rotation()))
+    lines = [line for block in blocks for line, _ in block]
+    text = joined([*lines, *annotations.comments, *link_lines(annotations.links, "\n".join(lines))])
+    tables = list(_tables(text, blocks, starts_of(lines, text)))
     if is_garbled or drawings.has_lost_text:
-        return Page(text, "font")
+        return Page(text, "font", tables)
     if letters:
         covered = drawings.picture_area > math.prod(page.get_size()) / 2
-        return Page(text, "scan" if covered and len(letters) < _LONGEST_STAMP else None)
+        return Page(text, "scan" if covered and len(letters) < _LONGEST_STAMP else None, tables)
     is_drawn = drawings.picture_area > 0 or drawings.curves > _CURVES_OF_OUTLINED_TEXT
-    return Page(text, "scan" if is_drawn else None)
+    return Page(text, "scan" if is_drawn else None, tables)
 
 
-def _text(placed: list[Placed], drawings: Drawings, annotations: Annotations, rotation: int) -> str:
+def _blocks(
+    placed: list[Placed], drawings: Drawings, annotations: Annotations, rotation: int
+) -> Iterator[_Block]:
     by_direction: dict[int, list[Placed]] = defaultdict(list)
     for word in placed:
         by_direction[round(word.angle / math.tau * _DIRECTIONS) % _DIRECTIONS].append(word)
-    lines: list[str] = []
     for index, group in enumerate(sorted(by_direction.values(), key=len, reverse=True) or [[]]):
         # The median angle, not the rounded one, as the text layer of a scan is a little askew.
         angles = sorted(word.angle for word in group) or [math.radians(rotation)]
@@ -55,8 +64,14 @@ def _text(placed: list[Placed], drawings: Drawings, annotations: Annotations, ro
         boxes = (frame.box(*stroke) for stroke in drawings.strokes)
         rules = Rules(box for box in boxes if is_rule(box.right - box.left, box.bottom - box.top))
         for block in reading_order(words, rules):
-            lines += [*block_lines(block, rules), ""]
-    return joined([*lines, *annotations.comments, *link_lines(annotations.links, "\n".join(lines))])
+            yield [*block_lines(block, rules), ("", None)]
+
+
+def _tables(text: str, blocks: list[_Block], starts: Iterator[int]) -> Iterator[Aligned]:
+    for block in blocks:
+        placed = zip(block, starts, strict=False)
+        strips = [strip.shifted(at) for (_, strip), at in placed if strip and strip.pieces]
+        yield from aligned_tables(text, strips)
 
 
 class _Frame:

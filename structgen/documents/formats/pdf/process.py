@@ -12,10 +12,13 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from structgen.documents.io import limits
+from structgen.documents.tables import Row
+from structgen.documents.tables.aligned import Aligned
 from structgen.errors import InputError
 from structgen.processes import child_environment
 
@@ -25,6 +28,7 @@ OUT_OF_MEMORY, OUT_OF_TIME = 71, 72  # the worker's exit codes
 class Page(NamedTuple):
     text: str
     fault: Literal["scan", "font", "corrupt"] | None = None
+    tables: Sequence[Aligned] = ()
 
 
 class _Worker:
@@ -68,7 +72,12 @@ def read_pages(data: bytes, name: str) -> tuple[list[Page], list[str]]:
     reply = _workers.setdefault(os.getpid(), _Worker()).ask(data, name)
     if "error" in reply:
         raise InputError(reply["error"])
-    return [Page(*page) for page in reply["pages"]], reply["attachments"]
+    return [_page(*page) for page in reply["pages"]], reply["attachments"]
+
+
+def _page(text: str, fault: Any, tables: Any) -> Page:
+    aligned = (Aligned(edges, [Row(*row) for row in rows], *rest) for edges, rows, *rest in tables)
+    return Page(text, fault, list(aligned))
 
 
 @atexit.register

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 
 from structgen.documents.document import Document
-from structgen.documents.formats.lines import joined, link_lines
+from structgen.documents.formats.lines import joined, link_lines, tables_of
 from structgen.documents.formats.word.package import Package
 from structgen.documents.formats.word.text import Transcriber
 from structgen.documents.io.archives import ZIP_FAULTS, check_office_file, corrupt
@@ -21,7 +21,7 @@ def read_word(file: File, options: ReadOptions) -> Iterator[Document]:
     try:
         with zipfile.ZipFile(stream) as archive:
             transcriber = Transcriber(Package(archive, file.name))
-            text = joined(transcriber.document())
+            text = joined(lines := transcriber.document())
     except ZIP_FAULTS:
         raise corrupt(file.name) from None
     if not text and transcriber.has_pictures:
@@ -37,4 +37,5 @@ def read_word(file: File, options: ReadOptions) -> Iterator[Document]:
         empty = f"{file.name} is empty: it has no text. Check that it was saved."
         raise InputError(gaps[0] if gaps else empty)
     text = joined([text, "", *link_lines(transcriber.links, text)])
-    yield Document(text, id=file.name, source=file.name, not_read=tuple(gaps))
+    tables = tables_of(lines, text)
+    yield Document(text, id=file.name, source=file.name, not_read=tuple(gaps), tables=tables)

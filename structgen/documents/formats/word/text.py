@@ -11,8 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 from structgen.documents.formats.html import declared_charset
-from structgen.documents.formats.html.text import html_text
-from structgen.documents.formats.lines import MOST_COLUMNS_SPANNED, STRUCK, row_lines
+from structgen.documents.formats.html.text import html_document
+from structgen.documents.formats.lines import MOST_COLUMNS_SPANNED, STRUCK, RowPlace, row_lines
 from structgen.documents.formats.numerals import numeral, whole_number
 from structgen.documents.formats.word.characters import characters
 from structgen.documents.formats.word.numbering import Numbering
@@ -123,17 +123,21 @@ class Transcriber:
         return lines + _lines(paragraph, "")
 
     def _table(self, table: Element, depth: int) -> list[str]:
-        lines = []
+        lines, identity = [], object()
         for row in self._within(table, "tr", depth):
             if is_on(row, "trPr", "del"):
                 continue
             cells: list[list[str]] = []
+            merged = []
             column = whole_number(setting(row, "trPr", "gridBefore"), 0)
             for cell in self._within(row, "tc", depth + 1):
                 cells += [[]] * (min(column, MOST_COLUMNS_SPANNED) - len(cells))
+                merge = child(cell, "tcPr", "vMerge")
+                if merge is not None and attribute(merge, "val") != "restart":
+                    merged.append(len(cells))
                 cells.append(self._blocks(cell, depth + 2))
                 column += whole_number(setting(cell, "tcPr", "gridSpan"), 1)
-            lines += row_lines(cells)
+            lines += row_lines(cells, RowPlace(identity, is_on(row, "trPr", "tblHeader"), merged))
         return lines
 
     def _inline(self, parent: Element, into: _Paragraph, depth: int) -> None:
@@ -197,7 +201,7 @@ class Transcriber:
             return []
         data = self._package.read(str(part))
         text = decode_declared(data, declared_charset(data), name, None)
-        return [text if part.suffix.lower() == ".txt" else html_text(text, name), ""]
+        return [text if part.suffix.lower() == ".txt" else html_document(text, name).text, ""]
 
 
 def _lines(paragraph: _Paragraph, label: str) -> list[str]:
