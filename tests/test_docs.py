@@ -54,6 +54,7 @@ FAKE_MODELS = {
     "heroes.py": lambda: scripted(["A hero."] * 3 + [json.dumps(HERO)] * 3),
     "guidance.py": noise,
     "generation.md": noise,
+    "tables.md": noise,
     "tuning.md": noise,
 }
 EXAMPLES = {

@@ -1,8 +1,9 @@
-"""The job for a document: one question to the method, or one for each piece."""
+"""The job for a document: one question to the method, one for each piece, or its tables first."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from structgen.batching.work import Work
@@ -13,6 +14,8 @@ from structgen.extraction.long.job import LongJob
 from structgen.extraction.long.pieces import PiecePlan
 from structgen.extraction.method import Method
 from structgen.extraction.result import Result
+from structgen.extraction.tables.job import table_job
+from structgen.extraction.tables.plan import TablePlan
 
 
 class Runner:
@@ -23,9 +26,19 @@ class Runner:
         self.assess = assess
         # Two batches keep the model busy, and a book takes no more memory than a chapter.
         self.pieces = PiecePlan(method, pieces_at_once or 2 * method.batch_size)
+        self._tables = TablePlan(self.pieces)
 
     def start(
         self, document: Document, on_text: Callable[[str], object] | None = None
+    ) -> Work[Result[Any]]:
+        if document.error is None and self._tables.targets:
+            by_model = partial(self._by_model, document, None)
+            if job := table_job(self._tables, document, self.assess, by_model):
+                return job
+        return self._by_model(document, on_text)
+
+    def _by_model(
+        self, document: Document, on_text: Callable[[str], object] | None
     ) -> Work[Result[Any]]:
         if document.error is None and (ranges := self.pieces.of(document.text)):
             return LongJob(self.pieces, document, ranges, self.assess)

@@ -1,0 +1,60 @@
+"""Work that is written as a generator: it yields what it needs done, and is sent the results."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import Future
+from typing import Any, TypeAlias, TypeVar
+
+from structgen.batching.work import Work
+from structgen.extraction.result import Result
+
+T = TypeVar("T")
+Start: TypeAlias = Callable[[], Work[Result[Any]]]
+Steps: TypeAlias = Generator[Sequence[Start], list[Result[Any]], T]
+
+
+class Stepped(Work[Result[Any]]):
+    def __init__(self, steps: Steps[Result[Any]], at_once: int) -> None:
+        self._steps = steps
+        self._at_once = at_once
+        self._waiting: deque[Start] = deque()
+        self._running: deque[Work[Result[Any]]] = deque()
+        self._done: list[Result[Any]] | None = None  # None until the first step
+        self._go_on()
+
+    @property
+    def future(self) -> Future[Any]:
+        return self._running[0].future
+
+    @property
+    def places(self) -> int:
+        return sum(work.places for work in self._running)
+
+    def settle(self) -> None:
+        self._running[0].settle()
+        self._go_on()
+
+    def cancel(self) -> None:
+        for work in self._running:
+            work.cancel()
+
+    def _go_on(self) -> None:
+        while self.result is None:
+            if self._waiting and len(self._running) < self._at_once:
+                self._running.append(self._waiting.popleft()())
+            elif not self._running:
+                self._step()
+            elif (result := self._running[0].result) is not None and self._done is not None:
+                self._done.append(result)
+                self._running.popleft()
+            else:
+                return
+
+    def _step(self) -> None:
+        done, self._done = self._done, []
+        try:
+            self._waiting += next(self._steps) if done is None else self._steps.send(done)
+        except StopIteration as end:
+            self.result = end.value
