@@ -33,9 +33,10 @@ _GROUPED = {
 _CENTS = re.compile(r"[.,]\d\d\Z")
 _LONGEST = 400  # digits; a longer run is data, not a number
 
-_CURRENCY = r"(?:[A-Z]{0,2}[$£¥฿￥\u20a0-\u20bf]|[A-Z]{3}|R[sMp]|kr|zł|Kč)"
+_SIGN = r"[A-Z]{0,2}[$£¥฿￥\u20a0-\u20bf]"
+_CURRENCY = rf"(?:{_SIGN}|[A-Z]{{3}}|R[sMp]|kr|zł|Kč)"
 _MINUS = re.compile(
-    rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–](?:[$€£] |{_CURRENCY})?"
+    rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–](?:{_SIGN} |{_CURRENCY})?"
     r"|−|\b(?i:minus|negative)\s)\Z"
 )
 _OPENED = re.compile(rf"\((?:{_CURRENCY} ?)?\Z")
