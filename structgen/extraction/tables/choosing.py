@@ -44,6 +44,14 @@ def _parts(matches: list[Match], reader: CellReader) -> list[Match]:
             other.body.doubtful.update(other.body.items)
         elif len(other.body.items) > 1:
             best.body.left_out += other.body.items
+    # One table may have adopted a row of the next, as a stray line that completes its sum.
+    own = [row for each in parts for row in each.body.items if not row.is_loose]
+    for body in (each.body for each in parts):
+        body.items = [
+            row
+            for row in body.items
+            if not (row.is_loose and any(o.start < row.end and row.start < o.end for o in own))
+        ]
     return parts
 
 

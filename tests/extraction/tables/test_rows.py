@@ -143,7 +143,8 @@ def test_tables_under_other_headings_are_one_list_if_their_sum_is_stated():
     )
     assert lines(run(text)) == [*BOTH, ("Fitting", "40.00")]
     assert doubts(run(text))["/items/2/amount"] == "ambiguous"
-    assert doubts(run(text + "\nTotal: 190.55")) == {}
+    summed = run(text + "\nTotal: 190.55")
+    assert (lines(summed), doubts(summed)) == (lines(run(text)), {})
 
 
 def test_a_second_table_with_the_same_header_is_kept_with_a_doubt():
