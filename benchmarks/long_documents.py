@@ -23,6 +23,8 @@ def main() -> int:
     parser.add_argument("--model", default=MODEL)
     parser.add_argument("--dtype", default="auto")
     parser.add_argument("--chunk-tokens", type=positive)
+    parser.add_argument("--split", choices=["report", "tune"], default="report")
+    parser.add_argument("--rows", type=positive)
     options = parser.parse_args()
 
     task, scorer = load_task(options.data, options.task), load_scorer(options.data)
@@ -31,7 +33,8 @@ def main() -> int:
     checker = jsonschema.Draft202012Validator(
         task.schema, format_checker=jsonschema.FormatChecker()
     )
-    whole = [row.text for row in task.rows]
+    rows = task.split(options.split, options.rows)
+    whole = [row.text for row in rows]
     size = runner_of(extractor).pieces.size
     openings = [text[slice(*next(split(text, size, engine.count_tokens)))] for text in whole]
 
@@ -48,7 +51,7 @@ def main() -> int:
                 name,
                 f"{sum(map(len, texts)):,}",
                 f"{valid} of {len(texts)} ({statuses['truncated']} truncated)",
-                f"{scorer.f1([result.value for result in results], task.rows):.3f}",
+                f"{scorer.f1([result.value for result in results], rows):.3f}",
                 f"{seconds:.0f}",
             )
         )

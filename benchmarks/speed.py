@@ -204,7 +204,7 @@ class Benchmark:
     def _probe(self, indent: int | None) -> tuple[Job, list[str], int]:
         task = self._tasks[0]
         job = Job.of(task, self._model, indent=indent)
-        return job, _texts(task.split("tune")), self._options.rows
+        return job, _texts(task.split("tune")[:52]), self._options.rows
 
     def _compare(
         self,

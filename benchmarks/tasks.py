@@ -17,7 +17,7 @@ TASKS = (
     "crossner_music",
     "tasteset_recipes",
 )
-SPLITS = {"examples": slice(0, 8), "tune": slice(8, 60), "report": slice(60, 100)}
+_EXAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,12 @@ class Task:
     name: str
     schema: dict[str, Any]
     rows: Sequence[Row]
+    train: Sequence[Row] = ()  # whatever is chosen by measurement is chosen on these
 
     def split(self, name: str, count: int | None = None) -> Sequence[Row]:
         """The rows of one split, or the first `count` of them."""
-        rows = self.rows[SPLITS[name]]
+        examples, tune = self.train[:_EXAMPLES], self.train[_EXAMPLES:]
+        rows = {"examples": examples, "tune": tune, "report": self.rows}[name]
         if count is not None and count > len(rows):
             sys.exit(f"{self.name} has {len(rows)} {name} rows, not {count}. Ask for fewer.")
         return rows[:count]
@@ -74,11 +76,15 @@ class Scorer:
 def load_task(data: Path, name: str, part: str = "dev") -> Task:
     try:
         schema = json.loads((data / name / "schema.json").read_text(encoding="utf-8"))
-        with (data / name / f"{part}.jsonl").open(encoding="utf-8") as lines:
-            records = [json.loads(line) for line in lines if line.strip()]
+        return Task(name, schema, _rows(data / name, part), _rows(data / name, "train"))
     except OSError as error:
         sys.exit(f"Cannot read {error.filename}. Give the folder that holds one folder per task.")
-    return Task(name, schema, [Row(r["id"], r["text"], r["expected"]) for r in records])
+
+
+def _rows(folder: Path, part: str) -> list[Row]:
+    with (folder / f"{part}.jsonl").open(encoding="utf-8") as lines:
+        records = [json.loads(line) for line in lines if line.strip()]
+    return [Row(each["id"], each["text"], each["expected"]) for each in records]
 
 
 def load_scorer(data: Path) -> Scorer:

@@ -15,7 +15,8 @@ JOB = Job(WARM_UP.schema, [{"role": "system", "content": "Extract."}], max_token
 
 
 def test_splits_share_no_row():
-    task = Task("numbers", {}, [Row(str(n), str(n), n) for n in range(100)])
+    rows = [Row(str(n), str(n), n) for n in range(100)]
+    task = Task("numbers", {}, rows[60:], train=rows[:60])
 
     assert [value for _, value in task.examples(8)] == list(range(8))
     assert [row.expected for row in task.split("tune")] == list(range(8, 60))
