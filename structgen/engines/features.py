@@ -17,6 +17,7 @@ Feature: TypeAlias = Literal[
     "filters",  # any filters, in any combination
     "parser",  # a choice of parser
     "confidence",
+    "surveys",  # scored requests of structgen's own, and the chances of forbidden tokens
     "guidance",
     "completion",  # a string prompt, continued as it stands
     "add_bos",

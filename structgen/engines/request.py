@@ -97,6 +97,7 @@ class Score(NamedTuple):
     start: int
     end: int
     probability: float
+    watched: float = 0.0  # that of the policy's watched tokens, in its place
 
 
 @dataclass(frozen=True)

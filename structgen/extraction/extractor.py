@@ -211,8 +211,8 @@ class Extractor(Generic[T]):
         return runner_of(self).method.batch_size
 
     async def _arunner(self) -> Runner:
-        """A model loads on a thread, so that the event loop goes on."""
-        if self._ready is not None or isinstance(self._model, Engine):
+        """A model is loaded and measured on a thread, so that the event loop goes on."""
+        if self._ready is not None:
             return runner_of(self)
         return await asyncio.to_thread(runner_of, self)
 

@@ -43,6 +43,12 @@ class Answer:
     unstated: Collection[str] = ()  # fields that have a value only because the schema demands one
 
 
+@dataclass(frozen=True)
+class Relevance:
+    off_topic: float  # the chance that a text is about something other than the schema's subject
+    usage: Usage
+
+
 class Method(ABC):
     """One model, ready to answer for one schema. Threads share it."""
 
@@ -67,6 +73,10 @@ class Method(ABC):
     @abstractmethod
     def start(self, question: Question) -> OneStep[Answer]:
         """`Unavailable` ends the whole run; any other `StructgenError` fails this document."""
+
+    def ask_topic(self, text: str) -> OneStep[Relevance] | None:
+        """None if the whole value cannot be null, or if `start` says so by itself."""
+        return None
 
     def count_tokens(self, text: str) -> int:
         return len(text.split())

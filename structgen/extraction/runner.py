@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from structgen.batching.work import Work
 from structgen.documents import Document
+from structgen.errors import StructgenError
 from structgen.extraction.assessing import UNCALIBRATED, Assessor
 from structgen.extraction.job import Job
 from structgen.extraction.long.job import LongJob
 from structgen.extraction.long.pieces import PiecePlan
-from structgen.extraction.method import Method
+from structgen.extraction.method import Method, Relevance
+from structgen.extraction.relevance import RelevanceJob
 from structgen.extraction.result import Result
 from structgen.extraction.tables.job import table_job
 from structgen.extraction.tables.plan import TablePlan
@@ -30,6 +33,19 @@ class Runner:
 
     def start(
         self, document: Document, on_text: Callable[[str], object] | None = None
+    ) -> Work[Result[Any]]:
+        if document.error is None and (asked := self._ask_topic(document.text)):
+            read = partial(self._read, document, None)
+            return RelevanceJob(self.method.settings.schema, document, asked, read, self.assess)
+        return self._read(document, on_text)
+
+    def _ask_topic(self, text: str) -> Work[Relevance] | None:
+        with suppress(StructgenError):  # reading the text reports whatever hinders that too
+            return self.method.ask_topic(text)
+        return None
+
+    def _read(
+        self, document: Document, on_text: Callable[[str], object] | None
     ) -> Work[Result[Any]]:
         if document.error is None and self._tables.targets:
             by_model = partial(self._by_model, document, None)

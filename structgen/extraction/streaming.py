@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-import functools
 import json
 from collections.abc import Callable
 from typing import Any
 
 from structgen.documents import Document
-from structgen.extraction.evidence.fields import Leaf, leaves, options_along, shapes_along
+from structgen.extraction.evidence.fields import Leaf, leaves, shapes_along
 from structgen.extraction.evidence.spans import find_spans
 from structgen.extraction.job import Job
 from structgen.extraction.runner import Runner
-from structgen.schemas.partial import Partial, Path, Position
-from structgen.schemas.shape import ANY, Json, String
-from structgen.schemas.tidying import own_spelling, untidied_start, with_tidy_spellings
+from structgen.schemas.partial import Partial
+from structgen.schemas.shape import ANY, Json
 
 
 class GrowingValue:
     """Turns a job's text into plain data, each value a beginning of the next.
 
     `deliver` gets each piece on the engine's thread, then None. It gets only None if the value
-    could still change: a Python validator may refuse it, and in a long document any piece may
-    change any field.
+    could still change: a Python validator may refuse it, it may yet turn out to be null, and in a
+    long document any piece may change any field.
     """
 
     def __init__(
@@ -33,8 +31,6 @@ class GrowingValue:
         self._shape, self._text = schema.shape, document.text
         self._scanned = Partial()
         self._shown = "null"
-        self._is_tidied = with_tidy_spellings(document.text, schema.shape) != document.text
-        self._own_spelling = functools.cache(functools.partial(own_spelling, document.text))
         if isinstance(self.job, Job) and self.job.result is None:
             self.job.future.add_done_callback(lambda _: deliver(None))
         else:
@@ -44,8 +40,6 @@ class GrowingValue:
         """The value so far, if `piece` made it grow. The whole one waits for its validation."""
         self._scanned = self._scanned.feed(piece.encode())
         value = self._scanned.value()
-        if self._is_tidied:
-            value = self._verbatim(value, ())
         shown, self._shown = self._shown, json.dumps(value)
         return [value] if self._scanned.root is None and shown != self._shown else []
 
@@ -61,18 +55,3 @@ class GrowingValue:
 
     def cancel(self) -> None:
         self.job.cancel()
-
-    def _verbatim(self, value: Json, path: Path) -> Json:
-        """Its quotes as they will be in the end, which an unfinished one tells only in part."""
-        if isinstance(value, dict):
-            return {key: self._verbatim(each, (*path, key)) for key, each in value.items()}
-        if isinstance(value, list):
-            return [self._verbatim(each, (*path, n)) for n, each in enumerate(value)]
-        if not isinstance(value, str):
-            return value
-        if not any(isinstance(o, String) and o.quote for o in options_along(self._shape, path)):
-            return value
-        if self._scanned.position is Position.IN_STRING and self._scanned.path == path:
-            return untidied_start(value)
-        is_quote = Leaf(path, value, shapes_along(self._shape, path, value)).is_quote
-        return (is_quote and self._own_spelling(value)) or value

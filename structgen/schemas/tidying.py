@@ -13,9 +13,8 @@ from structgen.schemas.quoting import occurrences
 from structgen.schemas.shape import Array, Shape, nodes, quotes_in
 
 # None of these is a letter, so tidying moves no edge of a word.
-_STANDS_FOR = {"'": "‘’", '"': "“”„", "-": "‐‑‒–—−"}
+_STANDS_FOR = {"'": "‘’", '"': "“”„", "-": "‐‑‒–—−", "/": "⁄"}
 PLAIN_MARKS = str.maketrans({mark: plain for plain, marks in _STANDS_FOR.items() for mark in marks})
-_TIDIED = re.compile(rf"[\s{re.escape(''.join(_STANDS_FOR))}]")
 _SEAM = "\udfff"  # no quote holds a lone surrogate, so none runs from one spelling into the next
 
 
@@ -26,6 +25,16 @@ def with_tidy_spellings(document: str, shape: Shape) -> str:
     spacings = (document, gap.sub(" ", document))
     spellings = (each for text in spacings for each in (text, text.translate(PLAIN_MARKS)))
     return _SEAM.join(dict.fromkeys(spellings))
+
+
+def with_other_spelling(document: str, other: str, shape: Shape) -> str:
+    """A text to quote from: both, unless going back to the document could break the schema."""
+    is_bounded = any(
+        each.min_length > 1 or each.max_length is not None for each in quotes_in(shape)
+    )
+    if other == document or is_bounded or _gap(shape) is None:
+        return document
+    return document + _SEAM + other
 
 
 def without_tidy_spellings(quoted: str) -> str:
@@ -46,11 +55,6 @@ def own_spelling(document: str, quote: str, *, any_case: bool = False) -> str | 
     """Of several, the nearest in length, which keeps within any bounds that `quote` did."""
     found = (document[slice(*each)] for each in own_spellings(document, quote, any_case=any_case))
     return min(found, key=lambda own: (len(own) < len(quote), len(own)), default=None)
-
-
-def untidied_start(unfinished: str) -> str:
-    """As much of a quote's beginning as is sure to be in the document's own spelling."""
-    return _TIDIED.split(unfinished, maxsplit=1)[0]
 
 
 def _alike(character: str) -> str:

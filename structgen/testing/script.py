@@ -37,6 +37,8 @@ def scripted(texts: Iterable[str]) -> Engine:
 
 
 class _ScriptedEngine(TokenEngine):
+    features = TokenEngine.features - {"surveys"}  # they would use up its texts
+
     def __init__(self, texts: list[str]) -> None:
         if not texts or not all(isinstance(text, str) for text in texts):
             raise OptionError("scripted needs a list of one or more strings; use json.dumps.")

@@ -75,7 +75,7 @@ def works(engine, feature):
 
 
 def test_every_feature_has_a_use():
-    assert {*USES, "confidence"} == ALL_FEATURES
+    assert {*USES, "confidence", "surveys"} == ALL_FEATURES
 
 
 @pytest.mark.parametrize("feature", USES)

@@ -36,7 +36,10 @@ def test_it_still_looks_like_the_function():
     assert inspect.signature(person) == inspect.signature(person.__wrapped__)
     assert not inspect.iscoroutinefunction(person)
     assert pickle.loads(pickle.dumps(person)) is person
-    assert person.filters == (SchemaFilter(Person), PrefixFilter(["{", " {"]))
+    assert structgen.extract(person.__wrapped__).filters == (
+        SchemaFilter(Person),
+        PrefixFilter(["{", " {"]),
+    )
 
 
 def test_the_docstring_instructs_and_the_argument_is_the_document():

@@ -22,6 +22,7 @@ def row(text="Ada called", **changes):
 
 def shown(examples, engine=None):
     engine = engine or slot_engine()
+    engine.features -= {"surveys"}
     Extractor(Visit, model=engine, examples=examples).run("Bo wrote")
     prompt = engine.backend.passes[0][0].request.prompt
     return [message["content"] for message in prompt[1:-1]]

@@ -58,8 +58,8 @@ def test_a_value_is_validated_and_gets_its_evidence():
     result = Extractor(Card, model="labels").run(Document(TEXT, pages=(0, 22)))
     assert (result.status, result.value) == ("ok", ADA)
     assert result.fields == {
-        "/name": structgen.Evidence(span=(18, 21), page=1, confidence=0.9),
-        "/city": structgen.Evidence(span=(28, 32), page=2, confidence=0.9),
+        "/name": structgen.Evidence(span=(18, 21), page=1, confidence=0.9963),
+        "/city": structgen.Evidence(span=(28, 32), page=2, confidence=0.9963),
     }
 
 

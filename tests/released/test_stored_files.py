@@ -31,7 +31,9 @@ def release(request, tmp_path, monkeypatch):
 def asked(monkeypatch):
     """The answers that the model is asked for."""
     answers = set()
-    monkeypatch.setattr(engines, "load", lambda *_, **__: echo(answers))
+    engine = echo(answers)
+    engine.features -= {"surveys"}  # which lengthen the prompt, whose tokens the records count
+    monkeypatch.setattr(engines, "load", lambda *_, **__: engine)
     return answers
 
 

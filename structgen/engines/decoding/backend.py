@@ -32,6 +32,7 @@ class Decision:
     uniform: float = 0.0  # the random number to sample with
     forced: int | None = None  # the token, if it is known and only its score is wanted
     seen: Sequence[int] = ()  # the tokens that a repetition penalty falls on
+    watched: Sequence[int] = ()  # tokens whose probability is wanted, whatever the mask
     whole: bool = False  # nothing is chosen yet, and the whole row is wanted
 
 

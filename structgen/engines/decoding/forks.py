@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from structgen.engines.decoding.transcript import Transcript
-from structgen.engines.policy import Fork, Move, Pick, Policy
+from structgen.engines.policy import Fork, Move, Pick, Policy, Step
 
 
 class Forks:
@@ -20,8 +22,9 @@ class Forks:
 
     @property
     def settled(self) -> int:
-        """How many tokens are final, because no open fork can take them back."""
-        return len(self._transcript) if self._open is None else self._open[0].index
+        """How many tokens are final, because neither a fork nor a detour can take them back."""
+        starts = (self._open and self._open[0].index, self._policy.open_from, len(self._transcript))
+        return min(start for start in starts if start is not None)
 
     def choose(self, pick: Pick) -> int:
         self._seen = len(self._transcript)
@@ -35,16 +38,22 @@ class Forks:
 
     def score(self, token: int, pick: Pick) -> None:
         probability = self._policy.score(self._transcript, token, pick)
-        self._transcript.score(len(self._transcript), min(probability, 1.0))
+        self._transcript.score(len(self._transcript), min(probability, 1.0), pick.watched)
         if self._open is not None and not self._is_free:
             self._open[0].odds *= probability
 
-    def lost(self) -> tuple[Fork, Pick] | None:
-        """The fork to go back to, if any, with what the sampler had picked there."""
+    def detour(self) -> Sequence[Step]:
+        steps = self._policy.detour(self._transcript) if self._greedy else ()
+        if steps:
+            self._open = None
+        return steps
+
+    def lost(self) -> Sequence[Step]:
+        """The other branch of a fork, if the one taken has just lost."""
         forks, self._open = (self._open, self._opening), None
         for fork, pick in filter(None, forks):  # one token can settle a fork and open the next
             stays = self._policy.stays(self._transcript, fork, self._seen)
             self._open = (fork, pick) if stays is None else None
             if stays is False:
-                return fork, pick
-        return None
+                return [Step(fork.index, fork.alternative, pick)]
+        return ()

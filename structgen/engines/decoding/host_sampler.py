@@ -17,7 +17,7 @@ def choose(logits: NDArray[np.floating], decision: Decision, mask: Mask | None) 
     probabilities = np.exp(logs)
     total = probabilities.sum(dtype=np.float64)
     if decision.whole:
-        return Pick(0, 0.0, 1.0, [], logs - np.float32(np.log(total)))
+        return Pick(0, 0.0, 1.0, [], row=logs - np.float32(np.log(total)))
     if mask is None:
         allowed = np.arange(len(scores))
     else:
@@ -40,6 +40,7 @@ def choose(logits: NDArray[np.floating], decision: Decision, mask: Mask | None) 
         float(probabilities[token] / total),
         float(probabilities[allowed].sum(dtype=np.float64) / total),
         list(zip(best.tolist(), (probabilities[best] / total).tolist(), strict=True)),
+        float(probabilities[list(decision.watched)].sum() / total),
     )
 
 

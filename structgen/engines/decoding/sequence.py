@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+from collections import abc
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
@@ -12,7 +13,7 @@ from structgen.engines.decoding.cache import MIN_SHARED
 from structgen.engines.decoding.drafts import Drafter, Guess
 from structgen.engines.decoding.forks import Forks
 from structgen.engines.decoding.transcript import Transcript
-from structgen.engines.policy import Pick
+from structgen.engines.policy import Pick, Step
 from structgen.engines.request import Completion, Ending, Request
 from structgen.engines.sampling import uniform
 from structgen.filters.masks import Mask
@@ -42,6 +43,7 @@ class Sequence:
         self._drafter = drafter
         policy, greedy = request.policy, request.sampling.greedy
         self._forks = None if policy is None else Forks(policy, transcript, greedy=greedy)
+        self._watched = () if policy is None else policy.watched(transcript.vocabulary)
         self._guesses: dict[int, list[Guess]] = {}  # by the index of the decision in this step
         self._unscored: list[int] = []  # indices of forced tokens whose probability is wanted
         self._ending: Ending | None = None
@@ -81,7 +83,7 @@ class Sequence:
         self._go_back(len(self.tokens))  # in case the last plan's draft never got its masks
         tokens = self.tokens[: min(end, self.length)]
         decisions = [
-            Decision(index - 1, forced=self.tokens[index])
+            self._scoring(index, self.tokens[index])
             for index in self._unscored
             if cached < index <= len(tokens)
         ]
@@ -97,18 +99,22 @@ class Sequence:
 
     def accept(self, feed: Feed, picks: list[Pick]) -> int:
         """Take the answers as far as the draft held. Returns how many fed tokens are right."""
+        valid = len(feed.tokens)
         for decision, pick in zip(feed.decisions, picks, strict=True):
             index = decision.index + 1
             if decision.forced is not None:
                 self._unscored.remove(index)
-                self._transcript.score(index - self.prompt_length, pick.allowed)
+                self._transcript.score(index - self.prompt_length, pick.allowed, pick.watched)
                 continue
-            changed = self._take(pick)
+            if (changed := self._detour()) is None:
+                changed = self._take(pick)
             if changed < index or feed.tokens[index : index + 1] != self.tokens[index : index + 1]:
-                self._report()
-                return changed
+                valid = changed
+                break
+        while self._has_ended and (changed := self._detour()) is not None:
+            valid = min(valid, changed)
         self._report()
-        return len(feed.tokens)
+        return valid
 
     def fail(self, error: BaseException) -> None:
         with suppress(InvalidStateError):
@@ -118,7 +124,10 @@ class Sequence:
         sampling = self.request.sampling
         chance = 0.0 if sampling.greedy else uniform(self._seed, len(self._transcript))
         seen = () if sampling.repetition_penalty == 1 else list(set(tokens))
-        return Decision(len(tokens) - 1, sampling, chance, seen=seen)
+        return Decision(len(tokens) - 1, sampling, chance, seen=seen, watched=self._watched)
+
+    def _scoring(self, index: int, forced: int) -> Decision:
+        return Decision(index - 1, forced=forced, watched=self._watched)
 
     def _mask(self, decision: Decision) -> Mask | None:
         if decision.forced is None:
@@ -160,7 +169,7 @@ class Sequence:
                 del run[wanted[-1] + 1 - len(tokens) if wanted else 0 :]
             if len(tokens) + len(run) > end or chance * (saving + 1) <= (1 - chance) * len(run):
                 break
-            decisions += [Decision(at, forced=forced[at - len(tokens)][0]) for at in wanted]
+            decisions += [self._scoring(at + 1, forced[at - len(tokens)][0]) for at in wanted]
             tokens += run
             if ends:
                 break
@@ -174,13 +183,21 @@ class Sequence:
             guesses = self._guesses.pop(index - 1, [])
             self._drafter.learn(guesses, transcript.json, self.tokens[-1], token)
         self._add(token, pick)
-        if self._forks is not None and (lost := self._forks.lost()):
-            fork, earlier = lost
-            index = self.prompt_length + fork.index
-            self._go_back(index)
-            del self.tokens[index:]
-            self._unscored = [each for each in self._unscored if each < index]
-            self._add(fork.alternative, earlier)
+        lost = () if self._forks is None else self._forks.lost()
+        return self._retake(lost) if lost else index
+
+    def _detour(self) -> int | None:
+        """The first index that changed, if the policy wanted one."""
+        steps = () if self._forks is None else self._forks.detour()
+        return self._retake(steps) if steps else None
+
+    def _retake(self, steps: abc.Sequence[Step]) -> int:
+        index = self.prompt_length + steps[0].at
+        self._go_back(index)
+        del self.tokens[index:]
+        self._unscored = [each for each in self._unscored if each < index]
+        for step in steps:
+            self._add(step.token, step.pick)
         return index
 
     def _add(self, token: int, pick: Pick) -> None:
@@ -201,6 +218,10 @@ class Sequence:
                 self._unscored.append(len(self.tokens))
             self.tokens.append(token)
         self._ending = self._transcript.ending()
+
+    @property
+    def _has_ended(self) -> bool:
+        return self._ending is not None and not self._unscored
 
     def _report(self) -> None:
         if self._ending is None or self._unscored:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import cache
 
@@ -37,7 +38,7 @@ class Transcript:
         self._kept = max([_RECENT_BYTES, *map(len, self._stops)])
         is_json = any(isinstance(each, SchemaFilter) for each in request.filters)
         self._states = [_State(Partial() if is_json else None, 0, b"")]
-        self._scores: dict[int, float] = {}
+        self._scores: dict[int, tuple[float, float]] = {}
 
     def __len__(self) -> int:
         return len(self._states) - 1
@@ -96,8 +97,11 @@ class Transcript:
             for index in range(len(self), len(self) + count):
                 self._scores.pop(index, None)
 
-    def score(self, index: int, probability: float) -> None:
-        self._scores[index] = probability
+    def score(self, index: int, probability: float, watched: float) -> None:
+        self._scores[index] = probability, watched
+
+    def probability(self, start: int, end: int) -> float:
+        return math.prod(self._scores[at][0] for at in range(start, end) if at in self._scores)
 
     def ending(self) -> Ending | None:
         """Why the sequence must end here, if it must."""
@@ -130,7 +134,7 @@ class Transcript:
         scores, start = [], 0
         for index, piece in enumerate(output.pieces if self._scores else ()):
             if piece and index in self._scores:
-                scores.append(Score(start, start + len(piece), self._scores[index]))
+                scores.append(Score(start, start + len(piece), *self._scores[index]))
             start += len(piece)
         return data, Completion(
             text=data.decode(errors="replace"),

@@ -65,6 +65,16 @@ def options_along(shape: Shape, path: Path) -> list[Concrete]:
     return options
 
 
+def is_demanded(shape: Shape, path: Path) -> bool:
+    """Whether the field at `path` must have a value: it cannot be null, and is no constant."""
+    options = options_along(shape, path)
+    if (path and isinstance(path[-1], int)) or not options:
+        return False
+    constants = [value for each in options if isinstance(each, Enum) for value in each.values]
+    is_constant = len(constants) == 1 and len(options) == 1
+    return not (is_constant or any(value is None for value in constants))
+
+
 def _walk(shapes: list[Shape], value: Json, path: Path) -> Iterator[Leaf]:
     options = list(dict.fromkeys(option for shape in shapes for option in alternatives(shape)))
     kind = Object if isinstance(value, dict) else Array if isinstance(value, list) else None

@@ -7,6 +7,7 @@ from structgen.engines.policy import Policy
 from structgen.engines.request import Message
 from structgen.engines.tuned import adapted_engine
 from structgen.extraction.evidence.spans.mentions import Mentions
+from structgen.extraction.generative.leanings import Leanings
 from structgen.extraction.generative.method import Generative
 from structgen.extraction.generative.prompt import Prompt
 from structgen.extraction.generative.weighing import Weighing
@@ -51,12 +52,19 @@ class Adapted(Generative):
     def for_field(self, member: Property) -> None:
         """It has only ever written whole records."""
 
+    def _measure_leanings(self) -> Leanings:
+        """It has learnt how common each choice is."""
+        return {}
+
+    def _check_for_topic(self) -> None:
+        """It would answer any question with a record."""
+
     def _build_prompt(self) -> Prompt:
         return TUNED_PROMPT
 
-    def _messages(self, question: Question) -> list[Message]:
+    def _messages(self, question: Question, shown: str) -> list[Message]:
         """It has never seen a complaint, so it is asked again in the same words."""
-        return self._prompt.ask(question.text)
+        return self._prompt.ask(shown)
 
     def _is_stuck(self, question: Question) -> bool:
         return bool(question.refusals)

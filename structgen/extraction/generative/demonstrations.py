@@ -6,6 +6,8 @@ short quotes, nulls and lists; then its own schema is answered for a text that s
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 from structgen.schemas.closing import Closer, shortest_length
 from structgen.schemas.partial import Partial
 from structgen.schemas.shape import Array, Enum, Json, Object, Shape, alternatives
@@ -15,10 +17,15 @@ EMPTY_TEXT = "Good morning."
 _MOST_FIELDS = 200
 _LONGEST_ANSWER = 4000  # characters
 
-# A schema as `describe` writes it, and texts with their answers. Neither is spare: without the
-# first, a small model leaves too many fields of a flat record empty.
+
+class Demonstration(NamedTuple):
+    heading: str  # a schema as `describe` writes it
+    cases: tuple[tuple[str, str], ...]  # texts with their answers
+
+
+# Neither is spare: without the first, a small model leaves too many fields of a flat record empty.
 UNRELATED = (
-    (
+    Demonstration(
         """A report of a fault.
 {
   "reporter": string | null // Who reports it.
@@ -30,33 +37,38 @@ UNRELATED = (
   "parts": [string, ...] // Parts that are named.
 }""",
         (
-            "Our laser printer has been jamming for three days. The tray and the roller look worn.",
-            '{"reporter": null, "device": "laser printer", "serial_number": null, "days_ago": 3, '
-            '"severity": null, "error_codes": [], "parts": ["tray", "roller"]}',
-        ),
-        (
-            "Hallo, hier ist Jonas Weber. Seit gestern sehe ich E41 und E07.",
-            '{"reporter": "Jonas Weber", "device": null, "serial_number": null, "days_ago": 1, '
-            '"severity": null, "error_codes": ["E41", "E07"], "parts": []}',
+            (
+                "Our laser printer has been jamming for three days. The tray and the roller look "
+                "worn.",
+                '{"reporter": null, "device": "laser printer", "serial_number": null, "days_ago": '
+                '3, "severity": null, "error_codes": [], "parts": ["tray", "roller"]}',
+            ),
+            (
+                "Hallo, hier ist Jonas Weber. Seit gestern sehe ich E41 und E07.",
+                '{"reporter": "Jonas Weber", "device": null, "serial_number": null, "days_ago": 1, '
+                '"severity": null, "error_codes": ["E41", "E07"], "parts": []}',
+            ),
         ),
     ),
-    (
-        """A delivery note.
+    Demonstration(
+        """Cars for sale.
 {
-  "carrier": string | null
-  "fragile": true | false | null
-  "parcels": [{
-    "weight": string | null // As written.
-    "contents": string
-    "destination": string | null
+  "dealer": string | null
+  "negotiable": true | false | null
+  "cars": [{
+    "year": integer | null
+    "make": string
+    "model": string | null // As written.
   }, ...]
 }""",
         (
-            "12 kg of used books to Leeds\nfloor lamp (boxed)\n3.5 kg tools, handle with gloves",
-            '{"carrier": null, "fragile": null, "parcels": [{"weight": "12 kg", "contents": '
-            '"books", "destination": "Leeds"}, {"weight": null, "contents": "floor lamp", '
-            '"destination": null}, {"weight": "3.5 kg", "contents": "tools", "destination": '
-            "null}]}",
+            (
+                "We have a red 2016 Ford Focus, an old Volvo in need of repair, and a 2021 Kia "
+                "Niro (one owner).",
+                '{"dealer": null, "negotiable": null, "cars": [{"year": 2016, "make": "Ford", '
+                '"model": "Focus"}, {"year": null, "make": "Volvo", "model": null}, {"year": 2021, '
+                '"make": "Kia", "model": "Niro"}]}',
+            ),
         ),
     ),
 )

@@ -16,18 +16,32 @@ from structgen.engines.policy import Policy
 from structgen.engines.request import Completion, Message, Request
 from structgen.engines.sentences import Vectors
 from structgen.errors import BudgetError, InputError, Rejected
+from structgen.extraction.evidence.kinds import kinds_of
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.examples import choose_examples, only_field
+from structgen.extraction.generative.absence import unstated
+from structgen.extraction.generative.choosing import Choosing, choices_at
+from structgen.extraction.generative.leanings import Leanings, corrections
 from structgen.extraction.generative.nearest import NearestExamples
 from structgen.extraction.generative.priors import Priors
-from structgen.extraction.generative.prompt import Prompt, build_prompt, correction
-from structgen.extraction.generative.scores import value_scores
-from structgen.extraction.generative.stated_dates import StatedDates, kind_of
+from structgen.extraction.generative.prompt import (
+    Prompt,
+    build_prompt,
+    correction,
+    null_means_off_topic,
+)
+from structgen.extraction.generative.relaying import Relay
+from structgen.extraction.generative.restating import Restated
+from structgen.extraction.generative.scores import null_chances, value_scores
+from structgen.extraction.generative.stated_dates import StatedDates
+from structgen.extraction.generative.topic import TopicCheck
 from structgen.extraction.generative.weighing import Weighing
-from structgen.extraction.method import Answer, Method, Question
+from structgen.extraction.method import Answer, Method, Question, Relevance
 from structgen.extraction.settings import Settings
-from structgen.extraction.verbatim import verbatim
+from structgen.extraction.verbatim import respelled
+from structgen.schemas.scanned import Value
 from structgen.schemas.shape import Object, Property, nodes
+from structgen.schemas.tidying import with_other_spelling, with_tidy_spellings
 
 # Loops are caught, and an unused budget costs nothing, so the default is generous: JSON can be
 # many times as long as a terse list in a document.
@@ -72,10 +86,14 @@ class Generative(Method):
             else None
         )
         self._examples = nearest.examples if nearest else choose_examples(settings.examples, engine)
+        self._topic_check = self._check_for_topic()
         self._prompt = self._build_prompt()
-        self._has_dates = any(map(kind_of, nodes(settings.schema.shape)))
+        self._has_dates = any(
+            {"date", "time"} & {*kinds_of(n)} for n in nodes(settings.schema.shape)
+        )
         self.prompt_tokens = engine.count_tokens(self._prompt.ask(""))
         self.gives_scores = "confidence" in engine.features
+        self._corrections = self._measure_leanings()
         self.batch_size = engine.batch_size
         if nearest is not None:
             self.prompt_tokens += nearest.most_tokens
@@ -92,8 +110,15 @@ class Generative(Method):
         return True
 
     def start(self, question: Question) -> OneStep[Answer]:
-        (future,) = self._engine.submit([self._request(question)])
-        return OneStep(future, partial(self._answer, future, question.text))
+        shape = self.settings.schema.shape
+        # Examples may show how the user reads what is ambiguous.
+        restated = Restated(question.text, shape, question.conventions, guess=not self._examples)
+        mentions = Mentions(restated.text)
+        (future,) = self._engine.submit([self._request(question, restated, mentions)])
+        return OneStep(future, partial(self._answer, future, restated, mentions))
+
+    def ask_topic(self, text: str) -> OneStep[Relevance] | None:
+        return None if self._topic_check is None else self._topic_check.start(text)
 
     def count_tokens(self, text: str) -> int:
         return self._engine.count_tokens(text)
@@ -105,16 +130,30 @@ class Generative(Method):
         settings = replace(settings, examples=examples, nearest=None, max_tokens=None)
         return Generative(settings, self._engine)
 
+    def _measure_leanings(self) -> Leanings:
+        if self._nearest is not None or not self.settings.sampling.greedy:
+            return {}  # each document's own examples lean its own way
+        return corrections(self._engine, self._prompt, self.settings.schema.shape)
+
+    def _check_for_topic(self) -> TopicCheck | None:
+        schema = self.settings.schema
+        if not (
+            "surveys" in self._engine.features
+            and null_means_off_topic(schema.shape, self._examples)
+        ):
+            return None
+        return TopicCheck(self._engine, schema, self.settings.instructions)
+
     def _build_prompt(self) -> Prompt:
         schema, instructions = self.settings.schema, self.settings.instructions
-        if self._nearest is not None:
-            return build_prompt(schema, instructions, (), roomy=False)
-        roomy = self._engine.context_length >= _ROOMY_CONTEXT
-        return build_prompt(schema, instructions, self._examples, roomy=roomy)
+        examples = self._examples if self._nearest is None else ()
+        roomy = self._nearest is None and self._engine.context_length >= _ROOMY_CONTEXT
+        watched = "surveys" in self._engine.features
+        return build_prompt(schema, instructions, examples, roomy=roomy, watched=watched)
 
-    def _messages(self, question: Question) -> list[Message]:
+    def _messages(self, question: Question, shown: str) -> list[Message]:
         text, refusals = question.text, question.refusals
-        messages = self._prompt.ask(text, self._nearest.to(text) if self._nearest else ())
+        messages = self._prompt.ask(shown, self._nearest.to(text) if self._nearest else ())
         if refusals and refusals[-1].text.strip():
             messages += correction(*refusals[-1])
         return messages
@@ -124,42 +163,63 @@ class Generative(Method):
         return len({each.text for each in question.refusals}) < len(question.refusals)
 
     def _policy(self, mentions: Mentions) -> Policy:
-        return Weighing(Priors(self.settings.schema.shape, mentions), self._dates(mentions))
+        shape = self.settings.schema.shape
+        priors = Priors(shape, mentions)
+
+        def weight(choice: Value) -> float:
+            return priors(choice) * self._corrections.get((choice.path, str(choice.data)), 1.0)
+
+        choosing = Choosing(partial(choices_at, shape), weight)
+        return Weighing(priors, self._dates(mentions), shape, choosing)
 
     def _dates(self, mentions: Mentions) -> StatedDates | None:
         return StatedDates(self.settings.schema.shape, mentions) if self._has_dates else None
 
-    def _request(self, question: Question) -> Request:
+    def _request(self, question: Question, restated: Restated, mentions: Mentions) -> Request:
         settings, text, refusals = self.settings, question.text, question.refusals
         sampling = settings.sampling
         if sampling.greedy and self._is_stuck(question):
             sampling = Sampling(seed=len(refusals) if "seed" in self._engine.features else None)
         budget = self._shortest + _BASE_TOKENS + _TOKENS_PER_CHARACTER * len(text)
+        shape = settings.schema.shape
+        quotable = with_other_spelling(text, restated.text, shape)
+        # A server's pattern for quotes grows fast, and its reply is respelled in any case.
+        tidy = "filters" in self._engine.features
+        on_text = question.on_text
+        if on_text is not None:
+            is_tidied = tidy and with_tidy_spellings(quotable, shape) != quotable
+            on_text = Relay(shape, restated, on_text, tidied=is_tidied)
         return Request(
-            self._messages(question),
-            # A server's pattern for quotes grows fast, and its reply is respelled in any case.
-            filters=settings.filters(text, tidy="filters" in self._engine.features),
+            self._messages(question, restated.text),
+            filters=settings.filters(quotable, tidy=tidy),
             max_tokens=settings.max_tokens or budget,
             sampling=sampling,
             prefer_eos=True,
             shared_messages=len(self._prompt.shared),
-            source=text,
-            policy=self._policy(Mentions(text)),
+            source=restated.text,
+            policy=self._policy(mentions),
             caller_validates=True,
-            on_text=question.on_text,
+            on_text=on_text,
         )
 
-    def _answer(self, future: Future[Completion], document: str) -> Answer:
+    def _answer(self, future: Future[Completion], restated: Restated, mentions: Mentions) -> Answer:
         try:
             completion = future.result()
         except Rejected as reply:
             usage = Usage(reply.input_tokens, reply.output_tokens)
             return Answer(reply.text, refusal=reply.reason, usage=usage)
         why = _WHY_TRUNCATED.get(completion.ending, _CHANGED)
+        shape = self.settings.schema.shape
+        scores = value_scores(completion) if self.gives_scores else {}
+        text = completion.text
+        if restated.differs or self.settings.schema.has_quotes:
+            text = respelled(shape, text, restated.own_words)
+        wishes = null_chances(completion) if self.gives_scores else {}
         return Answer(
-            verbatim(self.settings.schema, completion.text, document),
-            value_scores(completion) if self.gives_scores else {},
+            text,
+            scores,
             cut=completion.cut,
             shortfall=why if completion.truncated else None,
             usage=Usage(completion.input_tokens, completion.output_tokens),
+            unstated=[*unstated(shape, completion.text, Priors(shape, mentions), scores, wishes)],
         )

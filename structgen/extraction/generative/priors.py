@@ -6,12 +6,16 @@ round numbers, chosen by measurement (docs/accuracy.md); a model that is sure ov
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from structgen.extraction.evidence.confidence import is_most_of
 from structgen.extraction.evidence.fields import Leaf, shapes_along
+from structgen.extraction.evidence.spans.cues import name_of
 from structgen.extraction.evidence.spans.mentions import Mentions
+from structgen.extraction.evidence.spans.rivals import belongs_elsewhere
 from structgen.schemas.partial import Frame
 from structgen.schemas.scanned import Value
-from structgen.schemas.shape import Shape
+from structgen.schemas.shape import Json, Shape
 
 STATED = 10.0
 STATED_LATER = 3.0  # a list's later items need less help, as a model tends to go on listing
@@ -28,13 +32,23 @@ class Priors:
 
     def __call__(self, value: Value) -> float:
         leaf = Leaf(value.path, value.data, shapes_along(self._shape, value.path, value.data))
+        return self.of(leaf, [other.data for other in said_before(value.frame)])
+
+    def of(self, leaf: Leaf, earlier: Sequence[Json]) -> float:
+        """`earlier` are the values that its object holds so far."""
         if leaf.value is None:
             return 1.0
-        places = len(self._mentions.of(leaf))
-        if places > sum(other.raw == value.raw for other in said_before(value.frame)):
-            if is_most_of(self._mentions.document, len(str(leaf.value))):
+        document, name = self._mentions.document, name_of(leaf.field)
+        found = [place for place in self._mentions.of(leaf) if name.may_mean(document, place)]
+        if belongs_elsewhere(document, self._shape, leaf, found):
+            return USED_UP
+        places = len(found)
+        if places > sum(
+            other == leaf.value and type(other) is type(leaf.value) for other in earlier
+        ):
+            if is_most_of(document, len(str(leaf.value))):
                 return 1.0
-            is_later = value.frame and not value.frame.is_object and value.frame.length
+            is_later = leaf.path and isinstance(leaf.path[-1], int) and leaf.path[-1]
             return STATED_LATER if is_later else STATED
         if leaf.is_choice:
             return INFERRED

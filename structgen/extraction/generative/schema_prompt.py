@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from structgen.engines.request import Message
 from structgen.extraction.generative.describe import describe
 from structgen.schemas.schema import Schema
+from structgen.schemas.shape import Shape
 
 
-def form_request(schema: Schema) -> str:
+def form_request(schema: Schema, shape: Shape | None = None) -> str:
     """The words that show a model the schema and its description."""
-    request = f"Answer with JSON of this form:\n{describe(schema.shape)}"
+    request = f"Answer with JSON of this form:\n{describe(shape or schema.shape)}"
     return f"{schema.description}\n{request}" if schema.description else request
 
 

@@ -10,7 +10,9 @@ import re
 from functools import cached_property
 
 from structgen.extraction.evidence.fields import options_along
+from structgen.extraction.evidence.kinds import kinds_of
 from structgen.extraction.evidence.spans.mentions import Mentions
+from structgen.extraction.evidence.spans.place import Kind
 from structgen.extraction.generative.priors import STATED, said_before
 from structgen.schemas.partial import Partial, Path
 from structgen.schemas.shape import Shape, String
@@ -19,14 +21,8 @@ from structgen.schemas.shape import Shape, String
 # the month there is very sure of it.
 CENTURY = 1e6
 _ANY = ord("?")  # in a date that the document gives only in part
-_YEAR = re.compile(r"(?<!\d)(1\d|20)\d\d(?!\d)")
-_KIND = re.compile(r"(?:naive-|aware-)?(date-time|date|time)(?![\w-])")
+_YEAR = re.compile(r"(?<!\d)(1[5-9]|20)\d\d(?!\d)")
 _DATE_BYTES = len("2027-01-14T")
-
-
-def kind_of(shape: Shape) -> str | None:
-    found = isinstance(shape, String) and not shape.quote and _KIND.match(shape.hint or "")
-    return found[1] if found else None
 
 
 def agree(stated: bytes, written: bytes) -> bool:
@@ -38,7 +34,7 @@ class StatedDates:
     def __init__(self, shape: Shape, mentions: Mentions) -> None:
         self._shape = shape
         self._mentions = mentions
-        self._kinds: dict[Path, str | None] = {}
+        self._kinds: dict[Path, tuple[Kind, ...]] = {}
 
     def __call__(self, json: Partial) -> tuple[list[bytes], float]:
         """The ways to finish the open string as a stated date or time, and the factor for them.
@@ -47,14 +43,14 @@ class StatedDates:
         """
         if (path := json.path) not in self._kinds:
             strings = [each for each in options_along(self._shape, path) if type(each) is String]
-            kinds = set(map(kind_of, strings))
-            self._kinds[path] = kinds.pop() if len(kinds) == 1 else None
-        if (kind := self._kinds[path]) is None:
+            kinds = set(map(kinds_of, strings))
+            self._kinds[path] = kinds.pop() if len(kinds) == 1 else ()
+        if not (kind := self._kinds[path]):
             return [], 1.0
         written = json.pending[1:]
-        at_time = kind == "date-time" and len(written) >= _DATE_BYTES
+        at_time = kind == ("date", "time") and len(written) >= _DATE_BYTES
         written = written[_DATE_BYTES:] if at_time else written
-        stated = self._times if at_time or kind == "time" else self._dates
+        stated = self._times if at_time or kind == ("time",) else self._dates
         is_century = stated is self._dates and len(written) < 2
         stated = self._centuries if is_century else stated
         earlier = [] if at_time or is_century else [v.raw[1:] for v in said_before(json.frame)]

@@ -10,13 +10,16 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
-from structgen.engines.policy import Fork, Move, Output, Pick, Policy
+from structgen.engines.policy import Fork, Move, Output, Pick, Policy, Step
+from structgen.extraction.evidence.fields import is_demanded, options_along
+from structgen.extraction.generative.choosing import Choosing
 from structgen.extraction.generative.priors import HIGHEST
 from structgen.extraction.generative.stated_dates import agree
 from structgen.filters.masks import Mask, only, pack
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Partial, Position
 from structgen.schemas.scanned import Value
+from structgen.schemas.shape import Number, Shape
 
 # For a finished string, number or boolean: the factor by which the document raises its odds.
 Prior: TypeAlias = Callable[[Value], float]
@@ -29,16 +32,45 @@ _IN_VALUE = (Position.IN_STRING, Position.IN_NUMBER, Position.IN_LITERAL)
 
 
 class Weighing(Policy):
-    def __init__(self, prior: Prior | None, continuations: Continuations | None = None) -> None:
-        """Without a `prior`, the model's own odds decide."""
+    def __init__(
+        self,
+        prior: Prior | None,
+        continuations: Continuations | None = None,
+        shape: Shape | None = None,
+        choosing: Choosing | None = None,
+    ) -> None:
+        """Without a `prior`, the model's own odds decide.
+
+        Where the `shape` demands a value, the scores tell how likely the model found null.
+        """
+        self._shape = shape
+        self._choosing = choosing
         self._prior: Prior = prior or (lambda value: 1.0)
         self._highest = HIGHEST if prior else 1.0
         self._continuations = continuations
 
+    def watched(self, vocabulary: Vocabulary) -> Sequence[int]:
+        return () if self._shape is None else vocabulary.cached(_nulls)
+
     def choose(self, output: Output, pick: Pick, *, in_fork: bool) -> Move:
+        move = self._move(output, pick, in_fork)
+        if self._choosing is not None:
+            self._choosing.note(output, move.token, pick)
+        return move
+
+    def detour(self, output: Output) -> Sequence[Step]:
+        return () if self._choosing is None else self._choosing.detour(output)
+
+    @property
+    def open_from(self) -> int | None:
+        return None if self._choosing is None else self._choosing.open_from
+
+    def _move(self, output: Output, pick: Pick, in_fork: bool) -> Move:
         json, pieces = output.json_before(len(output)), output.vocabulary.token_bytes
         if in_fork and json.position is Position.BEFORE_VALUE:
-            return Move(pick.token)  # the fork's own token was only a space or a bracket
+            # The fork's own token was only a space or a bracket.
+            quotes = (each for each, _ in pick.candidates if pieces[each] == b'"')
+            return Move(next(quotes, pick.token) if self._wants_quotes(json) else pick.token)
         if (token := self._supported_token(pick, json, pieces)) is not None:
             # Correcting the model's spelling says nothing against the value itself.
             return Move(token, is_free=token != pick.token)
@@ -49,12 +81,15 @@ class Weighing(Policy):
             candidates = [each for each in candidates if ends and _ends(pieces[each[0]], json)]
         nothing = [each for each in candidates if _says_nothing(pieces[each[0]], json)]
         more = [each for each in candidates if _says_more(pieces[each[0]], json)]
+        if self._wants_quotes(json):  # a lone space is on its way to digits without them
+            more.sort(key=lambda each: pieces[each[0]].isspace())
         against = sum(probability for _, probability in nothing)
         if not (more and against):
             return Move(pick.token)
         mass = sum(probability for _, probability in more)
         if json.position is Position.BEFORE_VALUE:
-            mass = max(mass, pick.allowed - against)
+            allowed = 1.0 if self._opens_a_number(pieces[more[0][0]], json) else pick.allowed
+            mass = max(mass, allowed - against)
         if mass * self._highest <= against:  # no prior could save the value
             return Move(nothing[0][0])
         return Move(more[0][0], alternative=nothing[0][0], odds=mass / against)
@@ -62,12 +97,16 @@ class Weighing(Policy):
     def stays(self, output: Output, fork: Fork, seen: int) -> bool | None:
         prior = self._prior_of_branch(output, fork, seen)
         if fork.odds * (self._highest if prior is None else prior) < 1:
+            if self._choosing is not None:
+                self._choosing.forget_from(fork.index)
             return False
         return None if prior is None else True
 
     def score(self, output: Output, token: int, pick: Pick) -> float:
         """All the tokens that would end the value count together, such as `",` and `"}`."""
         json, pieces = output.json_before(len(output)), output.vocabulary.token_bytes
+        if self._opens_a_number(pieces[token], json):
+            return 1 - pick.watched
         listed = dict(pick.candidates)
         probability = listed.pop(token, pick.probability)
         if _ends(pieces[token], json):
@@ -75,8 +114,13 @@ class Weighing(Policy):
         return probability
 
     def scores_forced(self, output: Output) -> bool:
-        """Only if it holds part of a string, number or literal, or ends one."""
+        """Only if it holds part of a string, number or literal, or ends one.
+
+        Or if it stands where the model may have wished for null.
+        """
         json = output.json_before(len(output))
+        if self._is_before_demanded(output.json_before(len(output) - 1)):
+            return True
         if json.position in _IN_VALUE and json.pending != b'"':
             return True
         return any(value.raw for value in json.ended)
@@ -85,7 +129,30 @@ class Weighing(Policy):
         vocabulary, closers = output.vocabulary, _CLOSERS.get(output.json_before(index).position)
         if closers and vocabulary.token_bytes[token].startswith(closers):
             return vocabulary.cached(_beginning_with, closers)
+        opens_only = vocabulary.token_bytes[token].strip() in (b"", b'"', b"{", b'{"', b"[", b'["')
+        if opens_only and self._is_before_demanded(output.json_before(index)):
+            # A model that wants no quotes still has a value.
+            return vocabulary.cached(_all_but_null)
         return only(token, vocabulary.size)
+
+    def _is_before_demanded(self, json: Partial) -> bool:
+        if self._shape is None or json.position is not Position.BEFORE_VALUE:
+            return False
+        return is_demanded(self._shape, json.path)
+
+    def _opens_a_number(self, piece: bytes, json: Partial) -> bool:
+        """If so, a model that wants its digits with quotes, or without, still has a value."""
+        return piece.strip() in (b"", b'"') and bool(self._numbers(json))
+
+    def _wants_quotes(self, json: Partial) -> bool:
+        return bool(numbers := self._numbers(json)) and all(each.quoted for each in numbers)
+
+    def _numbers(self, json: Partial) -> list[Number]:
+        """The kinds of number that a field may have, if its value is about to begin."""
+        is_field = json.frame is None or json.frame.is_object
+        if self._shape is None or json.position is not Position.BEFORE_VALUE or not is_field:
+            return []
+        return [each for each in options_along(self._shape, json.path) if isinstance(each, Number)]
 
     def _supported_token(self, pick: Pick, json: Partial, pieces: list[bytes]) -> int | None:
         """The likeliest candidate that continues the string as the document supports."""
@@ -113,6 +180,16 @@ class Weighing(Policy):
                 # Favour a list's first object, since an empty list would lose every item at once.
                 return self._highest if closes and begun.position is Position.BEFORE_VALUE else 1.0
         return None
+
+
+def _nulls(vocabulary: Vocabulary) -> list[int]:
+    """The first token of null, with and without a space before it."""
+    firsts = (vocabulary.encode(text)[0] for text in (b" null", b"null"))
+    return [token for token in firsts if vocabulary.token_bytes[token].strip()]
+
+
+def _all_but_null(vocabulary: Vocabulary) -> Mask:
+    return vocabulary.text_mask & ~pack(_nulls(vocabulary), vocabulary.size)
 
 
 def _beginning_with(vocabulary: Vocabulary, starts: tuple[bytes, ...]) -> Mask:

@@ -2,20 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from structgen.extraction.evidence import Evidence
+from structgen.extraction.evidence.no_answers import is_no_answer
 from structgen.schemas.shape import Json
 from structgen.schemas.spelling import pointer_to
-
-_NO_ANSWER = re.compile(
-    r"\W*(n/?a|none|null|unknown|unspecified|"
-    r"not[ _-](applicable|available|found|given|known|mentioned|provided|specified|stated))\W*",
-    re.I,
-)
 
 
 @dataclass(eq=False)
@@ -58,10 +52,7 @@ class Claim:
     @property
     def is_evasive(self) -> bool:
         """Whether it says only "unknown" or the like, in words that are not from the text."""
-        return all(
-            leaf.span is None and isinstance(leaf.value, str) and _NO_ANSWER.fullmatch(leaf.value)
-            for leaf in self.stated.values()
-        )
+        return all(leaf.span is None and is_no_answer(leaf.value) for leaf in self.stated.values())
 
     @property
     def span(self) -> tuple[int, int] | None:

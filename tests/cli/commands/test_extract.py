@@ -190,7 +190,7 @@ def test_a_cut_value_needs_review_without_any_threshold(cli):
 def test_min_confidence_names_a_plain_documents_doubtful_fields(cli):
     ran = cli(*EXTRACT, "ada.txt", "--max-tokens", 40, "--min-confidence", 1, engine=noise())
     assert set(json.loads(ran.out)) == {"name", "age"}
-    assert "/age (0." in ran.err
+    assert "/name (0." in ran.err
 
 
 def test_explain_keeps_a_pipe_clean(cli):
@@ -207,7 +207,7 @@ def test_options_reach_the_model_and_the_prompt(cli, folder):
     options += " --examples worked.jsonl --instructions Briefly. --parser lmfe"
     ran = cli(*EXTRACT, "ada.txt", *options.split(), engine=engine)
     assert ran.loads == [(("m", "torch", "cpu", "int8"), {"batch_size": 3})]
-    system, example, *_ = prompts[0].prompt
+    system, *_, example, _, _ = prompts[0].prompt
     assert system["content"].startswith("Briefly.")
     assert (example["content"], prompts[0].max_tokens) == ("Bo, 4", 30)
     assert prompts[0].filters[0].parser == "lmfe"

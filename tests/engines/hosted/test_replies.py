@@ -272,6 +272,6 @@ def test_scores_follow_their_values_to_their_new_places():
     for token, chance in [*tokens, ('"A"', 0.9), ("}", 0.1)]:
         reply.add(token, [Score(0, len(token), chance)])
     completion = reply.finish("complete", 0, 0)
-    found = {completion.text[start:end]: chance for start, end, chance in completion.scores}
+    found = {completion.text[each.start : each.end]: each.probability for each in completion.scores}
     assert found == {'"A"': 0.9, "36": pytest.approx(0.2)}
     assert math.isnan(read(int, "1").scores[0].probability)

@@ -46,14 +46,25 @@ def test_a_type_that_contains_itself_is_described_once():
 def test_without_examples_the_model_is_shown_an_empty_answer():
     *_, schema, answer, text = contents(Order)
     assert schema.startswith("Be exact.\nAn order by mail.\n{")
-    assert answer == '{"kind": "new", "total": null, "tags": []}'
+    assert answer == '{"kind": null, "total": null, "tags": []}'
     assert text.endswith("The text")
+
+
+def test_null_is_offered_for_a_required_field_only_if_the_wish_for_it_is_watched():
+    assert '"kind": "new" | "repeat" | null\n' in contents(Order)[-3]
+    assert '"kind": "new" | "repeat"\n' in contents(Order, watched=False)[-3]
+
+
+def test_a_whole_null_is_left_to_the_question_about_the_topic():
+    assert contents(Order | None)[-2] == contents(Order)[-2]
+    assert contents(Order | None, watched=False)[-2] == "null"
 
 
 @pytest.mark.parametrize(
     ("source", "options"),
     [
-        (Hero, {}),
+        (Hero, {"watched": False}),
+        (dict[str, str] | None, {}),
         (Order, {"roomy": False}),
         (Order, {"examples": [("Again", {"kind": "repeat", "total": None})]}),
     ],
@@ -72,3 +83,9 @@ def test_no_empty_answer_is_long():
         "c": {"type": "array", "minItems": 5000},
     }
     assert empty_answer(Schema({"properties": fields, "required": list(fields)}).shape) is None
+
+
+def test_examples_that_cannot_show_a_null_get_one_that_does():
+    examples = [("Again", {"kind": "repeat", "total": None})]
+    assert contents(Order, examples)[1:4:2] == ["Good morning.", "Again"]
+    assert contents(Order, examples, watched=False)[1] == "Again"

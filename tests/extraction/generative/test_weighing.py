@@ -1,45 +1,13 @@
 import json
 import math
+from decimal import Decimal
 
-import numpy as np
 import pytest
+from pydantic import BaseModel
 
 import structgen
 from structgen import Extractor, Sampling
-from structgen.testing.pretend import small_tokenizer
-from tests.support.slots import slot_engine
-
-VOCABULARY = small_tokenizer().vocabulary
-QUOTE = {"type": "string", "x-quote": True}
-
-
-def believing(answers, **limits):
-    """An engine whose model gives these probabilities to whole answers."""
-    paths = [(VOCABULARY.encode(text.encode()), share) for text, share in answers.items()]
-
-    def logits(request, prompt, output):
-        shares = np.full(VOCABULARY.size, 1e-12)
-        for tokens, share in paths:
-            if tokens[: len(output)] == output and len(tokens) > len(output):
-                shares[tokens[len(output)]] += share
-        return np.log(shares)
-
-    return slot_engine(logits, **limits)
-
-
-def record(**fields):
-    return {"type": "object", "properties": fields, "required": list(fields)}
-
-
-def nullable(schema):
-    return {"anyOf": [schema, {"type": "null"}]}
-
-
-def answer(schema, document, answers, **options):
-    engine = believing({json.dumps(value): share for value, share in answers})
-    result = Extractor(schema, model=engine, **options).run(document)
-    assert engine.backend.faults == []
-    return result
+from tests.support.beliefs import QUOTE, answer, believing, nullable, record
 
 
 @pytest.mark.parametrize(
@@ -129,7 +97,8 @@ DATE, TIME = ({"type": "string", "format": name} for name in ("date", "time"))
         ("On 14 January 2027.", 0.001, "1401-01-27", "2027-01-14"),
         ("On 14 January.", 0.001, "1401-01-27", "2027-01-14"),
         ("On 14 January 2027.", 1e-9, "1401-01-27", "1401-01-27"),
-        ("Built in 1401, and sold on 14 January 2027.", 0.001, "1401-01-27", "1401-01-27"),
+        ("Built in 1801, and sold on 18 January 2027.", 0.001, "1801-01-27", "1801-01-27"),
+        ("On 14 January 2027, at 1401 Elm Road.", 0.001, "1401-01-27", "2027-01-14"),
         ("On 14 January 2027.", 0.2, "2027-01-27", "2027-01-14"),
         ("A week after 14 January 2027.", 0.01, "2027-01-21", "2027-01-21"),
         ("Some day.", 0.2, "1401-01-27", "1401-01-27"),
@@ -165,3 +134,15 @@ def test_both_halves_of_a_date_time_are_led_but_no_plain_string():
     schema, pairs = record(at={"type": "string"}, on=DATE), [(stated, 0.3), (spelt, 0.7)]
     answers = [({"at": at, "on": "2026-11-27"}, share) for at, share in pairs]
     assert answer(schema, text, answers).value["at"] == spelt
+
+
+def test_a_decimal_is_not_lost_for_want_of_its_quotes():
+    class Bill(BaseModel):
+        total: Decimal | None
+
+    engine = believing(
+        {'{"total": 12.5}': 0.899, '{"total": "12.5"}': 0.001, '{"total": null}': 0.1}
+    )
+    result = Extractor(Bill, model=engine).run("To pay: 12.5")
+    assert result.value.total == Decimal("12.5")
+    assert result.confidence > 0.8

@@ -44,21 +44,33 @@ def choose_all(logits: Tensor, decisions: list[Decision], masks: Masks) -> list[
         others, their_masks = [decisions[row] for row in wide], [masks[row] for row in wide]
         allowed = [_apply_masks(each[to_device(wide, device)], their_masks) for each in versions]
         tables.append(_table(allowed[0], allowed[-1], None, others))
-    table = torch.cat(tables).cpu().numpy()[np.argsort(narrow + wide)]
+    watched = _watched(scores, [(row, decisions[row]) for row in narrow + wide])
+    table = torch.cat([watched, torch.cat(tables)], dim=1).cpu().numpy()[np.argsort(narrow + wide)]
 
     counts = np.isfinite(table[:, -CANDIDATES:]).sum(1).tolist()
-    best = table[:, 3:-CANDIDATES].astype(np.int64).tolist()
+    best = table[:, 4:-CANDIDATES].astype(np.int64).tolist()
     probabilities = np.exp(table[:, -CANDIDATES:]).tolist()
     picks = [
-        Pick(int(token), probability, mass, list(zip(some[:count], shares, strict=False)))
-        for (token, probability, mass), some, shares, count in zip(
-            table[:, :3].tolist(), best, probabilities, counts, strict=True
+        Pick(int(token), probability, mass, list(zip(some[:count], shares, strict=False)), wish)
+        for (wish, token, probability, mass), some, shares, count in zip(
+            table[:, :4].tolist(), best, probabilities, counts, strict=True
         )
     ]
     if whole := [row for row, decision in enumerate(decisions) if decision.whole]:
         for row, logs in zip(whole, scores[to_device(whole, device)].cpu().numpy(), strict=True):
             picks[row] = replace(picks[row], row=logs)
     return picks
+
+
+def _watched(scores: Tensor, decisions: list[tuple[int, Decision]]) -> Tensor:
+    """A column with the probability of each decision's watched tokens. Each comes with its row."""
+    width = max(len(each.watched) for _, each in decisions)
+    if not width:
+        return scores.new_zeros(len(decisions), 1)
+    padded = [[row, *each.watched, *[-1] * (width - len(each.watched))] for row, each in decisions]
+    places = to_device(padded, scores.device)
+    rows, ids = places[:, :1], places[:, 1:]
+    return scores[rows, ids].exp().masked_fill(ids < 0, 0.0).sum(1, keepdim=True)
 
 
 def _penalised(logits: Tensor, decisions: list[Decision]) -> Tensor:

@@ -21,7 +21,7 @@ from structgen.errors import ModelError
 class LMDeployEngine(LocalEngine):
     kind = "lmdeploy"
     # LMDeploy's log-probabilities are taken after the mask, so they cannot serve as confidence.
-    features = ALL_FEATURES - {"filters", "parser", "confidence", "guidance", "top_a"}
+    features = ALL_FEATURES - {"filters", "parser", "confidence", "surveys", "guidance", "top_a"}
 
     def __init__(self, name: str, pipeline: Any, tokenizer: Tokenizer) -> None:
         super().__init__(name, tokenizer)

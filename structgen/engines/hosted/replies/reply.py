@@ -74,7 +74,9 @@ class Reply:
     def add(self, piece: str, scores: Sequence[Score] = ()) -> None:
         """The next piece of the reply. The offsets of `scores` count its own bytes."""
         piece = self._characters.decode(piece.encode("utf-16-le", "surrogatepass"))
-        self._scores += [Score(self._size + a, self._size + b, chance) for a, b, chance in scores]
+        self._scores += [
+            Score(self._size + a, self._size + b, chance) for a, b, chance, _ in scores
+        ]
         self._text += piece
         self._size += len(data := piece.encode())
         if self._json:

@@ -17,6 +17,7 @@ _LAST_GROUP = re.compile(r"(?<= )[1-9]\d\d[.,]\d+\Z")
 _IN_ROW_BEFORE = re.compile(r"(?:\d |\+)\Z")
 _IN_ROW_AFTER = re.compile(r" (?:\S )?\d")
 _IN_LIST_BEFORE, _IN_LIST_AFTER = re.compile(r"\w,\Z"), re.compile(r",\w")
+_GOES_ON = re.compile(r"\. (?:[$€£¥]|[A-Z]{3}\b|Euro|[a-z])")  # the dot of "Mio." ends no sentence
 _LABELLED = re.compile(r"(?:\A|[:\t\n|]) *\Z")
 _IN_PROSE_BEFORE = re.compile(r"\w \Z")
 _IN_PROSE_AFTER = re.compile(r"[,.;]| [a-zß-ÿ]")
@@ -103,7 +104,8 @@ def _scale(
     sizes = scales_of(conventions.locale).get(name) if conventions.locale else None
     if sizes is None and (is_money or not run[0].isdecimal()):  # not the "2 bin" of "2 bin liners"
         sizes = scales()[name]
-    return (min(sizes), word.end()) if sizes and len(sizes) == 1 else None
+    end = word.end() + bool(_GOES_ON.match(text, word.end()))
+    return (min(sizes), end) if sizes and len(sizes) == 1 else None
 
 
 def _signed(text: str, amount: Statement) -> Statement:

@@ -13,7 +13,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from structgen.extraction.evidence.spans.cues import distance, name_of
+from structgen.extraction.evidence.spans.cues import NEAR_CUE, distance, name_of
 from structgen.extraction.evidence.spans.place import Claim, Place
 from structgen.schemas.partial import Path
 
@@ -26,7 +26,6 @@ _AFTER_NEXT_ITEM = 1.0
 _AGAINST_FIELD_ORDER = 0.4
 _CLEAR_LEAD = 1.0
 
-_NEAR_CUE = 0.45  # at most two words away
 _NEIGHBOURS = 8  # fields on either side that count as near
 _SHORTLIST = 4  # places on either side of a neighbour; all of them would take quadratic time
 _CROWD = 16  # above this many fields and places for one value, try only places near a name
@@ -94,11 +93,11 @@ class _Chooser:
         contested = claim.bare or len(claim.places) > 1
         pool = _Pool()
         for place in name.near(self._lowered, claim.places) if crowded else claim.places:
-            if place.role is not None and not name.has(place.role):
+            if not name.may_mean(self._document, place):
                 continue
             cue = name.cue(self._document, place) if contested or place.needs_cue else 0.0
             cue += place.role is not None
-            if cue < _NEAR_CUE and (place.needs_cue or (claim.bare and self._is_other(place))):
+            if cue < NEAR_CUE and claim.bare and self._is_other(place):
                 continue
             pool.places.append(place)
             pool.cues[place] = cue
@@ -143,7 +142,7 @@ class _Chooser:
             self._take(index, close[0])
         elif last_round and len(close) <= self._waiting[id(claim.places)]:
             self._take(index, min(close, key=lambda place: place.start))  # as in "5 by 5"
-        elif last_round and pool.cues[close[0]] >= _NEAR_CUE:
+        elif last_round and pool.cues[close[0]] >= NEAR_CUE:
             self._take(index, close[0])  # the text says it twice
 
     def _is_lost(self, index: int, place: Place) -> bool:
@@ -151,7 +150,7 @@ class _Chooser:
         if (owner := self._owners.get(place[:2])) is None:
             return False
         mine, theirs = self._pools[index], self._pools[owner]
-        return mine is theirs or theirs.cues[self._chosen[owner]] > mine.cues[place] + _NEAR_CUE
+        return mine is theirs or theirs.cues[self._chosen[owner]] > mine.cues[place] + NEAR_CUE
 
     def _kin(self, index: int) -> tuple[dict[int, Place], float]:
         """The placed fields that are most closely related, and how much nearness to them counts."""

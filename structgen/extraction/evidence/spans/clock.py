@@ -29,6 +29,7 @@ _MARK = re.compile(
     r"o['’]?clock|[ap]\.?m\b|past\b|quarter|minutes|morning|noon|evening|night|midday", re.I
 )
 _WORDED = re.compile(r"[a-z]{3}|.*\b(?:past|after|to|till|before) ", re.I)
+_COUNTED = re.compile(r"\w+ (?:morning|afternoon|evening|night)", re.I)
 _OFFSETS = {"quarter": 15, "half": 30}
 
 
@@ -57,14 +58,16 @@ def times_in_words(text: str) -> list[tuple[int, int, int, bool]]:
         words = text[found[0] : found[1]]
         if sure and sure[-1][:2] == found[:2]:
             sure.append(found)
-        elif found[1] > reached and _MARK.search(words) and not _is_range(words):
+        elif found[1] > reached and _MARK.search(words) and not _is_no_moment(words):
             reached = found[1]
             sure += [found] if _WORDED.match(words) else []
     return sure
 
 
-def _is_range(words: str) -> bool:
-    """Such as "5 to 6 pm", which is likelier an hour than a moment."""
+def _is_no_moment(words: str) -> bool:
+    """Such as "one night"; or "5 to 6 pm", which is likelier an hour."""
+    if _COUNTED.fullmatch(words):
+        return True
     return bool(re.search(r"\b(?:to|till)\b", words)) and not re.search("quarter|minute", words)
 
 

@@ -18,6 +18,7 @@ _IN_THE_SENTENCE = 0.2  # the least that a name's word counts for within the sam
 _WORD = re.compile(r"\w+")
 _PAUSE = re.compile(r"[,;|，、]|\band\b")
 _STOP = re.compile(r"(?<![:\n])\n|(?<!\b[Nn]o)[.!?](?=\s)|。")
+NEAR_CUE = 0.45  # at most two words away
 _FAR = 200
 _FEW = 16
 
@@ -39,6 +40,12 @@ class Name:
     def ends_with(self, word: str) -> bool:
         """A name's last word is its subject: `person_name` is a name, and not a person."""
         return bool(self._own) and self._own[-1:] == _stems(word)
+
+    def may_mean(self, document: str, place: Place) -> bool:
+        """Not the 0 of "13:00", unless it is named for minutes; nor a digit of a far-off code."""
+        if place.role is not None:
+            return self.has(place.role)
+        return not place.needs_cue or self.cue(document, place) >= NEAR_CUE
 
     def patterns(self) -> list[re.Pattern[str]]:
         """One for each of its own words, in any letter case."""

@@ -45,12 +45,14 @@ _YEAR_LAST = re.compile(
 )
 _TIME = re.compile(
     r"(?<!\d)(?<!\d[:.,])(?<![A-SU-Za-z])(?P<hour>\d\d?)"
-    r"(?:(?P<mark>[:.h時时]| (?=(?:1[3-9]|[02-5]\d) ?[ap]\.?m\b))"  # 5 30 pm; not room 5 10 pm
+    r"(?:(?P<mark>[:.h時时]"
+    r"| (?=(?:1[3-9]|[02-5]\d) ?(?:[ap]\.?m\b|in the [mae])))"  # 5 30 pm; not room 5 10 pm
     r"(?P<minute>\d\d)分?(?::(?P<second>\d\d)(?:\.\d+)?)?)?(?!:?\d)"
     r"(?P<clock>\s?(?i:o['’]?clock|uhr|uur)\b|[時时](?![間间]))?"
     r"(?:\s?(?P<half>(?i:[ap](?:\.\s?m\b\.?|m\b)|in the (?:morning|afternoon|evening))))?"
     r"(?:Z\b|\+\d\d:?\d\d|(?<=:\d\d:\d\d)-\d\d:\d\d(?!:))?"
 )
+_ZONE = re.compile(r" ?[-+](?P<zone>[01]\d(?:00|30|45))\b")
 _BETWEEN_DATE_AND_TIME = re.compile(r"[^\d.;!?]{0,20}")
 
 
@@ -226,6 +228,8 @@ class Calendar:
             for part in ("minute", "second"):
                 if match[part]:
                     self._add_part(match, part, part)
+            if match["minute"] and (zone := _ZONE.match(self._document, match.end())):
+                self._add_part(zone, "zone", "zone")
         for start, end, second, is_later in times_in_words(self._document):
             place = Place(start, end, 1.5 * is_later)
             self._times[second // 3600, second // 60 % 60, second % 60].append(place)

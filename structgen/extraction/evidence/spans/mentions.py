@@ -11,7 +11,7 @@ from itertools import chain
 from structgen.extraction.evidence.fields import Leaf
 from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.evidence.spans.dates import Calendar
-from structgen.extraction.evidence.spans.number_words import number_words
+from structgen.extraction.evidence.spans.number_words import implied_counts, number_words
 from structgen.extraction.evidence.spans.numbers import numbers
 from structgen.extraction.evidence.spans.place import Claim, Place
 from structgen.extraction.evidence.spans.text import FoldedText, quote_places
@@ -104,7 +104,8 @@ class Mentions:
     def _numbers(self, amounts: set[Decimal]) -> dict[Decimal, list[Place]]:
         found: dict[Decimal, list[Place]] = {amount: [] for amount in amounts}
         in_digits = numbers(self.document, self.calendar.parts, amounts, self._usual_mark)
-        for value, place in chain(in_digits, number_words(self.document)):
+        implied = implied_counts(self.document) if amounts & {0, 1} else ()
+        for value, place in chain(in_digits, number_words(self.document), implied):
             if value in amounts:
                 found[value].append(place)
         for places in found.values():

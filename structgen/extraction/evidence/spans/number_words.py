@@ -25,6 +25,9 @@ _KNOWN = _CARDINALS.keys() | _ORDINALS.keys() | SCALES.keys()
 _WORD = re.compile(r"[^\W\d]+")
 _NEXT = re.compile(r"(?:-|\s+(and\s+)?)([^\W\d]+)", re.I)
 _ARTICLE = re.compile(r"\ban?\s\Z", re.I)
+_DETERMINER = re.compile(
+    r"\b(?:an?|no)(?= (?!few|couple|lot|dozen)(?P<first>[^\W\d]+)(?: (?P<second>[^\W\d]+))?)", re.I
+)
 _MINUS = re.compile(r"\b(?:minus|negative)\s\Z", re.I)
 _HALF = re.compile(r"\s+and\s+a\s+half\b", re.I)
 _NOT_A_COUNT = re.compile(
@@ -56,6 +59,13 @@ def number_words(document: str) -> Iterator[tuple[Decimal, Place]]:
         )
         if not _NOT_A_COUNT.match(document, end):
             yield value, Place(start, end, 0.5, needs_cue=is_ordinal or is_pronoun)
+
+
+def implied_counts(document: str) -> Iterator[tuple[Decimal, Place]]:
+    """The 1 of "a new tyre" and the 0 of "no pets", for a field that is named for the thing."""
+    for match in _DETERMINER.finditer(document):
+        for noun in filter(None, match.group("first", "second")):
+            yield Decimal(match[0].lower() != "no"), Place(*match.span(), doubt=2.0, role=noun)
 
 
 def _read(document: str, word: str, end: int) -> tuple[int, int, bool]:

@@ -23,6 +23,7 @@ _FIRST_OLD_YEAR = 50  # 49 is 2049, and 50 is 1950
 _EARLIEST_YEAR = 1500  # a smaller number after a month is likelier a postcode
 _EITHER_CENTURY = range(36, 70)  # a birth, or the end of a lease
 _IN_DIGITS = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d+)")
+_AFTER_AN_HOUR = re.compile(r"(?<![\w./-])\d\d? \Z")
 _PLAIN_CLOCK = re.compile(r"\d\d?:\d\d.*")
 
 
@@ -84,6 +85,8 @@ def _times(text: str, calendar: Calendar) -> Iterator[Statement]:
         plain = f"{hour:02}:{minute:02}" + (f":{second:02}" if second else "")
         readings[place[:2]].append((place.doubt, plain))
     for (start, end), ways in readings.items():
+        if _AFTER_AN_HOUR.search(text, max(start - 4, 0), start):  # "5 10 pm" may be 17:10
+            continue
         # "Half past seven" may be in the evening, but a timetable's 7:30 is taken as it stands.
         is_ambiguous = len(ways) > 1 and not _PLAIN_CLOCK.fullmatch(text, start, end)
         yield Statement(start, end, "time", min(ways)[1], is_ambiguous)
