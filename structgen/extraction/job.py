@@ -16,7 +16,6 @@ from structgen.documents import Document
 from structgen.errors import ContextError, StructgenError, Unavailable
 from structgen.extraction.evidence import Evidence
 from structgen.extraction.evidence.complaints import complained_of
-from structgen.extraction.evidence.doubts import not_stated
 from structgen.extraction.evidence.gathering import gather_evidence, with_pages
 from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.method import Answer, Method, Question
@@ -122,8 +121,8 @@ class Job(Work[Result[Any]]):
             answer.cut,
             weigh=weigh,
             conventions=self._conventions,
+            unstated=set(answer.unstated),
         )
-        fields = not_stated(fields, answer.unstated)
         return with_pages(fields, self._document)
 
     def _fail(self, reason: str) -> None:

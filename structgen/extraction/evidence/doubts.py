@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from structgen.extraction.evidence import Evidence, doubted
@@ -11,12 +11,17 @@ from structgen.extraction.evidence.kinds import kinds_of
 from structgen.extraction.evidence.spans.conventions import Conventions
 
 
-def not_stated(fields: Mapping[str, Evidence], pointers: Collection[str]) -> dict[str, Evidence]:
-    """Such a value has no span: if the text has it somewhere, that is by chance."""
-    return {
-        at: doubted(replace(each, span=None), "not_stated") if at in pointers else each
-        for at, each in fields.items()
-    }
+def not_stated(fields: Mapping[str, Evidence], leaves: Iterable[Leaf]) -> dict[str, Evidence]:
+    """A small number loses its span: if the text has it somewhere, that is by chance."""
+    from structgen.extraction.evidence.spans.mentions import is_bare
+
+    marked = dict(fields)
+    for leaf in leaves:
+        own = fields[leaf.pointer]
+        marked[leaf.pointer] = doubted(
+            replace(own, span=None) if is_bare(leaf) else own, "not_stated"
+        )
+    return marked
 
 
 def ambiguous(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from structgen.documents import Document
 from structgen.extraction.evidence import Evidence
 from structgen.extraction.evidence.confidence import confidences
-from structgen.extraction.evidence.doubts import ambiguous
+from structgen.extraction.evidence.doubts import ambiguous, not_stated
 from structgen.extraction.evidence.fields import leaves
 from structgen.extraction.evidence.spans import find_spans
 from structgen.extraction.evidence.spans.conventions import Conventions
@@ -26,6 +26,7 @@ def gather_evidence(
     *,
     weigh: bool = True,
     conventions: Conventions | None = None,
+    unstated: Collection[str] = (),
 ) -> dict[str, Evidence]:
     """No confidence is made up: it is None without `scores`, or if a score is missing or NaN.
 
@@ -46,6 +47,8 @@ def gather_evidence(
         )
         for leaf, sure in zip(found, chances, strict=True)
     }
+    if unstated:
+        fields = not_stated(fields, (leaf for leaf in found if leaf.pointer in unstated))
     if conventions is not None:
         fields = ambiguous(fields, found, document, conventions)
     # A list or map that was ended by force may lack members, though those it has are whole.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from typing import TypeGuard
 
 from structgen.extraction.evidence.spans.place import Kind
 from structgen.schemas.shape import Number, Shape, String
@@ -20,6 +21,11 @@ _SAMPLES: dict[Kind, tuple[str, str]] = {
     "date": ("2024-11-23", "23-11-2024"),
     "time": ("21:45", "9:45 pm"),
 }
+
+
+def is_amount(shape: Shape) -> TypeGuard[Number]:
+    """Whether it is a number that may have decimals."""
+    return isinstance(shape, Number) and shape.kind != "integer"
 
 
 @functools.lru_cache(maxsize=4096)

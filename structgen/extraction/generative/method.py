@@ -16,7 +16,7 @@ from structgen.engines.policy import Policy
 from structgen.engines.request import Completion, Message, Request
 from structgen.engines.sentences import Vectors
 from structgen.errors import BudgetError, InputError, Rejected
-from structgen.extraction.evidence.kinds import kinds_of
+from structgen.extraction.evidence.kinds import is_amount, kinds_of
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.examples import choose_examples, only_field
 from structgen.extraction.generative.absence import unstated
@@ -33,6 +33,7 @@ from structgen.extraction.generative.prompt import (
 from structgen.extraction.generative.relaying import Relay
 from structgen.extraction.generative.restating import Restated
 from structgen.extraction.generative.scores import null_chances, value_scores
+from structgen.extraction.generative.stated_amounts import StatedAmounts
 from structgen.extraction.generative.stated_dates import StatedDates
 from structgen.extraction.generative.topic import TopicCheck
 from structgen.extraction.generative.weighing import Weighing
@@ -91,6 +92,7 @@ class Generative(Method):
         self._has_dates = any(
             {"date", "time"} & {*kinds_of(n)} for n in nodes(settings.schema.shape)
         )
+        self._has_amounts = any(map(is_amount, nodes(settings.schema.shape)))
         self.prompt_tokens = engine.count_tokens(self._prompt.ask(""))
         self.gives_scores = "confidence" in engine.features
         self._corrections = self._measure_leanings()
@@ -170,10 +172,11 @@ class Generative(Method):
             return priors(choice) * self._corrections.get((choice.path, str(choice.data)), 1.0)
 
         choosing = Choosing(partial(choices_at, shape), weight)
-        return Weighing(priors, self._dates(mentions), shape, choosing)
+        amounts = [StatedAmounts(shape, mentions.document)] if self._has_amounts else []
+        return Weighing(priors, [*amounts, *self._dates(mentions)], shape, choosing)
 
-    def _dates(self, mentions: Mentions) -> StatedDates | None:
-        return StatedDates(self.settings.schema.shape, mentions) if self._has_dates else None
+    def _dates(self, mentions: Mentions) -> list[StatedDates]:
+        return [StatedDates(self.settings.schema.shape, mentions)] if self._has_dates else []
 
     def _request(self, question: Question, restated: Restated, mentions: Mentions) -> Request:
         settings, text, refusals = self.settings, question.text, question.refusals
@@ -212,6 +215,9 @@ class Generative(Method):
         shape = self.settings.schema.shape
         scores = value_scores(completion) if self.gives_scores else {}
         text = completion.text
+        # Examples may show that the user wants no sign.
+        if self._has_amounts and self.follows_conventions and not self._examples:
+            text = StatedAmounts(shape, restated.text).signed(text)
         if restated.differs or self.settings.schema.has_quotes:
             text = respelled(shape, text, restated.own_words)
         wishes = null_chances(completion) if self.gives_scores else {}

@@ -14,12 +14,12 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from structgen.extraction.evidence.fields import Leaf
-from structgen.extraction.evidence.kinds import kinds_of
+from structgen.extraction.evidence.kinds import is_amount, kinds_of
 from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.evidence.spans.number_words import SCALES
 from structgen.extraction.evidence.spans.place import Kind, Statement
 from structgen.extraction.evidence.spans.statements import statements
-from structgen.schemas.shape import Number, Object, Shape, nodes
+from structgen.schemas.shape import Object, Shape, nodes
 from structgen.schemas.tidying import own_spelling, own_spellings
 
 _NAMES_A_SCALE = re.compile("|".join(SCALES), re.I)
@@ -117,6 +117,6 @@ def _wants(shape: Shape) -> tuple[set[Kind], bool, bool]:
     members = (member for node in every if isinstance(node, Object) for member in node.properties)
     return (
         {kind for node in every for kind in kinds_of(node)},
-        any(isinstance(node, Number) and node.kind != "integer" for node in every),
+        any(map(is_amount, every)),
         not any(_NAMES_A_SCALE.search(f"{each.name} {each.description}") for each in members),
     )

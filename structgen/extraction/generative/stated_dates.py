@@ -14,7 +14,7 @@ from structgen.extraction.evidence.kinds import kinds_of
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.evidence.spans.place import Kind
 from structgen.extraction.generative.priors import STATED, said_before
-from structgen.schemas.partial import Partial, Path
+from structgen.schemas.partial import Partial, Path, Position
 from structgen.schemas.shape import Shape, String
 
 # The factor for a year's first two digits. It is this large because a model that copies the day of
@@ -36,17 +36,19 @@ class StatedDates:
         self._mentions = mentions
         self._kinds: dict[Path, tuple[Kind, ...]] = {}
 
-    def __call__(self, json: Partial) -> tuple[list[bytes], float]:
-        """The ways to finish the open string as a stated date or time, and the factor for them.
+    def __call__(self, json: Partial) -> list[tuple[bytes, float]]:
+        """The ways to finish the open string as a stated date or time, each with its factor.
 
         A date that its object holds as often as the document does is left out.
         """
+        if json.position is not Position.IN_STRING:
+            return []
         if (path := json.path) not in self._kinds:
             strings = [each for each in options_along(self._shape, path) if type(each) is String]
             kinds = set(map(kinds_of, strings))
             self._kinds[path] = kinds.pop() if len(kinds) == 1 else ()
         if not (kind := self._kinds[path]):
-            return [], 1.0
+            return []
         written = json.pending[1:]
         at_time = kind == ("date", "time") and len(written) >= _DATE_BYTES
         written = written[_DATE_BYTES:] if at_time else written
@@ -54,14 +56,13 @@ class StatedDates:
         is_century = stated is self._dates and len(written) < 2
         stated = self._centuries if is_century else stated
         earlier = [] if at_time or is_century else [v.raw[1:] for v in said_before(json.frame)]
-        rests = [
-            text[len(written) :]
+        return [
+            (text[len(written) :], CENTURY if is_century else STATED)
             for text, places in stated.items()
             if len(text) > len(written)
             and agree(text, written)
             and places > sum(len(raw) > len(text) and agree(text, raw) for raw in earlier)
         ]
-        return rests, CENTURY if is_century else STATED
 
     @cached_property
     def _dates(self) -> dict[bytes, int]:

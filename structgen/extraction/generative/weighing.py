@@ -11,23 +11,19 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from structgen.engines.policy import Fork, Move, Output, Pick, Policy, Step
-from structgen.extraction.evidence.fields import is_demanded, options_along
+from structgen.extraction.evidence.fields import is_demanded
 from structgen.extraction.generative.choosing import Choosing
+from structgen.extraction.generative.leading import Continuations, Leading
+from structgen.extraction.generative.marks import CLOSERS, ends, says_more, says_nothing
 from structgen.extraction.generative.priors import HIGHEST
-from structgen.extraction.generative.stated_dates import agree
 from structgen.filters.masks import Mask, only, pack
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Partial, Position
 from structgen.schemas.scanned import Value
-from structgen.schemas.shape import Number, Shape
+from structgen.schemas.shape import Shape
 
 # For a finished string, number or boolean: the factor by which the document raises its odds.
 Prior: TypeAlias = Callable[[Value], float]
-# For an unfinished string: the continuations that the document supports, and the factor by which
-# they are favoured. In them, `?` matches any byte.
-Continuations: TypeAlias = Callable[[Partial], tuple[Sequence[bytes], float]]
-
-_CLOSERS = {Position.IN_STRING: (b'"',), Position.IN_NUMBER: (b",", b"}", b"]", b"\n")}
 _IN_VALUE = (Position.IN_STRING, Position.IN_NUMBER, Position.IN_LITERAL)
 
 
@@ -35,7 +31,7 @@ class Weighing(Policy):
     def __init__(
         self,
         prior: Prior | None,
-        continuations: Continuations | None = None,
+        continuations: Sequence[Continuations] = (),
         shape: Shape | None = None,
         choosing: Choosing | None = None,
     ) -> None:
@@ -47,7 +43,7 @@ class Weighing(Policy):
         self._choosing = choosing
         self._prior: Prior = prior or (lambda value: 1.0)
         self._highest = HIGHEST if prior else 1.0
-        self._continuations = continuations
+        self._leading = Leading(shape, continuations)
 
     def watched(self, vocabulary: Vocabulary) -> Sequence[int]:
         return () if self._shape is None else vocabulary.cached(_nulls)
@@ -67,29 +63,29 @@ class Weighing(Policy):
 
     def _move(self, output: Output, pick: Pick, in_fork: bool) -> Move:
         json, pieces = output.json_before(len(output)), output.vocabulary.token_bytes
-        if in_fork and json.position is Position.BEFORE_VALUE:
-            # The fork's own token was only a space or a bracket.
-            quotes = (each for each, _ in pick.candidates if pieces[each] == b'"')
-            return Move(next(quotes, pick.token) if self._wants_quotes(json) else pick.token)
-        if (token := self._supported_token(pick, json, pieces)) is not None:
+        if json.position is Position.BEFORE_VALUE:
+            pick = self._leading.opening(pick, json, pieces)
+            if in_fork:  # the fork's own token was only a space or a bracket
+                return Move(pick.token)
+        elif (token := self._leading.token(pick, json, pieces)) != pick.token:
             # Correcting the model's spelling says nothing against the value itself.
-            return Move(token, is_free=token != pick.token)
-        ends = _ends(pieces[pick.token], json)
+            return Move(token, is_free=True)
+        is_end = ends(pieces[pick.token], json)
         candidates = pick.candidates
         if json.position in (Position.IN_STRING, Position.IN_NUMBER):
             # Only the tokens that end the value can go on to say whether its list does.
-            candidates = [each for each in candidates if ends and _ends(pieces[each[0]], json)]
-        nothing = [each for each in candidates if _says_nothing(pieces[each[0]], json)]
-        more = [each for each in candidates if _says_more(pieces[each[0]], json)]
-        if self._wants_quotes(json):  # a lone space is on its way to digits without them
-            more.sort(key=lambda each: pieces[each[0]].isspace())
+            candidates = [each for each in candidates if is_end and ends(pieces[each[0]], json)]
+        nothing = [each for each in candidates if says_nothing(pieces[each[0]], json)]
+        more = [each for each in candidates if says_more(pieces[each[0]], json)]
         against = sum(probability for _, probability in nothing)
         if not (more and against):
             return Move(pick.token)
         mass = sum(probability for _, probability in more)
         if json.position is Position.BEFORE_VALUE:
-            allowed = 1.0 if self._opens_a_number(pieces[more[0][0]], json) else pick.allowed
-            mass = max(mass, allowed - against)
+            allowed = (
+                1.0 if self._leading.opens_a_number(pieces[more[0][0]], json) else pick.allowed
+            )
+            mass = max(mass, allowed - against) * self._leading.lead(json)
         if mass * self._highest <= against:  # no prior could save the value
             return Move(nothing[0][0])
         return Move(more[0][0], alternative=nothing[0][0], odds=mass / against)
@@ -105,13 +101,9 @@ class Weighing(Policy):
     def score(self, output: Output, token: int, pick: Pick) -> float:
         """All the tokens that would end the value count together, such as `",` and `"}`."""
         json, pieces = output.json_before(len(output)), output.vocabulary.token_bytes
-        if self._opens_a_number(pieces[token], json):
+        if self._leading.opens_a_number(pieces[token], json):
             return 1 - pick.watched
-        listed = dict(pick.candidates)
-        probability = listed.pop(token, pick.probability)
-        if _ends(pieces[token], json):
-            probability += sum(p for other, p in listed.items() if _ends(pieces[other], json))
-        return probability
+        return self._leading.chance(token, pick, json, pieces)
 
     def scores_forced(self, output: Output) -> bool:
         """Only if it holds part of a string, number or literal, or ends one.
@@ -126,7 +118,7 @@ class Weighing(Policy):
         return any(value.raw for value in json.ended)
 
     def equivalents(self, output: Output, index: int, token: int) -> Mask:
-        vocabulary, closers = output.vocabulary, _CLOSERS.get(output.json_before(index).position)
+        vocabulary, closers = output.vocabulary, CLOSERS.get(output.json_before(index).position)
         if closers and vocabulary.token_bytes[token].startswith(closers):
             return vocabulary.cached(_beginning_with, closers)
         opens_only = vocabulary.token_bytes[token].strip() in (b"", b'"', b"{", b'{"', b"[", b'["')
@@ -139,31 +131,6 @@ class Weighing(Policy):
         if self._shape is None or json.position is not Position.BEFORE_VALUE:
             return False
         return is_demanded(self._shape, json.path)
-
-    def _opens_a_number(self, piece: bytes, json: Partial) -> bool:
-        """If so, a model that wants its digits with quotes, or without, still has a value."""
-        return piece.strip() in (b"", b'"') and bool(self._numbers(json))
-
-    def _wants_quotes(self, json: Partial) -> bool:
-        return bool(numbers := self._numbers(json)) and all(each.quoted for each in numbers)
-
-    def _numbers(self, json: Partial) -> list[Number]:
-        """The kinds of number that a field may have, if its value is about to begin."""
-        is_field = json.frame is None or json.frame.is_object
-        if self._shape is None or json.position is not Position.BEFORE_VALUE or not is_field:
-            return []
-        return [each for each in options_along(self._shape, json.path) if isinstance(each, Number)]
-
-    def _supported_token(self, pick: Pick, json: Partial, pieces: list[bytes]) -> int | None:
-        """The likeliest candidate that continues the string as the document supports."""
-        if self._continuations is None or json.position is not Position.IN_STRING:
-            return None
-        rests, factor = self._continuations(json)
-        for token, probability in pick.candidates if rests else ():
-            is_likely = probability * factor >= pick.probability
-            if is_likely and any(agree(rest, pieces[token]) for rest in rests):
-                return token
-        return None
 
     def _prior_of_branch(self, output: Output, fork: Fork, seen: int) -> float | None:
         """The prior of the value that began at the fork, or None while it is unfinished."""
@@ -195,32 +162,3 @@ def _all_but_null(vocabulary: Vocabulary) -> Mask:
 def _beginning_with(vocabulary: Vocabulary, starts: tuple[bytes, ...]) -> Mask:
     pieces = enumerate(vocabulary.token_bytes)
     return pack([token for token, piece in pieces if piece.startswith(starts)], vocabulary.size)
-
-
-def _ends(piece: bytes, json: Partial) -> bool:
-    """Whether the token ends the value in progress, or says that there is none."""
-    if json.position in _CLOSERS:
-        return piece.startswith(_CLOSERS[json.position])
-    return _says_nothing(piece, json)
-
-
-def _says_nothing(piece: bytes, json: Partial) -> bool:
-    """Null, an empty list, or the end of a list."""
-    if json.position is Position.BEFORE_VALUE:
-        return piece.lstrip().startswith((b"n", b"]", b"[]"))
-    return _after_item(piece, json) == b"]"
-
-
-def _says_more(piece: bytes, json: Partial) -> bool:
-    if json.position is Position.BEFORE_VALUE:
-        return not _says_nothing(piece, json)
-    return _after_item(piece, json) == b","
-
-
-def _after_item(piece: bytes, json: Partial) -> bytes:
-    """What the token writes right after an item of a list, if it gets that far."""
-    if json.frame is None or json.frame.is_object:
-        return b""
-    if json.position is Position.IN_STRING:
-        return piece[1:2] if piece[:1] == b'"' else b""
-    return piece[:1] if json.position in (Position.IN_NUMBER, Position.AFTER_VALUE) else b""

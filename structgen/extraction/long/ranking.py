@@ -17,8 +17,8 @@ from structgen.schemas.partial import Path
 UNPLACED = 0.1  # a value that is not found in the text
 DENIAL = 0.5  # `false` or 0, which a piece also says when it knows nothing
 CUED = 4.0  # added for each word of the field's name that stands right beside the value
-OPENING = 4.0  # a value from the first piece, since documents tend to open with the main facts
-FOCUSED = 8.0  # the answer of a passage that was asked about this field alone
+OPENING = 2.0  # a value from the first piece, since documents tend to open with the main facts
+FOCUSED = 16.0  # the answer of a passage that was asked about this field alone
 ANSWERED = 0.2  # the confidence from which a passage's answer counts
 SURE = 0.5  # an item with this confidence needs no other support
 # If more than this share of listed items recur in distant pieces, the list is of a few names.

@@ -14,8 +14,8 @@ from typing import TypeAlias
 
 from structgen.documents import Document
 from structgen.documents.tables import Range, Row, Table
+from structgen.extraction.evidence.spans.glossary import Meaning, meaning
 from structgen.extraction.tables.cells import Cell, CellReader
-from structgen.extraction.tables.glossary import Meaning, meaning
 
 IsHeading: TypeAlias = Callable[[str], bool]
 

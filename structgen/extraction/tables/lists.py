@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from structgen.extraction.tables.glossary import meaning
+from structgen.extraction.evidence.spans.glossary import meaning
 from structgen.schemas.closing.layout import is_nullable
 from structgen.schemas.shape import (
     Array,

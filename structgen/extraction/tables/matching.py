@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from structgen.extraction.evidence.kinds import kinds_of
+from structgen.extraction.evidence.spans.glossary import Meaning, meaning
 from structgen.extraction.tables.answers import Item
 from structgen.extraction.tables.bodies import Body
 from structgen.extraction.tables.cells import Cell
-from structgen.extraction.tables.glossary import Meaning, meaning
 from structgen.extraction.tables.lists import ListOfObjects, besides_null
 from structgen.extraction.tables.values import is_words, read
 from structgen.schemas.shape import Array, Object, Property

@@ -28,11 +28,11 @@ def test_a_value_that_the_text_states_needs_a_stronger_wish():
     assert evidence(INTEGER, "Some rooms", 7, wish=0.6).doubt == "not_stated"
 
 
-def test_a_doubted_value_has_no_span_where_the_text_has_it_by_chance():
+def test_a_doubted_count_has_no_span_where_the_text_has_it_by_chance():
     found = evidence(INTEGER, "Seat 0 is free.", 0, wish=0.999)
     assert (found.doubt, found.span) == ("not_stated", None)
     assert found.confidence < 0.01
-    assert evidence(QUOTE, "Hello there", "Hello", wish=0.999).span is None
+    assert evidence(QUOTE, "Hello there", "Hello", wish=0.999).span == (0, 5)
 
 
 def test_a_value_that_is_the_whole_answer_is_doubted_too():

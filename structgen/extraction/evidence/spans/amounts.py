@@ -11,7 +11,7 @@ from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.evidence.spans.locales import currencies, scales, scales_of
 from structgen.extraction.evidence.spans.place import Place, Statement
 
-_CURRENCY = re.compile(r"[$€£¥₹₩₺₽₪]|(?<![^\W\d])[^\W\d_]{2,3}(?![^\W\d])")
+_CURRENCY = re.compile(r"[$€£¥￥₹₩₺₽₪]|(?<![^\W\d])[^\W\d_]{2,3}(?![^\W\d])")
 _NEAR = len(" EUR ")
 _LAST_GROUP = re.compile(r"(?<= )[1-9]\d\d[.,]\d+\Z")
 _IN_ROW_BEFORE = re.compile(r"(?:\d |\+)\Z")
@@ -31,7 +31,7 @@ def amounts(
         start, end = run.span()
         if not run["digits"] or run["exponent"] or numbers.is_in_code(text, start):
             continue
-        is_money = bool(_currency(text, start - _NEAR, start) or _currency(text, end, end + _NEAR))
+        is_money = has_currency(text, start, end)
         if " " in run[0] and _may_be_cells(text, run, is_money):
             if (last := _LAST_GROUP.search(text, start, end)) is None:
                 continue
@@ -45,6 +45,10 @@ def amounts(
             factor, end = scale
             value = (value * factor).normalize()
         yield _signed(text, Statement(start, end, "number", f"{value:f}", is_ambiguous))
+
+
+def has_currency(text: str, start: int, end: int) -> bool:
+    return bool(_currency(text, start - _NEAR, start) or _currency(text, end, end + _NEAR))
 
 
 def _currency(text: str, start: int, end: int) -> str:

@@ -27,15 +27,15 @@ _LARGEST_BARE = 100
 def claims(document: str, leaves: Sequence[Leaf], conventions: Conventions | None) -> list[Claim]:
     """One for each leaf, in order."""
     mentions = Mentions(document, leaves, conventions)
-    found = []
-    for leaf in leaves:
-        amount = _amount(leaf)
-        if amount is not None:
-            bare = amount.copy_abs() <= _LARGEST_BARE and amount == int(amount)
-        else:
-            bare = isinstance(leaf.value, str) and len(leaf.value) == 1 and leaf.value.isascii()
-        found.append(Claim(leaf, mentions.of(leaf), bare and not leaf.is_quote))
-    return found
+    return [Claim(leaf, mentions.of(leaf), is_bare(leaf)) for leaf in leaves]
+
+
+def is_bare(leaf: Leaf) -> bool:
+    """Whether it is a small number or one letter, which a text often has by chance."""
+    if (amount := _amount(leaf)) is not None:
+        return amount.copy_abs() <= _LARGEST_BARE and amount == int(amount)
+    value = leaf.value
+    return isinstance(value, str) and len(value) == 1 and value.isascii() and not leaf.is_quote
 
 
 def _amount(leaf: Leaf) -> Decimal | None:

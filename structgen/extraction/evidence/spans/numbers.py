@@ -36,10 +36,11 @@ _LONGEST = 400  # digits; a longer run is data, not a number
 _SIGN = r"[A-Z]{0,2}[$£¥฿￥\u20a0-\u20bf]"
 _CURRENCY = rf"(?:{_SIGN}|[A-Z]{{3}}|R[sMp]|kr|zł|Kč)"
 _MINUS = re.compile(
-    rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–](?:{_SIGN} |{_CURRENCY})?"
+    rf"(?:(?<![^\s(\[{{=:;,|~$€£¥₹\u3000-\u9fff])[-−–](?:{_SIGN}[^\S\n]|{_CURRENCY})?"
     r"|−|\b(?i:minus|negative)\s)\Z"
 )
-_OPENED = re.compile(rf"\((?:{_CURRENCY} ?)?\Z")
+_MINUS_AFTER_CODE = re.compile(r"(?<=\b([A-Z]{3}))-(?=[\d'’]+\.\d\d\b)")  # CHF-12.50
+_OPENED = re.compile(rf"\((?:{_CURRENCY}[^\S\n]?)?\Z")
 _CLOSED = re.compile(rf"(?:\s?{_CURRENCY})?\)")
 _RANGE = re.compile(r"\d ?[-–]\Z")
 _PREFIX = re.compile(r"(?:\b[^\W\d_]+|(?<=\d)x)\Z")
@@ -178,9 +179,12 @@ def _in_context(
     before = max(0, start - 10), start
     if is_in_code(document, start):
         return
-    if _CODE_PREFIX.search(document, *before) or _LIST_MARKER.match(document, start):
+    minus = minus_before(document, start)
+    if not minus and (
+        _CODE_PREFIX.search(document, *before) or _LIST_MARKER.match(document, start)
+    ):
         place = place._replace(needs_cue=True, doubt=place.doubt + 1)
-    if minus := minus_before(document, start):
+    if minus:
         value, place = value.copy_negate(), place._replace(start=minus.start())
     elif _OPENED.search(document, *before) and _CLOSED.match(document, end):
         if money_brackets(document, start, end) or value.copy_negate() in wanted:
@@ -214,6 +218,8 @@ def is_in_code(document: str, start: int) -> bool:
 
 def minus_before(document: str, start: int) -> re.Match[str] | None:
     before = max(0, start - 10), start
+    if (swiss := _MINUS_AFTER_CODE.match(document, start - 1)) and swiss[1] in currencies():
+        return swiss
     return None if _RANGE.search(document, *before) else _MINUS.search(document, *before)
 
 

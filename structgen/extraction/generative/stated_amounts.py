@@ -1,0 +1,114 @@
+"""The amounts that a document states, as the ways to write a field that takes a fraction.
+
+Left alone, a small model copies the amount on the line above, or runs on into `19.990000001`.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from decimal import Decimal
+from functools import cached_property
+
+from structgen.extraction.evidence.fields import leaves, options_along
+from structgen.extraction.evidence.kinds import is_amount
+from structgen.extraction.evidence.spans.conventions import Conventions
+from structgen.extraction.evidence.spans.cues import name_of
+from structgen.extraction.evidence.spans.glossary import meaning
+from structgen.extraction.evidence.spans.place import Place, Statement
+from structgen.extraction.generative.priors import STATED
+from structgen.schemas.partial import Partial, Path, Position
+from structgen.schemas.shape import Shape
+from structgen.schemas.spelling import admits
+
+CUED = 100.0  # a further factor for an amount beside its field's name, and for each sign of a total
+WHOLE = 1e7  # for ending where a stated amount with decimals ends: no other value begins so
+_MOST_CUED = 200  # amounts; in a text with more, looking for names costs too much
+_ENDS = (b",", b"}", b"]")
+_PERCENT = re.compile(r" ?%")
+_WITH_POINTS = Conventions("0.00")
+
+
+class StatedAmounts:
+    def __init__(self, shape: Shape, text: str) -> None:
+        """`text` has been restated, so that its amounts are plain."""
+        self._shape = shape
+        self._text = text
+        self._spellings: dict[Path, dict[bytes, float]] = {}
+
+    def __call__(self, so_far: Partial) -> list[tuple[bytes, float]]:
+        """The ways to finish the value as a stated amount, each with its factor."""
+        in_list = so_far.frame is not None and not so_far.frame.is_object
+        begins = so_far.position is Position.BEFORE_VALUE and not in_list
+        if not (begins or so_far.position in (Position.IN_STRING, Position.IN_NUMBER)):
+            return []
+        written = b"" if begins else so_far.pending
+        rests = (
+            (text[len(written) :], factor)
+            for text, factor in self._for_field(so_far.path).items()
+            if text.startswith(written)
+        )
+        is_whole = b"." in written
+        return [
+            (rest, WHOLE if is_whole and rest in (b'"', *_ENDS) else factor)
+            for rest, factor in rests
+        ]
+
+    def signed(self, answer: str) -> str:
+        """The JSON `answer`, with a minus on each amount that the text has only with one."""
+        stated = {Decimal(each.plain) for each in self._amounts}
+        if not (negative := {-each for each in stated if each < 0} - stated):
+            return answer
+        data = bytearray(answer.encode())
+        spans = Partial().feed(bytes(data) + b" ").spans()
+        for leaf in reversed(list(leaves(self._shape, json.loads(answer)))):
+            start, end = spans[leaf.pointer]
+            if any(map(is_amount, leaf.shapes)) and Decimal(str(leaf.value)) in negative:
+                first = start + isinstance(leaf.value, str)
+                flipped = json.loads(data[start:first] + b"-" + data[first:end])
+                if any(admits(each, flipped) for each in leaf.shapes):
+                    data.insert(first, ord("-"))
+        return data.decode()
+
+    def _for_field(self, path: Path) -> dict[bytes, float]:
+        field = tuple(step for step in path if isinstance(step, str))
+        if not (shapes := list(filter(is_amount, options_along(self._shape, path)))):
+            return {}
+        if field not in self._spellings:
+            found: dict[bytes, float] = defaultdict(float)
+            # A name in a list's item stands beside every item, or beside none.
+            cues = self._cues(field) if field and field == path else {}
+            for amount in self._amounts:
+                factor = STATED * CUED ** cues.get(amount, 0.0)
+                for plain in {amount.plain, amount.plain.removeprefix("-")}:
+                    for text in _spellings(plain, quoted=shapes[0].quoted):
+                        found[text] = max(found[text], factor)
+            self._spellings[field] = found
+        return self._spellings[field]
+
+    def _cues(self, field: tuple[str, ...]) -> dict[Statement, float]:
+        """How clearly each amount is this field's: 1 for each clear sign of that."""
+        from structgen.extraction.evidence.spans.totals import names_the_total, total_of
+
+        if len(self._amounts) > _MOST_CUED:
+            return {}
+        text, name, is_rate = self._text, name_of(field), "rate" in meaning(field[-1]).concepts
+        fitting = [a for a in self._amounts if is_rate or not _PERCENT.match(text, a.end)]
+        cues = {each: min(name.cue(text, Place(each.start, each.end)), 1.0) for each in fitting}
+        return {**cues, **total_of(text, fitting)} if names_the_total(field[-1]) else cues
+
+    @cached_property
+    def _amounts(self) -> list[Statement]:
+        from structgen.extraction.evidence.spans.statements import statements
+
+        return statements(self._text, _WITH_POINTS, {"number"}, scaled=False)
+
+
+def _spellings(plain: str, *, quoted: bool) -> list[bytes]:
+    digits = [plain] if "." in plain else [plain, f"{plain}.00"]
+    if quoted:
+        return [f'"{each}"'.encode() for each in digits]
+    short = digits[-1].rstrip("0")
+    digits += [short + "0", short[:-1]] if short.endswith(".") else [short]
+    return [each.encode() + end for each in digits for end in _ENDS]
