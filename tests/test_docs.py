@@ -80,20 +80,20 @@ VARYING = r"(?<=confidence=)[\d.]+|(?<=\s)[01]\.\d\d(?=\s)|(?<= in )[\d.]+ (s|mi
 PROGRESS = r"(?m)^(\d+ of \d+ done in|.* \.\.\. \d+ s$).*\n"  # on a slow machine
 
 # The default model's answers in the tutorial, by customer, each with the fields in which its
-# confidence was below 0.8.
+# confidence was below 0.4.
 FIELDS = ("customer", "product", "quantity", "deliver_by")
 ANSWERS = {
-    "Hotel Mirage": (["Purchase order 2041", 40, "2027-03-22"], ["product", "deliver_by"]),
-    "Fable Street Library": (["lamps", 12, "2027-03-05"], ["product", "deliver_by"]),
-    "Cafe Utopia": (["two dozen bar stools", 24, None], ["product", "deliver_by"]),
+    "Hotel Mirage": (["Purchase order 2041", 40, "2027-03-22"], ["product"]),
+    "Fable Street Library": (["lamps", 12, "2027-03-05"], ["product"]),
+    "Cafe Utopia": (["bar stools", 24, None], ["product"]),
     "Storybook School": (["bookcases", 6, "2027-02-28"], ["product", "deliver_by"]),
-    "Make-Believe Theatre": (["folding chairs", 75, "2027-04-12"], ["deliver_by"]),
+    "Make-Believe Theatre": (["folding chairs", 75, "2027-04-12"], ["product"]),
     "Atlantis Swimming Club": (["steel lockers", 30, "2027-04-01"], []),
 }
 CORRECTIONS = {
     "orders/hotel.pdf": {"product": "Bedside tables"},
     "orders/library.eml": {"product": "desk lamps"},
-    "orders/phone-note.txt": {"product": "bar stools"},
+    "orders/phone-note.txt": {},
     "orders/school.eml": {"deliver_by": None},
     "orders/theatre.docx": {},
 }
@@ -185,20 +185,21 @@ def test_the_demo_prints_what_the_readme_shows(cli):
 
 
 def tutorial_model(request, prompt, output):
-    """Logits for `ANSWERS`. A doubtful value's first token gets half of the probability."""
+    """Logits for `ANSWERS`. A doubtful value's first token gets a quarter of the probability."""
     vocabulary = small_tokenizer().vocabulary
     asked, said = vocabulary.decode(prompt).decode(), vocabulary.decode(output)
     customer = max(ANSWERS, key=asked.rfind)  # examples come before the document
     values, doubtful = ANSWERS[customer]
     answer = json.dumps(dict(zip(FIELDS, [customer, *values], strict=True))).encode()
-    if "Bedside tables" in asked:
-        answer = answer.replace(b"two dozen ", b"")  # what the examples teach it
+    if "bar stools" in asked:  # what the examples teach it
+        answer = answer.replace(b"Purchase order 2041", b"Bedside tables")
+        answer = answer.replace(b'"lamps', b'"desk lamps')
 
     [token] = vocabulary.encode(answer[len(said) :])[:1] or vocabulary.eos
     covered = range(len(said), len(said) + len(vocabulary.token_bytes[token]))
     starts = [re.search(rf'"{field}": "?'.encode(), answer).end() for field in doubtful]
     logits = np.zeros(vocabulary.size)
-    logits[token] = np.log(vocabulary.size) if any(at in covered for at in starts) else 30
+    logits[token] = np.log(vocabulary.size / 3) if any(at in covered for at in starts) else 30
     return logits
 
 

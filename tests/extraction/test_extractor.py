@@ -12,6 +12,7 @@ from pydantic import BaseModel, field_validator
 
 import structgen
 from structgen import Document, Extractor, Quote
+from structgen.extraction.extractor import runner_of
 from structgen.filters import PrefixFilter, SchemaFilter
 from structgen.schemas import Hero
 from structgen.testing import noise, scripted
@@ -221,6 +222,7 @@ def test_cancelling_a_task_frees_its_sequence():
     engine = slot_engine()
     hold_first_pass(engine, 2)
     extractor = Extractor(Person, model=engine, max_tokens=40)
+    runner_of(extractor)
 
     async def main():
         doomed = asyncio.create_task(extractor.arun("doomed"))

@@ -116,8 +116,10 @@ class Generative(Method):
         # Examples may show how the user reads what is ambiguous.
         restated = Restated(question.text, shape, question.conventions, guess=not self._examples)
         mentions = Mentions(restated.text)
+        if signs := self._signs(restated.text):  # a stream could not take an amount back
+            question = replace(question, on_text=None)
         (future,) = self._engine.submit([self._request(question, restated, mentions)])
-        return OneStep(future, partial(self._answer, future, restated, mentions))
+        return OneStep(future, partial(self._answer, future, restated, mentions, signs))
 
     def ask_topic(self, text: str) -> OneStep[Relevance] | None:
         return None if self._topic_check is None else self._topic_check.start(text)
@@ -175,6 +177,13 @@ class Generative(Method):
         amounts = [StatedAmounts(shape, mentions.document)] if self._has_amounts else []
         return Weighing(priors, [*amounts, *self._dates(mentions)], shape, choosing)
 
+    def _signs(self, text: str) -> StatedAmounts | None:
+        """None if no minus can be missing, or if examples may show that the user wants none."""
+        if self._examples or not (self._has_amounts and self.follows_conventions):
+            return None
+        amounts = StatedAmounts(self.settings.schema.shape, text)
+        return amounts if amounts.only_negative else None
+
     def _dates(self, mentions: Mentions) -> list[StatedDates]:
         return [StatedDates(self.settings.schema.shape, mentions)] if self._has_dates else []
 
@@ -205,7 +214,13 @@ class Generative(Method):
             on_text=on_text,
         )
 
-    def _answer(self, future: Future[Completion], restated: Restated, mentions: Mentions) -> Answer:
+    def _answer(
+        self,
+        future: Future[Completion],
+        restated: Restated,
+        mentions: Mentions,
+        signs: StatedAmounts | None,
+    ) -> Answer:
         try:
             completion = future.result()
         except Rejected as reply:
@@ -214,10 +229,7 @@ class Generative(Method):
         why = _WHY_TRUNCATED.get(completion.ending, _CHANGED)
         shape = self.settings.schema.shape
         scores = value_scores(completion) if self.gives_scores else {}
-        text = completion.text
-        # Examples may show that the user wants no sign.
-        if self._has_amounts and self.follows_conventions and not self._examples:
-            text = StatedAmounts(shape, restated.text).signed(text)
+        text = signs.signed(completion.text) if signs else completion.text
         if restated.differs or self.settings.schema.has_quotes:
             text = respelled(shape, text, restated.own_words)
         wishes = null_chances(completion) if self.gives_scores else {}

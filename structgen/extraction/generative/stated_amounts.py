@@ -55,16 +55,19 @@ class StatedAmounts:
             for rest, factor in rests
         ]
 
-    def signed(self, answer: str) -> str:
-        """The JSON `answer`, with a minus on each amount that the text has only with one."""
+    @cached_property
+    def only_negative(self) -> set[Decimal]:
+        """The sizes of the amounts that the text has only with a minus."""
         stated = {Decimal(each.plain) for each in self._amounts}
-        if not (negative := {-each for each in stated if each < 0} - stated):
-            return answer
+        return {-each for each in stated if each < 0} - stated
+
+    def signed(self, answer: str) -> str:
+        """The JSON `answer`, with a minus on each of those."""
         data = bytearray(answer.encode())
         spans = Partial().feed(bytes(data) + b" ").spans()
         for leaf in reversed(list(leaves(self._shape, json.loads(answer)))):
             start, end = spans[leaf.pointer]
-            if any(map(is_amount, leaf.shapes)) and Decimal(str(leaf.value)) in negative:
+            if any(map(is_amount, leaf.shapes)) and Decimal(str(leaf.value)) in self.only_negative:
                 first = start + isinstance(leaf.value, str)
                 flipped = json.loads(data[start:first] + b"-" + data[first:end])
                 if any(admits(each, flipped) for each in leaf.shapes):

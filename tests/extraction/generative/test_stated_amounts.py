@@ -71,3 +71,10 @@ def test_no_sign_is_added_against_the_schema_the_examples_or_the_text():
 @pytest.mark.parametrize(("text", "fee"), [("Up by 2 points.", None), ("It is $2.", "2")])
 def test_a_small_number_speaks_for_an_amount_only_with_a_sign_of_one(text, fee):
     assert run(text, {'"2"': 0.3, "null": 0.7}, kind=Decimal | None)[0] == fee
+
+
+def test_a_stream_never_shows_an_amount_without_its_sign():
+    schema = create_model("Bill", fee=Decimal, note=str)
+    engine = believing({'{"fee": "250.50", "note": "credit"}': 1})
+    steps = Extractor(schema, model=engine).stream("Credit note: (250.50)")
+    assert {step["fee"] for step in steps if step.get("fee")} == {"-250.50"}
