@@ -19,7 +19,7 @@ from structgen.schemas.shape import Enum, Json, Shape
 
 # A doubt costs a look and loses no value, so null needs less here than where it may be written.
 _WEIGHT = 2.0
-_CHOICE_WEIGHT, _FEW_CHOICES = 4.0, 8  # one of a few choices is easy to guess
+_CHOICE_WEIGHT, _FEW_CHOICES = 8.0, 8  # one of a few choices is easy to guess
 _SENTENCE = 4  # words
 
 

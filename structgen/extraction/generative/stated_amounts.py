@@ -92,14 +92,20 @@ class StatedAmounts:
 
     def _cues(self, field: tuple[str, ...]) -> dict[Statement, float]:
         """How clearly each amount is this field's: 1 for each clear sign of that."""
-        from structgen.extraction.evidence.spans.totals import names_the_total, total_of
+        from structgen.extraction.evidence.spans.totals import label_of, names_the_total, total_of
 
         if len(self._amounts) > _MOST_CUED:
             return {}
-        text, name, is_rate = self._text, name_of(field), "rate" in meaning(field[-1]).concepts
-        fitting = [a for a in self._amounts if is_rate or not _PERCENT.match(text, a.end)]
+        text, name, concepts = self._text, name_of(field), meaning(field[-1]).concepts
+        fitting = [
+            a for a in self._amounts if "rate" in concepts or not _PERCENT.match(text, a.end)
+        ]
         cues = {each: min(name.cue(text, Place(each.start, each.end)), 1.0) for each in fitting}
-        return {**cues, **total_of(text, fitting)} if names_the_total(field[-1]) else cues
+        if names_the_total(field[-1]):
+            return {**cues, **total_of(text, fitting, field[-1])}
+        if concepts in ({"tax"}, {"discount"}):  # their lines often give a rate before the amount
+            cues |= {a: 1.0 for a in fitting if label_of(text, a).concepts - {"rate"} == concepts}
+        return cues
 
     @cached_property
     def _amounts(self) -> list[Statement]:

@@ -78,3 +78,14 @@ def test_a_stream_never_shows_an_amount_without_its_sign():
     engine = believing({'{"fee": "250.50", "note": "credit"}': 1})
     steps = Extractor(schema, model=engine).stream("Credit note: (250.50)")
     assert {step["fee"] for step in steps if step.get("fee")} == {"-250.50"}
+
+
+PAID = "Net | 80.00\nVAT 25 % | | 20.00\nTotal | 100.00\nDeposit | -30.00\nBalance due | 70.00"
+
+
+@pytest.mark.parametrize(
+    ("name", "amount"), [("total", "100.00"), ("balance_due", "70.00"), ("tax", "20.00")]
+)
+def test_each_line_of_a_partly_paid_bill_goes_to_its_own_field(name, amount):
+    beliefs = {'"80.00"': 0.85, '"20.00"': 0.05, '"100.00"': 0.05, '"70.00"': 0.05}
+    assert run(PAID, beliefs, name)[0] == amount
