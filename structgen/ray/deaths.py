@@ -51,6 +51,10 @@ class _Unfinished:
         del self._counts[work]
 
 
+# Ray ends an actor with the handle that made it, even if another dataset has found it by name.
+_HANDLES: set[object] = set()
+
+
 class Witness:
     """Counts the deaths of Ray Data's workers. It is made in the driver, and sent to them.
 
@@ -63,6 +67,7 @@ class Witness:
         remote = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(_Unfinished)
         name = f"structgen witness {ray.get_runtime_context().get_job_id()}"
         self._actor = remote.options(name=name, get_if_exists=True).remote()
+        _HANDLES.add(self._actor)
 
     @contextmanager
     def watching(self, work: Hashable, *, remember: int | None = None) -> Iterator[int]:

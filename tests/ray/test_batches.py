@@ -1,3 +1,4 @@
+import gc
 import json
 import re
 import runpy
@@ -61,6 +62,14 @@ def test_a_row_that_kills_every_worker_fails_alone(data, tmp_path):
 def test_a_model_that_kills_its_worker_is_not_loaded_for_ever(data):
     with pytest.raises(Exception, match="died 3 times before its model had loaded"):
         extract(data.from_items([{"text": "Ada"}]), Person, load=die).take_all()
+
+
+def test_a_dataset_outlives_an_earlier_one(data):
+    rows, says = data.from_items([{"text": "Ada"}]), partial(scripted, ['{"name": "Ada"}'])
+    earlier, later = (extract(rows, Person, load=says, workers=1) for _ in range(2))
+    del earlier
+    gc.collect()
+    assert [row["status"] for row in later.take_all()] == ["ok"]
 
 
 def test_a_model_that_cannot_load_stops_the_job_with_its_own_message(data, tmp_path):
