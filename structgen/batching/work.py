@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
@@ -73,3 +74,22 @@ class OneStep(Work[R]):
 
     def settle(self) -> None:
         self.result = self._collect()
+
+
+class Several(Work[R]):
+    """Work that keeps others in flight, and waits for the oldest."""
+
+    def __init__(self) -> None:
+        self._running: deque[Work[R]] = deque()
+
+    @property
+    def future(self) -> Future[Any]:
+        return self._running[0].future
+
+    @property
+    def places(self) -> int:
+        return sum(work.places for work in self._running)
+
+    def cancel(self) -> None:
+        for work in self._running:
+            work.cancel()

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections import deque
-from concurrent.futures import Future
 from typing import Any
 
-from structgen.batching.work import Work
+from structgen.batching.work import Several
 from structgen.documents import Document
 from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.job import Assess, Job
@@ -20,7 +18,7 @@ from structgen.schemas.loosening import forces_members
 from structgen.schemas.spelling import admits
 
 
-class LongJob(Work[Result[Any]]):
+class LongJob(Several[Result[Any]]):
     """One piece is asked for a whole value. The others may leave out what they do not state.
 
     That piece may have to invent values, which then lose to real ones by their low confidence.
@@ -36,6 +34,7 @@ class LongJob(Work[Result[Any]]):
         assess: Assess,
         conventions: Conventions | None = None,
     ) -> None:
+        super().__init__()
         self._pieces = pieces
         self._assess = assess
         self._schema = schema = pieces.method.settings.schema
@@ -54,17 +53,8 @@ class LongJob(Work[Result[Any]]):
         can_lose = pieces.method.invents and pieces.method.gives_scores
         self._deferred = not can_lose or forces_members(schema.shape)
         self._merged: Claim | None = None
-        self._running: deque[Job] = deque()
         self._done: list[Result[Any]] = []
         self._go_on()
-
-    @property
-    def future(self) -> Future[Any]:
-        return self._running[0].future
-
-    @property
-    def places(self) -> int:
-        return len(self._running)
 
     def settle(self) -> None:
         self._running[0].settle()
@@ -72,10 +62,6 @@ class LongJob(Work[Result[Any]]):
             self._go_on()
         else:
             self._conclude()
-
-    def cancel(self) -> None:
-        for job in self._running:
-            job.cancel()
 
     def _go_on(self) -> None:
         most = self._pieces.at_once

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import Future
 from typing import Any, TypeAlias, TypeVar
 
-from structgen.batching.work import Work
+from structgen.batching.work import Several, Work
 from structgen.extraction.result import Result
 
 T = TypeVar("T")
@@ -15,30 +14,18 @@ Start: TypeAlias = Callable[[], Work[Result[Any]]]
 Steps: TypeAlias = Generator[Sequence[Start], list[Result[Any]], T]
 
 
-class Stepped(Work[Result[Any]]):
+class Stepped(Several[Result[Any]]):
     def __init__(self, steps: Steps[Result[Any]], at_once: int) -> None:
+        super().__init__()
         self._steps = steps
         self._at_once = at_once
         self._waiting: deque[Start] = deque()
-        self._running: deque[Work[Result[Any]]] = deque()
         self._done: list[Result[Any]] | None = None  # None until the first step
         self._go_on()
-
-    @property
-    def future(self) -> Future[Any]:
-        return self._running[0].future
-
-    @property
-    def places(self) -> int:
-        return sum(work.places for work in self._running)
 
     def settle(self) -> None:
         self._running[0].settle()
         self._go_on()
-
-    def cancel(self) -> None:
-        for work in self._running:
-            work.cancel()
 
     def _go_on(self) -> None:
         while self.result is None:
