@@ -10,6 +10,7 @@ from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.generative.leanings import Leanings
 from structgen.extraction.generative.method import Generative
 from structgen.extraction.generative.prompt import Prompt
+from structgen.extraction.generative.stated_amounts import StatedAmounts
 from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.method import Question
 from structgen.extraction.settings import Settings
@@ -69,6 +70,6 @@ class Adapted(Generative):
     def _is_stuck(self, question: Question) -> bool:
         return bool(question.refusals)
 
-    def _policy(self, mentions: Mentions) -> Policy:
+    def _policy(self, mentions: Mentions, amounts: StatedAmounts) -> Policy:
         """No priors: it has learnt how often a field is empty, and when a value is only implied."""
         return Weighing(None, self._dates(mentions))

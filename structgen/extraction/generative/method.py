@@ -93,6 +93,8 @@ class Generative(Method):
             {"date", "time"} & {*kinds_of(n)} for n in nodes(settings.schema.shape)
         )
         self._has_amounts = any(map(is_amount, nodes(settings.schema.shape)))
+        # Examples may show that the user wants no minus.
+        self._adds_signs = self._has_amounts and self.follows_conventions and not self._examples
         self.prompt_tokens = engine.count_tokens(self._prompt.ask(""))
         self.gives_scores = "confidence" in engine.features
         self._corrections = self._measure_leanings()
@@ -115,10 +117,12 @@ class Generative(Method):
         shape = self.settings.schema.shape
         # Examples may show how the user reads what is ambiguous.
         restated = Restated(question.text, shape, question.conventions, guess=not self._examples)
-        mentions = Mentions(restated.text)
-        if signs := self._signs(restated.text):  # a stream could not take an amount back
+        mentions, amounts = Mentions(restated.text), StatedAmounts(shape, restated.text)
+        signs = amounts if self._adds_signs and amounts.only_negative else None
+        if signs:  # a stream could not take an amount back
             question = replace(question, on_text=None)
-        (future,) = self._engine.submit([self._request(question, restated, mentions)])
+        request = self._request(question, restated, self._policy(mentions, amounts))
+        (future,) = self._engine.submit([request])
         return OneStep(future, partial(self._answer, future, restated, mentions, signs))
 
     def ask_topic(self, text: str) -> OneStep[Relevance] | None:
@@ -166,7 +170,7 @@ class Generative(Method):
         """Whether the model, asked greedily, would repeat a refused answer for ever."""
         return len({each.text for each in question.refusals}) < len(question.refusals)
 
-    def _policy(self, mentions: Mentions) -> Policy:
+    def _policy(self, mentions: Mentions, amounts: StatedAmounts) -> Policy:
         shape = self.settings.schema.shape
         priors = Priors(shape, mentions)
 
@@ -174,20 +178,13 @@ class Generative(Method):
             return priors(choice) * self._corrections.get((choice.path, str(choice.data)), 1.0)
 
         choosing = Choosing(partial(choices_at, shape), weight)
-        amounts = [StatedAmounts(shape, mentions.document)] if self._has_amounts else []
-        return Weighing(priors, [*amounts, *self._dates(mentions)], shape, choosing)
-
-    def _signs(self, text: str) -> StatedAmounts | None:
-        """None if no minus can be missing, or if examples may show that the user wants none."""
-        if self._examples or not (self._has_amounts and self.follows_conventions):
-            return None
-        amounts = StatedAmounts(self.settings.schema.shape, text)
-        return amounts if amounts.only_negative else None
+        stated = [amounts] if self._has_amounts else []
+        return Weighing(priors, [*stated, *self._dates(mentions)], shape, choosing)
 
     def _dates(self, mentions: Mentions) -> list[StatedDates]:
         return [StatedDates(self.settings.schema.shape, mentions)] if self._has_dates else []
 
-    def _request(self, question: Question, restated: Restated, mentions: Mentions) -> Request:
+    def _request(self, question: Question, restated: Restated, policy: Policy) -> Request:
         settings, text, refusals = self.settings, question.text, question.refusals
         sampling = settings.sampling
         if sampling.greedy and self._is_stuck(question):
@@ -209,7 +206,7 @@ class Generative(Method):
             prefer_eos=True,
             shared_messages=len(self._prompt.shared),
             source=restated.text,
-            policy=self._policy(mentions),
+            policy=policy,
             caller_validates=True,
             on_text=on_text,
         )

@@ -17,6 +17,8 @@ from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.evidence.spans.cues import name_of
 from structgen.extraction.evidence.spans.glossary import meaning
 from structgen.extraction.evidence.spans.place import Place, Statement
+from structgen.extraction.evidence.spans.statements import statements
+from structgen.extraction.evidence.spans.totals import label_of, names_the_total, total_of
 from structgen.extraction.generative.priors import STATED
 from structgen.schemas.partial import Partial, Path, Position
 from structgen.schemas.shape import Shape
@@ -92,8 +94,6 @@ class StatedAmounts:
 
     def _cues(self, field: tuple[str, ...]) -> dict[Statement, float]:
         """How clearly each amount is this field's: 1 for each clear sign of that."""
-        from structgen.extraction.evidence.spans.totals import label_of, names_the_total, total_of
-
         if len(self._amounts) > _MOST_CUED:
             return {}
         text, name, concepts = self._text, name_of(field), meaning(field[-1]).concepts
@@ -109,8 +109,6 @@ class StatedAmounts:
 
     @cached_property
     def _amounts(self) -> list[Statement]:
-        from structgen.extraction.evidence.spans.statements import statements
-
         return statements(self._text, _WITH_POINTS, {"number"}, scaled=False)
 
 
