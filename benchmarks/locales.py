@@ -46,7 +46,7 @@ class Case(NamedTuple):
     written: dict[str, str]  # each field as the text has it
 
 
-def case(locale: str, chance: random.Random, *, itemised: bool) -> Case:
+def case(locale: str, chance: random.Random) -> Case:
     currency, title, *labels, greeting = LOCALES[locale].split("|")
     issued = date(2021, 1, 1) + timedelta(chance.randrange(1800))
     due = issued + timedelta(chance.choice([10, 14, 30, 45]))
@@ -60,7 +60,6 @@ def case(locale: str, chance: random.Random, *, itemised: bool) -> Case:
         for amount in (net, tax, net + tax)
     ]
     lines = [f"{label}: {value}" for label, value in zip(labels, shown, strict=True)]
-    lines = lines if itemised else [*lines[:2], lines[-1]]
     text = "\n".join([f"{title} {chance.randrange(100, 9999)}", *lines, greeting])
     written = {"issued": shown[0], "due": shown[1], "total": shown[-1]}
     return Case(text, Bill(issued=issued, due=due, total=net + tax), written)
@@ -81,15 +80,12 @@ def main() -> int:
     parser.add_argument("--bills", type=positive, default=5, help="for each locale")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--locale", action="store_true", help="tell structgen each bill's locale")
-    parser.add_argument("--total-only", action="store_true", help="no net amount, and no tax")
     options = parser.parse_args()
     engine, chance = structgen.load(options.model), random.Random(options.seed)
 
     lines = []
     for locale in LOCALES:
-        cases = [
-            case(locale, chance, itemised=not options.total_only) for _ in range(options.bills)
-        ]
+        cases = [case(locale, chance) for _ in range(options.bills)]
         told = {"locale": locale} if options.locale else {}
         results = structgen.Extractor(Bill, model=engine, **told).map(each.text for each in cases)
         right = silent = 0

@@ -6,7 +6,6 @@ It does far better with a plain question.
 
 from __future__ import annotations
 
-import re
 from concurrent.futures import Future
 from functools import partial
 
@@ -14,6 +13,7 @@ from structgen.attempts import Usage
 from structgen.batching.work import OneStep
 from structgen.engines import Engine
 from structgen.engines.request import Completion, Message, Request
+from structgen.extraction.evidence.spans.text import CAMEL_HUMP
 from structgen.extraction.generative.scores import value_scores
 from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.method import Relevance
@@ -25,7 +25,6 @@ _OPENING = 1000  # characters, which show what a longer text is about too
 _MOST_WORDS = 16  # of fields, and of choices
 _LONGEST_SUBJECT = 300
 _MOST_TOKENS = 16
-_INNER_CAPITAL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 _FAULT = "A report of a fault.", "reporter, device, serial number, days ago, severity"
 _CARS = "Cars for sale.", "dealer, negotiable, cars, year, make, model"
@@ -93,4 +92,4 @@ def _topic(schema: Schema, instructions: str | None) -> tuple[str, str]:
 
 
 def _in_words(name: str) -> str:
-    return _INNER_CAPITAL.sub(" ", name).replace("_", " ")
+    return CAMEL_HUMP.sub(" ", name).replace("_", " ")

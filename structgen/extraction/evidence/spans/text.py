@@ -19,7 +19,7 @@ _TYPOGRAPHY = PLAIN_MARKS | str.maketrans(
 )
 _UNFOLDED = re.compile(r"\s{2,}|[^\S ]|[^\x00-\x7f][\u0300-\u036f]*")
 _JOINED_WORDS = re.compile(r"[^\W\d_][^\W_]*(?:[ _-][^\W_]+)*")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 # Each matches at the edge of a place that is only part of a longer number or word.
 _INSIDE_NUMBER = re.compile(r"(?<=\d[.,:/⁄])\d|(?<=\d)[.,:/⁄]\d")
@@ -106,7 +106,7 @@ class FoldedText:
 def _needles(value: str, is_choice: bool) -> set[str]:
     needles = {_fold(value)}
     if _JOINED_WORDS.fullmatch(value):
-        words = re.split("[ _-]", _fold(_CAMEL_HUMP.sub(" ", value) if is_choice else value))
+        words = re.split("[ _-]", _fold(CAMEL_HUMP.sub(" ", value) if is_choice else value))
         needles.update(joint.join(words) for joint in " _-")
     return needles
 
