@@ -112,7 +112,6 @@ def test_a_stated_encoding_is_held_to(read):
         ("a.txt", "Ada is".encode("utf-16")[:-1], "not valid utf-16"),
         ("a.pdf", b"\xff\xd8\xff\xe0\0\x10JFIF\0\1\1", "is an image"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(99), "Save it as .xlsx"),
-        ("a.msg", b"\xd0\xcf\x11\xe0" + bytes(99), "Save it as .eml"),
         ("a.jsonl", b"Ada is 36.", "line 1 is not valid JSON"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

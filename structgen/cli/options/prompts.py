@@ -72,7 +72,7 @@ def _read(path: str, options: ReadOptions) -> Iterator[Document]:
             yield from _rows(file, options)
         elif FORMATS[kind].has_rows:
             yield from FORMATS[kind].read(file, options)
-        elif kind != "text":
+        elif kind not in ("text", "xml"):  # a prompt may well begin with a tag
             raise InputError(
                 f"{file.name} is {FORMATS[kind].kind}, which holds no list of prompts. Give one "
                 "prompt a line, or a table."

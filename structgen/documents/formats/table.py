@@ -17,6 +17,7 @@ from pkgutil import resolve_name
 from structgen.documents.document import Document
 from structgen.documents.formats.rows.jsonl import json_object
 from structgen.documents.io.archives import COMPOUND_FILE, ZIP_FAULTS
+from structgen.documents.io.compound import has_stream
 from structgen.documents.io.files import LONGEST_FIRST_LINE, File
 from structgen.documents.options import ReadOptions
 from structgen.errors import InputError, OptionError
@@ -34,7 +35,10 @@ class Format:
     # How to know a file of this format by its content:
     signatures: tuple[bytes, ...] = ()  # the first bytes of a binary file
     zip_member: str | None = None  # a name inside a zip archive
+    stream: str | None = None  # a name inside a compound file
     opening: str | None = None  # a pattern for the start of a text
+    # If other kinds of file have its extension too, that counts only with a start like this:
+    named_opening: str = ""
     # How to count its rows for the progress bar:
     counter: str | None = None  # "module:function", if there is a quicker way than reading them
     slowness: int = 1  # the cost of counting a byte of it, where CSV's is 1
@@ -51,7 +55,7 @@ class Format:
 
 _FIELDS = ("text_field", "id_field")
 _DELIMITED = (*_FIELDS, "delimiter")
-_HTML = r"(?is)(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*<(!doctype\s+html|html[\s>])"
+_HTML = r"(?is:(<\?xml[^>]*>\s*)?(?><!--.*?-->\s*)*<(!doctype\s+html|html[\s>]))"
 _HEADERS = r"(?:(?:[\w-]+:|[ \t]).*\n)"
 # A note that merely begins with "From:" and "Subject:" is read as plain text.
 _MAIL = rf"(?i)(?={_HEADERS}*?from:){_HEADERS}*?(mime-version|message-id|content-type):"
@@ -62,10 +66,14 @@ _JSON = r'\[\s*\{\s*"'
 FORMATS = {
     "text": Format("text", ".txt .text .md .markdown .rst", "plain:read_text"),
     "html": Format("HTML", ".html .htm .xhtml", "html:read_html", opening=_HTML),
+    "xml": Format("XML", ".xml", "xml:read_xml",
+        opening=r"<\?xml\s", named_opening=f"(?!{_HTML})<"),
     "pdf": Format("a PDF", ".pdf", "pdf:read_pdf", is_text=False, signatures=(b"%PDF-",)),
     "word": Format("a Word file", ".docx .docm .dotx", "word:read_word",
         is_text=False, zip_member="word/document.xml"),
     "mail": Format("an e-mail", ".eml", "mail:read_mail", opening=_MAIL),
+    "outlook": Format("an Outlook message", ".msg", "mail:read_mail", is_text=False,
+        stream="__properties_version1.0", named_opening=COMPOUND_FILE.decode("latin-1")),
     "mailbox": Format("a mailbox", ".mbox .mbx", "mail:read_mailbox",
         has_rows=True, opening=_MAILBOX, counter="mail:count_messages"),
     "csv": Format("CSV", ".csv", "rows.delimited:read_csv", has_rows=True, options=_DELIMITED),
@@ -104,7 +112,6 @@ _UNREAD_EXTENSIONS = {
     ".odt": "an OpenDocument text. Save it as .docx",
     **dict.fromkeys((".ods", ".numbers"), "a spreadsheet, but not Excel's. Save it as .xlsx"),
     **dict.fromkeys((".pptx", ".ppt", ".odp"), "a presentation. Save it as a PDF"),
-    ".msg": "an Outlook message. Save it as .eml",
     ".pst": "an Outlook mailbox. Convert it to .mbox with a tool such as readpst",
 }
 
@@ -135,11 +142,13 @@ def format_by_name(path: str) -> str | None:
 
 def detect_format(file: File, stated: str | None, *, expects_rows: bool = False) -> str:
     """The `stated` format, else by a signature, else by the extension, else by how it begins."""
-    expected = stated or format_by_name(file.name)
+    named = format_by_name(file.name)
+    fits_name = named is not None and re.match(FORMATS[named].named_opening, file.start)
+    expected = stated or (named if fits_name else None)
     signed = _by_signature(file, expected)
-    if signed and stated not in (None, signed):
+    if signed and stated and FORMATS[stated].reader != FORMATS[signed].reader:
         raise InputError(
-            f"{file.name} is {FORMATS[signed].kind}, not {FORMATS[stated or signed].kind}. "
+            f"{file.name} is {FORMATS[signed].kind}, not {FORMATS[stated].kind}. "
             "Check the path, and the format that was asked for."
         )
     # `first_line` comes last here and below, because it uses up the bytes of a pipe.
@@ -153,6 +162,10 @@ def _by_signature(file: File, expected: str | None) -> str | None:
     head = file.head
     if not (file.encoding is None or b"\0" in head or head.startswith(_PASS_FOR_TEXT)):
         return None
+    if head.startswith(COMPOUND_FILE):
+        for name, form in FORMATS.items():
+            if form.stream and (name == expected or has_stream(file.binary(), form.stream)):
+                return name
     zipped = {form.zip_member: name for name, form in FORMATS.items() if form.zip_member}
     if head.startswith((_ZIP, COMPOUND_FILE)) and expected in zipped.values():
         return None  # its reader knows best what is wrong with it

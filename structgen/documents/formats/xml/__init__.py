@@ -1,0 +1,38 @@
+"""An XML file becomes an outline of its elements, which takes far fewer tokens than its markup."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+from structgen.documents.document import Document
+from structgen.documents.formats.html import declared_charset
+from structgen.documents.formats.xml.nodes import Simplifier
+from structgen.documents.formats.xml.outline import outline
+from structgen.documents.formats.xml.parsing import NotXml, parse
+from structgen.documents.io import limits
+from structgen.documents.io.charsets import decode_declared
+from structgen.documents.io.files import File, in_memory
+from structgen.documents.options import ReadOptions
+from structgen.errors import InputError
+
+_log = logging.getLogger("structgen")
+
+
+def read_xml(file: File, options: ReadOptions) -> Iterator[Document]:
+    data = limits.read_whole(file.binary(), file.name, limits.MAX_TEXT_BYTES)
+    if options.encoding or file.encoding is None:
+        markup = in_memory(file.name, data, options.encoding).read()
+    else:
+        markup = decode_declared(data, declared_charset(data), file.name, None)
+    try:
+        simplifier = Simplifier(file.name)
+        document = outline(simplifier.node(parse(markup, file.name)), file.name)
+        document = replace(document, not_read=simplifier.not_read())
+    except NotXml as fault:
+        if options.format == "xml" or file.name.lower().endswith(".xml"):
+            raise InputError(f"{fault}. {fault.fix}, or pass --input-format text.") from None
+        _log.warning("%s, so it is read as plain text.", fault)  # it only began like XML
+        document = Document(markup)
+    yield replace(document, id=file.name, source=file.name)
