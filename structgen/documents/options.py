@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from structgen.documents.io.decoding import check_encoding
 from structgen.errors import OptionError
 
+OCR_MODES = ("auto", "always", "never")
+
 _DELIMITER_NAMES = {"tab": "\t", "\\t": "\t"}
 _OPTION = re.compile(
-    r"(?<!\S)--(input-format|encoding|text-field|id-field|sheet|delimiter)\b"
-    r"(?: (text|[a-z]+-?\d+)\b)?"  # the values that messages suggest, such as cp1251
+    r"(?<!\S)--(input-format|encoding|text-field|id-field|sheet|delimiter|ocr)\b"
+    r"(?: (text|auto|always|never|[a-z]+-?\d+)\b)?"  # values that messages suggest, as cp1251
 )
 
 
@@ -24,6 +26,8 @@ class ReadOptions:
     sheet: str | None = None
     delimiter: str | None = None
     are_keywords: bool = False  # the caller is Python, not the command line
+    ocr: str = "auto"
+    with_pictures: bool = False  # each `PrintedPage` can draw itself
 
     def __post_init__(self) -> None:
         for name in ("encoding", "text_field", "id_field", "sheet", "delimiter"):
@@ -35,6 +39,9 @@ class ReadOptions:
                 message = f"--delimiter is {delimiter!r}; use one character such as ';', or 'tab'."
                 raise OptionError(self.worded(message))
             object.__setattr__(self, "delimiter", delimiter)
+        if self.ocr not in OCR_MODES:
+            message = f"--ocr is {self.ocr!r:.40}; use one of {', '.join(OCR_MODES)}."
+            raise OptionError(self.worded(message))
         if self.encoding is not None:
             check_encoding(self.encoding)
 

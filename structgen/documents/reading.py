@@ -7,6 +7,7 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
 from structgen.documents.document import Document
 from structgen.documents.formats.table import FORMATS, format_by_name, format_named
@@ -33,6 +34,7 @@ def read(
     encoding: str | None = None,
     sheet: str | None = None,
     delimiter: str | None = None,
+    ocr: Literal["auto", "always", "never"] = "auto",
 ) -> Generator[Document, None, None]:
     """The documents in files, folders, globs or stdin ("-"), lazily and in a stable order.
 
@@ -40,7 +42,9 @@ def read(
     `Extractor.map` turns into a failed result. The call itself raises `InputError` or
     `OptionError` if a path is missing, a named table lacks its column, or nothing can be read.
     """
-    options = ReadOptions(None, encoding, text_field, id_field, sheet, delimiter, are_keywords=True)
+    options = ReadOptions(
+        None, encoding, text_field, id_field, sheet, delimiter, are_keywords=True, ocr=ocr
+    )
     try:
         options = replace(options, format=format_named(input_format))
         inputs = Inputs(map(_path, [*_one_or_many(paths), *more_paths]), options)

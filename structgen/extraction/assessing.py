@@ -1,4 +1,4 @@
-"""A document's finished result gets calibrated confidences, and doubts where they are too low."""
+"""A finished result gets places on the page, calibrated confidences, and doubts where low."""
 
 from __future__ import annotations
 
@@ -8,8 +8,9 @@ from typing import TypeVar
 from structgen.errors import OptionError
 from structgen.extraction.calibration import Calibration
 from structgen.extraction.evidence import Evidence, doubted
+from structgen.extraction.evidence.placing import on_the_page
 from structgen.extraction.result import Result, written_values
-from structgen.extraction.views.highlights import Values
+from structgen.extraction.views.highlights import Written
 from structgen.schemas.partial import to_pointer
 
 T = TypeVar("T")
@@ -17,7 +18,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Assessor:
-    """Without a calibration, it leaves a result as it is."""
+    """Without a calibration, only a recogniser's doubt about a word changes a confidence."""
 
     calibration: Calibration | None = None
     precision: float | None = None
@@ -43,26 +44,31 @@ class Assessor:
         return self.calibration.shortfall(self.precision)
 
     def __call__(self, result: Result[T]) -> Result[T]:
-        if self.calibration is None:
-            return result
-        values = written_values(result)
-        fields = {at: self._assess(each, at, values) for at, each in result.fields.items()}
+        values = {} if self.calibration is None else written_values(result)
+        fields = {}
+        for pointer, evidence in result.fields.items():
+            placed, legibility = on_the_page(evidence, result.document)
+            fields[pointer] = self._assess(placed, legibility, values.get(pointer))
         return replace(result, fields=fields)
 
-    def _assess(self, evidence: Evidence, pointer: str, values: Values) -> Evidence:
+    def _assess(self, evidence: Evidence, legibility: float, written: Written | None) -> Evidence:
         calibration, precision = self.calibration, self.precision
-        if calibration is None or evidence.cut:  # the model did not write what was cut
+        if evidence.cut:  # the model did not write what was cut
             return evidence
-        if evidence.confidence is None:
+        if (chance := evidence.confidence) is None:
             return evidence if precision is None else doubted(evidence, "unsure")
-        path, value = values[pointer]
-        field = to_pointer(step for step in path if isinstance(step, str))
-        is_empty = value in (None, "", [], {})
-        chance = calibration.confidence(field, is_empty, evidence.confidence)
-        evidence = replace(evidence, confidence=round(chance, 4))
-        if precision is not None and chance < calibration.threshold(field, is_empty, precision):
-            return doubted(evidence, "unsure")
-        return evidence
+        least = 0.0
+        if calibration is not None and written is not None:
+            path, value = written
+            field = to_pointer(step for step in path if isinstance(step, str))
+            is_empty = value in (None, "", [], {})
+            chance = calibration.confidence(field, is_empty, chance)
+            least = 0 if precision is None else calibration.threshold(field, is_empty, precision)
+        # After calibrating, which on clean texts has learnt nothing about misread words.
+        chance *= legibility
+        if chance != evidence.confidence:
+            evidence = replace(evidence, confidence=round(chance, 4))
+        return doubted(evidence, "unsure") if chance < least else evidence
 
 
 UNCALIBRATED = Assessor()

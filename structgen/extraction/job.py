@@ -16,7 +16,7 @@ from structgen.documents import Document
 from structgen.errors import ContextError, StructgenError, Unavailable
 from structgen.extraction.evidence import Evidence
 from structgen.extraction.evidence.complaints import complained_of
-from structgen.extraction.evidence.gathering import gather_evidence, with_pages
+from structgen.extraction.evidence.gathering import gather_evidence
 from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.method import Answer, Method, Question
 from structgen.extraction.result import Result
@@ -112,7 +112,7 @@ class Job(Work[Result[Any]]):
         scores = answer.scores if self._method.gives_scores else None
         written = json.loads(answer.text)
         weigh = not self._method.scores_know_the_text
-        fields = gather_evidence(
+        return gather_evidence(
             shape,
             text,
             written,
@@ -123,7 +123,6 @@ class Job(Work[Result[Any]]):
             conventions=self._conventions,
             unstated=set(answer.unstated),
         )
-        return with_pages(fields, self._document)
 
     def _fail(self, reason: str) -> None:
         refusals = self._attempts.refusals

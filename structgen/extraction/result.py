@@ -63,6 +63,7 @@ class Result(Generic[T_co]):
                     "confidence": evidence.confidence,
                     "cut": evidence.cut,
                     "doubt": evidence.doubt,
+                    **({"boxes": _boxes(evidence)} if self.document.printed else {}),
                 }
                 for pointer, evidence in self.fields.items()
             },
@@ -79,6 +80,13 @@ class Result(Generic[T_co]):
         """What a notebook shows."""
         values = written_values(self)
         return result_html(self.document, self.status, self.error, self.fields, values)
+
+
+def _boxes(evidence: Evidence) -> list[dict[str, Any]]:
+    return [
+        {key: value for key, value in vars(box).items() if value is not None}
+        for box in evidence.boxes
+    ]
 
 
 def written_values(result: Result[Any]) -> Values:

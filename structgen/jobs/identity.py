@@ -40,6 +40,7 @@ _READABLE = {
     "id_field",
     "input_format",
     "locale",
+    "ocr",
     "parser",
     "sheet",
     "text_field",

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from structgen.documents.formats.table import FORMATS, format_named
 from structgen.documents.io.files import STDIN
-from structgen.documents.options import ReadOptions
+from structgen.documents.options import OCR_MODES, ReadOptions
 from structgen.documents.reading import Inputs
 from structgen.errors import InputError
 
@@ -39,6 +39,13 @@ class InputOptions:
     delimiter: Annotated[
         str | None, Option(metavar="CHAR", help="Between the cells of a CSV.  [default: detected]")
     ] = None
+    ocr: Annotated[
+        str,
+        Option(
+            metavar="|".join(OCR_MODES),
+            help="Recognise the text of pictures and of PDF pages that have none, or of all pages.",
+        ),
+    ] = "auto"
 
     def open(self, exclude: Iterable[str] = ()) -> Inputs:
         """No folder or glob picks up a path in `exclude`."""
@@ -54,4 +61,5 @@ class InputOptions:
             id_field=self.id_field,
             sheet=self.sheet,
             delimiter=self.delimiter,
+            ocr=self.ocr,
         )

@@ -28,6 +28,7 @@ MAX_PDF_PAGES = 50_000
 MAX_PDF_MEMORY = 768 * MIB  # beyond what the file's own bytes take
 MAX_PDF_SECONDS_A_PAGE = 10  # of processor time, so that a busy machine refuses nothing
 MAX_PDF_SECONDS_A_MIB = 60  # for the whole file, plus half of this so that small ones have enough
+SECONDS_TO_DRAW_A_PAGE = 2  # added to that for each page that is recognised
 
 
 def in_units(size: int) -> str:

@@ -18,6 +18,8 @@ _EVIDENCE: dict[str, Kind] = {
     "confidence": "float",
     "cut": "boolean",
 }
+_EDGES: dict[str, Kind] = dict.fromkeys(("left", "top", "right", "bottom"), "float")
+_BOX = Struct({"page": "integer", **_EDGES, "attachment": "text"})
 _BEFORE: dict[str, Kind] = {"id": "id", "source": "text", "status": "text"}
 _AFTER: dict[str, Kind] = {
     "other_values": "json",
@@ -25,7 +27,7 @@ _AFTER: dict[str, Kind] = {
     "not_read": ListOf("text"),
     "needs_review": "boolean",
     "min_confidence": "float",
-    "fields": MapOf(Struct(_EVIDENCE | {"doubt": "text"})),
+    "fields": MapOf(Struct(_EVIDENCE | {"doubt": "text", "boxes": ListOf(_BOX)})),
     "usage.input_tokens": "integer",
     "usage.output_tokens": "integer",
     "format_version": "integer",

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias, get_args
+
+from structgen.documents.printed import Box
 
 # Why a value should be checked. Where several apply, the first of them here is given.
 Doubt: TypeAlias = Literal["cut", "check", "not_stated", "ambiguous", "unsure"]
@@ -19,6 +21,8 @@ class Evidence:
     confidence: float | None = 0.0  # None where the engine gives no probabilities
     cut: bool = False  # cut short or filled in by the closing, not written by the model
     doubt: Doubt | None = None
+    # Where the span's words stand, in a PDF or a picture.
+    boxes: tuple[Box, ...] = field(default=(), repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if self.cut:

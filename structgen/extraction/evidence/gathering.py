@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 
-from structgen.documents import Document
 from structgen.extraction.evidence import Evidence
 from structgen.extraction.evidence.confidence import confidences
 from structgen.extraction.evidence.doubts import ambiguous, not_stated
@@ -54,10 +52,3 @@ def gather_evidence(
     # A list or map that was ended by force may lack members, though those it has are whole.
     ended = Evidence(confidence=None if scores is None else 0.0, cut=True)
     return fields | {pointer: ended for pointer in cut if pointer not in fields}
-
-
-def with_pages(fields: dict[str, Evidence], document: Document) -> dict[str, Evidence]:
-    return {
-        pointer: replace(each, page=document.page_at(each.span[0])) if each.span else each
-        for pointer, each in fields.items()
-    }

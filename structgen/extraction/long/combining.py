@@ -10,7 +10,6 @@ from structgen.attempts import total_usage
 from structgen.documents import Document
 from structgen.extraction.evidence import Evidence
 from structgen.extraction.evidence.complaints import complained_of
-from structgen.extraction.evidence.gathering import with_pages
 from structgen.extraction.job import plain_data
 from structgen.extraction.long.claims import Claim
 from structgen.extraction.long.filling import fill
@@ -68,7 +67,7 @@ def combine(
         except (InvalidValue, Unspellable) as error:
             complaint = complaint or f"The merged {schema.name} was refused: {error}."
             if isinstance(error, InvalidValue) and not failed.text:
-                fields = complained_of(with_pages(fields, document), error.problems)
+                fields = complained_of(fields, error.problems)
                 failed = replace(failed, text=text, attempt=json.loads(text), fields=fields)
             continue
         if complaint is not None:
@@ -80,7 +79,7 @@ def combine(
             status="ok" if fault is None else "truncated",
             value=value,
             data=plain_data(schema, value, text),
-            fields=with_pages(fields, document),
+            fields=fields,
             error=fault,
             text=text,
             usage=usage,

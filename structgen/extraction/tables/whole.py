@@ -12,7 +12,6 @@ from structgen.attempts import Attempts, Usage
 from structgen.documents import Document
 from structgen.errors import Rejected
 from structgen.extraction.evidence.complaints import complained_of
-from structgen.extraction.evidence.gathering import with_pages
 from structgen.extraction.job import Job, plain_data
 from structgen.extraction.long.job import LongJob
 from structgen.extraction.result import Result
@@ -66,8 +65,7 @@ class _Judge:
             data = with_list(data, keys, said.value)
             found |= said.fields
         data = json.loads(text := spell(schema.shape, data))
-        ordered = {at: found[at] for at in values_by_pointer(data) if at in found}
-        fields = with_pages(ordered, self._document)
+        fields = {at: found[at] for at in values_by_pointer(data) if at in found}
         try:
             value = schema.validate(text)
         except InvalidValue as fault:

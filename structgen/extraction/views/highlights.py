@@ -10,7 +10,8 @@ from structgen.extraction.evidence import Evidence
 from structgen.schemas.partial import Path, to_pointer
 from structgen.schemas.shape import Json
 
-Values: TypeAlias = dict[str, tuple[Path, Json]]
+Written: TypeAlias = tuple[Path, Json]
+Values: TypeAlias = dict[str, Written]
 
 _SHOWN_WHOLE = 1500  # characters; a longer document is shown around its evidence only
 _CONTEXT = 80

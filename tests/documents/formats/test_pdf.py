@@ -8,8 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from structgen.documents.formats.pdf import process
-from structgen.documents.io import limits
+from structgen.documents.io import child, limits
 from structgen.errors import InputError
 from tests.support.documents import PICTURE, SAMPLES, column, documents, pdf, shown, text_of
 
@@ -237,7 +236,7 @@ def test_threads_get_their_own_answers():
 
 def test_a_reader_that_was_killed_is_replaced():
     assert text_of("a.pdf", HELLO) == "Hello"
-    (worker,) = [p for p in psutil.Process().children() if "pdf.worker" in " ".join(p.cmdline())]
+    (worker,) = [p for p in psutil.Process().children() if "io.errands" in " ".join(p.cmdline())]
     worker.kill()
     worker.wait()
     assert text_of("a.pdf", HELLO) == "Hello"
@@ -251,14 +250,14 @@ def lower_limit(monkeypatch):
         start = subprocess.Popen
         program = (
             f"from structgen.documents.io import limits; limits.{name} = {value};"
-            "from structgen.documents.formats.pdf.worker import main; main()"
+            "from structgen.documents.io.errands import serve; serve()"
         )
         monkeypatch.setattr(limits, name, value)
         monkeypatch.setattr(
             subprocess, "Popen", lambda _, **given: start([sys.executable, "-c", program], **given)
         )
 
-    monkeypatch.setattr(process, "_workers", workers := {})
+    monkeypatch.setattr(child, "_children", workers := {})
     yield lower
     for worker in workers.values():
         worker.stop()

@@ -288,5 +288,5 @@ def test_parquet_keeps_evidence_and_order_over_row_groups(monkeypatch):
     file = pq.ParquetFile(pa.BufferReader(written("parquet", Hero, records)))
     rows = file.read().to_pylist()
     assert (file.num_row_groups, [row["id"] for row in rows]) == (3, list(range(9)))
-    assert dict(rows[8]["fields"]) == records[8]["fields"]
+    assert dict(rows[8]["fields"]) == {"/name": records[8]["fields"]["/name"] | {"boxes": None}}
     assert (rows[8]["first_appearance.year"], rows[8]["min_confidence"]) == (1843, None)

@@ -2,52 +2,45 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator
-from itertools import accumulate, groupby
+from itertools import groupby
+from typing import BinaryIO
 
 from structgen.documents.document import Document
-from structgen.documents.formats.pdf.hyphens import Mended, mend_words
-from structgen.documents.formats.pdf.process import Page, read_pages
-from structgen.documents.io import limits
+from structgen.documents.formats.layout.document import document_of
+from structgen.documents.formats.layout.page import Page
+from structgen.documents.formats.scans.previews import drawer
+from structgen.documents.io import child, limits
 from structgen.documents.io.files import File
 from structgen.documents.options import ReadOptions
-from structgen.documents.tables import Table
-from structgen.documents.tables.aligned import Aligned, joined_up
 from structgen.errors import InputError
 from structgen.extras import import_extra
 
-_PAGE_BREAK = "\n\n"
 _SCANNER_STAMP = re.compile(r"\W*+(page|scanned (with|by) \w+( \w+)?)?[\W\d]*(of \d+)?", re.I)
 _RANGES_SHOWN = 12
 
 
 def read_pdf(file: File, options: ReadOptions) -> Iterator[Document]:
     name = file.name
-    data = limits.read_whole(file.binary(), name)
-    if b"%PDF" not in data[:1024]:
+    if b"%PDF" not in file.binary().read(1024):
         raise InputError(f"{name} is corrupt, or not a PDF at all. Get a new copy, or rename it.")
     import_extra("pypdfium2", "pdf", f"Reading {name}", InputError)
-    pages, attachments = read_pages(data, name)
+    pages, attachments = child.call(f"{__name__}.file:read", file.binary(), name)
     gaps = []
-    if data.rfind(b"%%EOF") < data.rfind(b"endobj"):  # PDFium gives the lost pages as blank ones
+    if _is_cut_short(file.binary()):  # PDFium gives the lost pages as blank ones
         pages = [page if page.text or page.fault else Page("", "corrupt") for page in pages]
         gaps.append(f"{name} is cut short, so its end may be missing. Get a new copy.")
     _check_has_text(pages, name)
     gaps += _not_read(pages, attachments, name)
-    mended = mend_words([page.text for page in pages])
-    starts = tuple(accumulate((len(m.text) + len(_PAGE_BREAK) for m in mended[:-1]), initial=0))
-    text = _PAGE_BREAK.join(each.text for each in mended)
-    aligned = joined_up(text, map(_placed_tables, pages, mended, starts))
-    tables = tuple(Table.of(text, table.rows) for table in aligned)
-    yield Document(text, id=name, source=name, pages=starts, not_read=tuple(gaps), tables=tables)
+    yield document_of(pages, name, gaps, drawer(f"{__name__}.file:draw", file, options))
 
 
-def _placed_tables(page: Page, mended: Mended, start: int) -> list[Aligned]:
-    def place(offset: int) -> int:
-        return start + mended.place(offset)
-
-    return [table._replace(rows=[row.moved(place) for row in table.rows]) for table in page.tables]
+def _is_cut_short(content: BinaryIO) -> bool:
+    content.seek(max(content.seek(0, os.SEEK_END) - limits.MIB, 0))
+    tail = content.read()
+    return tail.rfind(b"%%EOF") <= tail.rfind(b"endobj")
 
 
 def _check_has_text(pages: list[Page], name: str) -> None:

@@ -3,22 +3,15 @@
 from __future__ import annotations
 
 import ctypes
-from dataclasses import dataclass, field
 from typing import Any
 
 import pypdfium2.raw as raw
 
+from structgen.documents.formats.layout.page import Annotations
 from structgen.documents.formats.lines import tick_box, visible
 
 _BOXES = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _CHOICES = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
-
-
-@dataclass
-class Annotations:
-    entries: list[tuple[str, tuple[float, float, float, float]]] = field(default_factory=list)
-    comments: list[str] = field(default_factory=list)
-    links: list[tuple[str, str]] = field(default_factory=list)
 
 
 def annotations_of(page: Any, form: Any) -> Annotations:

@@ -6,14 +6,13 @@ from collections.abc import Iterator
 from ctypes import c_float, c_int
 from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-Point: TypeAlias = tuple[float, float]
+from structgen.documents.printed import Point
 
-_THICKEST_RULE = 3
 _MOST_PATHS = 5000  # a page with more is a map or a chart, not a table
 _MOST_SEGMENTS = 1000
 
@@ -77,7 +76,3 @@ def _add_path(path: Any, matrix: Any, found: Drawings) -> None:
         elif len(points) > 3:  # Word and browsers draw a rule as a thin filled box
             xs, ys = zip(*points, strict=True)
             found.strokes.append(((min(xs), min(ys)), (max(xs), max(ys))))
-
-
-def is_rule(width: float, height: float) -> bool:
-    return min(width, height) <= _THICKEST_RULE < max(width, height)

@@ -7,12 +7,12 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from ctypes import c_double
-from typing import Any, NamedTuple
+from typing import Any
 
 import pypdfium2.raw as raw
 
 from structgen.documents.formats.lines import visible
-from structgen.documents.formats.pdf.geometry import UNSPACED
+from structgen.documents.printed import UNSPACED, Placed
 
 _LINE_END_HYPHEN = "\x02"  # PDFium's mark for it
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
@@ -20,18 +20,6 @@ _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0
 _SPELLING = _LIGATURES | str.maketrans("\x02\xad\u2010\uf0b7\uf0a7\uf0d8", "---•••")
 _ACCENTS = dict(zip("¨ˆ˜ˇ´", "\u0308\u0302\u0303\u030c\u0301", strict=True))
 _LOOSE_ACCENT = re.compile("([¨ˆ˜ˇ]|´(?=[aeiouıAEIOU]))([A-Za-zı])")  # as TeX draws them
-
-
-class Placed(NamedTuple):
-    """A word, in the page's own coordinates."""
-
-    text: str
-    x: float  # where its baseline starts
-    y: float
-    width: float
-    size: float
-    angle: float
-    order: int
 
 
 def placed_words(text_page: Any) -> Iterator[Placed]:

@@ -11,16 +11,16 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from statistics import median
 
-from structgen.documents.formats.pdf.geometry import (
-    ANNOTATION,
+from structgen.documents.formats.layout.geometry import (
     LIST_MARKER,
-    UNSPACED,
+    UNORDERED,
     Line,
     Rules,
     Word,
     lines_of,
     runs_leftwards,
 )
+from structgen.documents.printed import UNSPACED
 
 _GUTTER = 0.7
 _MARGIN_GAP = 3.2  # between the body and a header or footer
@@ -95,7 +95,7 @@ def _are_columns(left: list[Word], right: list[Word], x: float, rules: Rules, em
     top, bottom = min(c[0].base for c in columns), max(c[-1].base for c in columns)
     if len({round(y / em) for y in rules.heights(x, top, bottom)}) > 1:
         return False
-    drawn = sorted((word.order, word.left < x) for word in left + right if word.order != ANNOTATION)
+    drawn = sorted((word.order, word.left < x) for word in left + right if word.order != UNORDERED)
     switches = sum(before[1] != after[1] for before, after in pairwise(drawn))
     shortest = min(map(len, columns))
     # Drawing that keeps crossing the gap suggests a table. It is prose only if it crosses on nearly

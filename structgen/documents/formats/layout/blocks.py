@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from statistics import median
+from typing import NamedTuple
 from unicodedata import category
 
+from structgen.documents.formats.layout.geometry import Line, Rules, Word, as_read, runs_leftwards
+from structgen.documents.formats.layout.tables import Cell, Row, table_rows
 from structgen.documents.formats.lines import TableRow, row_lines
-from structgen.documents.formats.pdf.geometry import Line, Rules, runs_leftwards
-from structgen.documents.formats.pdf.tables import Cell, Row, table_rows
 from structgen.documents.tables.aligned import Piece, Strip
 
 _PARAGRAPH_PITCH = 1.5  # ems
@@ -18,8 +19,13 @@ _SPACE = 0.65  # ems, in the widest fonts
 _PARTED_THOUSANDS = re.compile(r"\d \| \d{3}\b")
 
 
-def block_lines(lines: list[Line], rules: Rules) -> Iterator[tuple[str, Strip | None]]:
-    """Each line, and where its cells are: on the page, and within the line."""
+class Spelt(NamedTuple):
+    text: str
+    strip: Strip | None = None  # where its cells are: on the page, and within the text
+    words: Sequence[Word] = ()  # in the order of the text
+
+
+def block_lines(lines: list[Line], rules: Rules) -> Iterator[Spelt]:
     pitches = [line.base - above.base for above, line in pairwise(lines)]
     usual = min(median(pitches or [0]), 2.4 * lines[0].size)  # at most double spacing
     leftwards = runs_leftwards([word for line in lines for word in line.words])
@@ -30,17 +36,26 @@ def block_lines(lines: list[Line], rules: Rules) -> Iterator[tuple[str, Strip | 
         for index, (row, text) in enumerate(zip(run, spelt, strict=True)):
             apart = row.first.base - above.base > max(_PARAGRAPH_PITCH * above.size, 1.2 * usual)
             if apart and not (is_table and index):
-                yield "", None
-            yield text, _strip(row, text, above, rules, leftwards)
+                yield Spelt("")
+            cells = _as_spelt(row, text)
+            words = [word for cell in cells for line in cell.lines for word in as_read(line)]
+            yield Spelt(text, _strip(row, text, above, rules, leftwards), words)
             above = row.last
+
+
+def _as_spelt(row: Row, text: str) -> list[Cell]:
+    """A table that runs leftwards has its cells reversed."""
+    if not isinstance(text, TableRow):
+        return row.cells
+    start, end = next(filter(None, text.cells))
+    return row.cells if text[start:end] == row.cells[0].text else row.cells[::-1]
 
 
 def _strip(row: Row, text: str, above: Line, rules: Rules, leftwards: bool) -> Strip:
     ranges = list(filter(None, text.cells)) if isinstance(text, TableRow) else [(0, len(text))]
-    is_reversed = isinstance(text, TableRow) and text[slice(*ranges[0])] != row.cells[0].text
     pieces = [
         Piece(*span, *((-cell.right, -cell.left) if leftwards else (cell.left, cell.right)))
-        for span, cell in zip(ranges, row.cells[:: -1 if is_reversed else 1], strict=False)
+        for span, cell in zip(ranges, _as_spelt(row, text), strict=False)
         # In an accounting format, a currency's sign stands far from its amount.
         if len(row.cells) == 1 or len(cell.text) > 1 or category(cell.text) != "Sc"
     ]

@@ -10,9 +10,10 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-ANNOTATION = -2  # the `order` of words that are not in the page's content
+from structgen.documents.printed import Placed
+
+UNORDERED = -2  # the `order` of words that the page does not draw: typed in, or recognised
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
-UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u9fff\uff00-\uffef]")  # scripts that have no spaces
 LIST_MARKER = re.compile(r"[^\w\s$€£¥]|o|\(?(\d{1,2}(\.\d{1,2})*|[A-Za-z]|[ivx]{2,4})[.)]")
 
 
@@ -23,6 +24,7 @@ class Word(NamedTuple):
     base: float
     size: float
     order: int  # when the page draws it, which is often, but not always, the reading order
+    placed: Placed
 
 
 class Box(NamedTuple):
@@ -96,17 +98,20 @@ def runs_leftwards(words: Sequence[Word]) -> bool:
 
 
 def text_of(words: Sequence[Word]) -> str:
-    """Joins words that are sorted from left to right, and reverses right-to-left phrases."""
-    texts = [word.text for word in words]
-    if not RIGHT_TO_LEFT.search("".join(texts)):
-        return " ".join(texts)
+    return " ".join([word.text for word in as_read(words)])
+
+
+def as_read(words: Sequence[Word]) -> Sequence[Word]:
+    """Words that are sorted from left to right, with right-to-left phrases reversed."""
+    if not RIGHT_TO_LEFT.search("".join([word.text for word in words])):
+        return words
     leftwards = runs_leftwards(words)
-    ordered: list[str] = []
-    phrase: list[str] = []  # in the other direction than the line's
-    for text in reversed(texts) if leftwards else texts:
-        if any(map(str.isalpha, text)) and bool(RIGHT_TO_LEFT.search(text)) != leftwards:
-            phrase.insert(0, text)
+    ordered: list[Word] = []
+    phrase: list[Word] = []  # in the other direction than the line's
+    for word in reversed(words) if leftwards else words:
+        if any(map(str.isalpha, word.text)) and bool(RIGHT_TO_LEFT.search(word.text)) != leftwards:
+            phrase.insert(0, word)
         else:
-            ordered += [*phrase, text]
+            ordered += [*phrase, word]
             phrase = []
-    return " ".join(ordered + phrase)
+    return ordered + phrase

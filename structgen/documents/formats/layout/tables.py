@@ -9,15 +9,15 @@ from itertools import chain, pairwise
 from statistics import median
 from typing import TypeVar
 
-from structgen.documents.formats.pdf.geometry import (
-    ANNOTATION,
+from structgen.documents.formats.layout.geometry import (
     LIST_MARKER,
+    UNORDERED,
     Line,
     Rules,
     Word,
     text_of,
 )
-from structgen.documents.formats.pdf.hyphens import WRAP
+from structgen.documents.formats.layout.hyphens import WRAP
 
 _NARROWEST_CELL_GAP = 0.7
 _WIDEST_SPACE = 2.0
@@ -129,7 +129,7 @@ def _drawn_together(rows: list[Row]) -> Iterator[list[Row]]:
     """Groups of lines whose words are drawn interleaved, as in a row whose cells wrap."""
     groups: list[tuple[int, int, int]] = []  # the first line, and the span of the words' order
     for start, row in enumerate(rows):
-        orders = [word.order for word in row.first.words if word.order != ANNOTATION] or [-1]
+        orders = [word.order for word in row.first.words if word.order != UNORDERED] or [-1]
         low, high = min(orders), max(orders)
         while groups and low < groups[-1][2] and high > groups[-1][1]:
             start, other_low, other_high = groups.pop()

@@ -1,0 +1,1 @@
+"""Words that stand on a page, from a PDF or a scan, become lines, columns and tables."""
