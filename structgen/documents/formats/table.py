@@ -73,6 +73,7 @@ FORMATS = {
         is_text=False, zip_member="word/document.xml"),
     "mail": Format("an e-mail", ".eml", "mail:read_mail", opening=_MAIL),
     "outlook": Format("an Outlook message", ".msg", "mail:read_mail", is_text=False,
+        signatures=(b"\x78\x9f\x3e\x22",),  # a winmail.dat
         stream="__properties_version1.0", named_opening=COMPOUND_FILE.decode("latin-1")),
     "mailbox": Format("a mailbox", ".mbox .mbx", "mail:read_mailbox",
         has_rows=True, opening=_MAILBOX, counter="mail:count_messages"),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from structgen.documents.document import Document
 from structgen.documents.formats.mail.mailbox import messages
+from structgen.documents.formats.mail.outlook import SIGNATURES
 from structgen.documents.formats.mail.text import Transcriber
 from structgen.documents.io import limits
 from structgen.documents.io.decoding import WIDE
@@ -16,9 +17,9 @@ from structgen.errors import InputError
 
 def read_mail(file: File, options: ReadOptions) -> Iterator[Document]:
     data = limits.read_whole(file.binary(), file.name, limits.MAX_TEXT_BYTES)
-    if (file.encoding or "").startswith(WIDE):  # saved again by an editor
-        data = in_memory(file.name, data, file.encoding).read().encode()
-    transcriber = Transcriber(file.name, options.encoding)
+    if (file.encoding or "").startswith(WIDE) and not data.startswith(SIGNATURES):
+        data = in_memory(file.name, data, file.encoding).read().encode()  # an editor saved it
+    transcriber = Transcriber(file.name, options)
     yield transcriber.document(transcriber.parse(data), file.name, file.name)
 
 
@@ -26,7 +27,7 @@ def read_mailbox(file: File, options: ReadOptions) -> Iterator[Document]:
     """A message's id is its Message-ID, or else its source: the file's name and its number."""
     for number, data in enumerate(messages(file), 1):
         place, source = f"Message {number} of {file.name}", f"{file.name}:{number}"
-        transcriber, own_id = Transcriber(place, options.encoding), source
+        transcriber, own_id = Transcriber(place, options), source
         try:
             message = transcriber.parse(data)
             own_id = message.header("Message-ID").strip("<>") or source

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 import email.header
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.errors import HeaderParseError
 from email.message import Message
 from email.parser import BytesParser
@@ -36,6 +36,10 @@ class Reading:
     place: str
     encoding: str | None  # for bytes whose charset is not declared
     parts: int = 0
+    not_read: list[str] = field(default_factory=list)
+
+    def lacks(self, complaint: str) -> None:
+        self.not_read.append(f"{self.place} {complaint}")
 
     def decode(self, header: bytes, charset: str | None) -> str:
         """Bytes that cannot be decoded show as U+FFFD, so a bad header does not fail a message."""
@@ -67,6 +71,7 @@ class Part(Message):
     def __init__(self, reading: Reading, depth: int) -> None:
         super().__init__()
         self.depth = depth
+        self.fault: str | None = None  # why its content is missing
         self._reading = reading
 
     def attach(self, payload: Any) -> None:
