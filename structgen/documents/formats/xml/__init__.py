@@ -10,7 +10,7 @@ from structgen.documents.document import Document
 from structgen.documents.formats.html import declared_charset
 from structgen.documents.formats.xml.nodes import Simplifier
 from structgen.documents.formats.xml.outline import outline
-from structgen.documents.formats.xml.parsing import NotXml, parse
+from structgen.documents.formats.xml.parsing import HasEntities, Malformed, parse
 from structgen.documents.io import limits
 from structgen.documents.io.charsets import decode_declared
 from structgen.documents.io.files import File, in_memory
@@ -30,9 +30,11 @@ def read_xml(file: File, options: ReadOptions) -> Iterator[Document]:
         simplifier = Simplifier(file.name)
         document = outline(simplifier.node(parse(markup, file.name)), file.name)
         document = replace(document, not_read=simplifier.not_read())
-    except NotXml as fault:
-        if options.format == "xml" or file.name.lower().endswith(".xml"):
+    except (Malformed, HasEntities) as fault:
+        # Under another name, a malformed text may merely begin like XML.
+        is_broken = isinstance(fault, Malformed) and file.name.lower().endswith(".xml")
+        if is_broken or options.format == "xml":
             raise InputError(f"{fault}. {fault.fix}, or pass --input-format text.") from None
-        _log.warning("%s, so it is read as plain text.", fault)  # it only began like XML
+        _log.warning("%s, so it is read as plain text.", fault)
         document = Document(markup)
     yield replace(document, id=file.name, source=file.name)

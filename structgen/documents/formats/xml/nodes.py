@@ -41,6 +41,18 @@ class Node(NamedTuple):
         pairs = ", ".join(f"{each.name}={each.text}" for each in self.attributes)
         return pairs and f" ({pairs})"
 
+    def unwrapped(self) -> Node:
+        """An element that only holds another one shares a name with it, as in `Party/Name`."""
+        node = self
+        while len(node.children) == 1 and not node.attributes:
+            node = node.children[0]._replace(name=f"{node.name}/{node.children[0].name}")
+        return node
+
+    def inline(self) -> str:
+        node = self.unwrapped()
+        content = " ".join(node.text.split() or map(Node.inline, node.children))
+        return f"[{node.name}{content and ': '}{content}{node.remarks}]"
+
 
 class Simplifier:
     def __init__(self, place: str) -> None:
@@ -66,7 +78,7 @@ class Simplifier:
         texts += [self._text(each.tail, name, each) for each in element]
         if not any(map(str.strip, texts)):
             return Node(name, "", attributes, children)
-        mixed = "".join(map(str.__add__, map(_inline, children), texts[1:]))
+        mixed = "".join(map(str.__add__, map(Node.inline, children), texts[1:]))
         text = " ".join((texts[0] + mixed).split()) if children else texts[0].strip()
         return Node(name, text, attributes)
 
@@ -89,11 +101,6 @@ class Simplifier:
 
 def _local(name: str) -> str:
     return name.rpartition("}")[2]
-
-
-def _inline(node: Node) -> str:
-    content = node.text or " ".join(map(_inline, node.children))
-    return f"[{node.name}{content and ': '}{content}{node.remarks}]"
 
 
 def _cefact_date(element: Element) -> str | None:

@@ -27,16 +27,12 @@ def _lines(siblings: Sequence[Node], indent: str) -> Iterator[str]:
         if rows := table_lines(nodes := list(group)):
             yield from (f"{indent}{name}, {len(nodes)} rows:", *rows, "")
             continue
-        for node in nodes:
-            path = node.name
-            while len(node.children) == 1 and not node.attributes:  # a mere wrapper
-                node = node.children[0]
-                path += f"/{node.name}"
+        for node in map(Node.unwrapped, nodes):
             if node.text:
                 first, *rest = map(str.strip, f"{node.text}{node.remarks}".split("\n"))
-                yield f"{indent}{path}: {first}"
+                yield f"{indent}{node.name}: {first}"
                 yield from (f"{indent} {line}" for line in rest if line)
             else:
-                yield f"{indent}{path}"
+                yield f"{indent}{node.name}"
                 yield from (f"{indent} {each.name}: {each.text}" for each in node.attributes)
                 yield from _lines(node.children, f"{indent} ")

@@ -12,13 +12,14 @@ Element: TypeAlias = Any  # of lxml
 # Its encoding has been dealt with, and the parser would refuse the blank lines that often precede.
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*\?>")
 _PLACE = re.compile(r",? line \d+, column \d+$")
-_EXPAND = "Expand its entities with `xmllint --noent --dropdtd` if you trust it"
 
 
-class NotXml(Exception):
-    def __init__(self, cause: str, fix: str) -> None:
-        super().__init__(cause)
-        self.fix = fix
+class Malformed(Exception):
+    fix = "Correct it or export it again"
+
+
+class HasEntities(Exception):
+    fix = "Expand them with `xmllint --noent --dropdtd` if you trust it"
 
 
 def parse(markup: str, place: str) -> Element:
@@ -37,9 +38,9 @@ def parse(markup: str, place: str) -> Element:
             raise limits.too_deep(place, limits.MAX_NESTING) from None
         reason = " ".join(_PLACE.sub("", error.msg).split())
         cause = f"{place} is not well-formed XML at line {error.lineno} ({reason:.200})"
-        raise NotXml(cause, "Correct it or export it again") from None
+        raise Malformed(cause) from None
     for warning in parser.error_log.filter_types([etree.ErrorTypes.WAR_UNDECLARED_ENTITY]):
-        raise NotXml(f"{place} uses an entity of another file at line {warning.line}", _EXPAND)
+        raise HasEntities(f"{place} uses entities of another file, as at line {warning.line}")
     if (dtd := root.getroottree().docinfo.internalDTD) is not None and dtd.entities():
-        raise NotXml(f"{place} declares entities in its DOCTYPE", _EXPAND)
+        raise HasEntities(f"{place} declares entities in its DOCTYPE")
     return root

@@ -4,55 +4,104 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias, cast
 
-from structgen.documents.formats.lines import RowPlace, row_lines
+from structgen.documents.formats.lines import RowPlace, TableRow, row_lines
 from structgen.documents.formats.xml.nodes import Node
 
 Path: TypeAlias = tuple[str, ...]
 
 _MOST_COLUMNS = 100
+_MOST_REST = 2  # values below the rows, for each cell
 _LONGEST_CELL = 1000  # beyond this it is prose, such as a book's chapter
 
 
-class _Field(NamedTuple):
-    path: Path
-    text: str
-    is_listed: bool  # it is in an element that repeats within the record
-
-
 def table_lines(records: Sequence[Node]) -> list[str]:
-    """Empty if the records are too few, too unlike, or mostly hold lists of their own."""
+    """Empty if the records share too little. What fits no column stands on a line below its row."""
     if len(records) < 2 or any(each.text for each in records):
         return []
-    rows: list[dict[Path, str]] = []
-    columns: dict[Path, None] = {}
-    listed = 0
-    for record in records:
-        fields = list(islice(_fields(record, (), False), _MOST_COLUMNS + 1))
-        rows.append({each.path: each.text for each in fields})
-        columns |= dict.fromkeys(rows[-1])
-        listed += sum(each.is_listed for each in fields)
-        is_prose = any(len(each.text) > _LONGEST_CELL for each in fields)
-        if len(columns) > _MOST_COLUMNS or is_prose or not fields:
-            return []
-    filled = sum(map(len, rows))
-    if len(columns) < 2 or 4 * filled < len(columns) * len(rows) or 2 * listed > filled:
+    rows = [dict(_fields(each, ())) for each in records]
+    columns = _columns(rows)
+    if len(columns) < 2:
         return []
-    table = object()
-    lines = row_lines([["/".join(path)] for path in columns], RowPlace(table, is_header=True))
-    for row in rows:
-        lines += row_lines([[row.get(path, "")] for path in columns], RowPlace(table))
+    table, taken = object(), set(columns)
+    rests = [_without(each, (), taken) for each in records]
+    if sum(_size(each) for each in rests if each) > _MOST_REST * len(columns) * len(rows):
+        return []
+    lines = row_lines([[each] for each in _headings(columns)], RowPlace(table, is_header=True))
+    for record, row, rest in zip(records, rows, rests, strict=True):
+        own = row_lines([[row.get(path, "")] for path in columns], RowPlace(table))
+        lines.append(_with_rest(cast("TableRow", own[0]), rest) if own else record.inline())
     return lines
 
 
-def _fields(node: Node, path: Path, is_listed: bool) -> Iterator[_Field]:
+def _with_rest(row: TableRow, rest: Node | None) -> TableRow:
+    """The rest is part of the row. Between two rows, its numbers could pass for a subtotal."""
+    if rest is None:
+        return row
+    whole = TableRow(f"{row}\n {' '.join(map(Node.inline, (*rest.attributes, *rest.children)))}")
+    whole.cells, whole.place = row.cells, row.place
+    return whole
+
+
+def _fields(node: Node, path: Path) -> Iterator[tuple[Path, str]]:
+    """Without those of an element that repeats, as no one column could hold them."""
     if path and not node.children and (node.text or not node.attributes):
-        yield _Field(path, node.text, is_listed)
+        yield path, node.text
     members = [*node.attributes, *node.children]
-    total, seen = Counter(each.name for each in members), Counter[str]()
+    counts = Counter(each.name for each in members)
     for each in members:
-        seen[each.name] += 1
-        step = each.name if seen[each.name] == 1 else f"{each.name}[{seen[each.name]}]"
-        yield from _fields(each, (*path, step), is_listed or total[each.name] > 1)
+        if counts[each.name] == 1:
+            yield from _fields(each, (*path, each.name))
+
+
+def _columns(rows: list[dict[Path, str]]) -> list[Path]:
+    """The fields that most records have, in their order."""
+    counts = Counter(path for row in rows for path in row)
+    prose = {path for row in rows for path, text in row.items() if len(text) > _LONGEST_CELL}
+    shared = {path for path, count in counts.items() if 2 * count > len(rows)}
+    if prose or len(shared) > _MOST_COLUMNS:
+        return []
+    columns: list[Path] = []
+    for row in rows:
+        if len(columns) < len(shared):
+            at = 0
+            for path in filter(shared.__contains__, row):
+                if path not in columns:
+                    columns.insert(at, path)
+                at = columns.index(path) + 1
+    return columns
+
+
+def _without(node: Node, path: Path, taken: set[Path]) -> Node | None:
+    """What is left of it once the columns have theirs."""
+    counts = Counter(each.name for each in (*node.attributes, *node.children))
+
+    def left(members: Sequence[Node]) -> list[Node]:
+        rests = (
+            each if counts[each.name] > 1 else _without(each, (*path, each.name), taken)
+            for each in members
+        )
+        return [each for each in rests if each]
+
+    text = "" if path in taken else node.text
+    rest = Node(node.name, text, left(node.attributes), left(node.children))
+    is_flag = not (path in taken or any(node[1:]))
+    return rest if is_flag or any(rest[1:]) else None
+
+
+def _size(node: Node) -> int:
+    return bool(node.text) + len(node.attributes) + sum(map(_size, node.children))
+
+
+def _headings(columns: list[Path]) -> Iterator[str]:
+    """A path's last two names, or as many as tell it from the others."""
+    endings = Counter(path[-size:] for path in columns for size in range(1, len(path) + 1))
+    for before, path in zip([(), *columns], columns, strict=False):
+        if before and before == path[:-1]:  # a value's attribute, which stands next to it
+            yield f"({path[-1]})"
+            continue
+        size = 2
+        while size < len(path) and endings[path[-size:]] > 1:
+            size += 1
+        yield "/".join(path[-size:])

@@ -105,8 +105,9 @@ class Meaning(NamedTuple):
             return "tax"
         if has("date") or has("discount"):
             return "date" if has("date") else "discount"
-        if has("price") or (has("rate") and "%" not in self.words):
-            return "amount" if has("total") or (has("amount") and not has("unit")) else "price"
+        if has("price") or (has("rate") and self.words.isdisjoint(("%", "percent"))):
+            is_per_unit = has("unit") or "price" in self.words  # as in an e-invoice's PriceAmount
+            return "amount" if has("total") or (has("amount") and not is_per_unit) else "price"
         if has("quantity"):
             return "quantity"
         if not self.concepts.isdisjoint(("amount", "total", "net", "gross")):
