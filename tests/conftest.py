@@ -38,6 +38,14 @@ class Ran:
         return [json.loads(line) for line in self.out.splitlines()]
 
 
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    """No test finds a page that an earlier run has recognised, or leaves one behind."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("STRUCTGEN_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     """The working directory, with a schema, a text and three rows."""

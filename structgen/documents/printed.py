@@ -55,6 +55,12 @@ class View(NamedTuple):
     def point(self, x: float, y: float) -> Point:
         return self.a * x + self.c * y + self.e, self.b * x + self.d * y + self.f
 
+    def inverse(self) -> View:
+        area = self.a * self.d - self.b * self.c
+        linear = View(self.d / area, -self.b / area, -self.c / area, self.a / area)
+        e, f = linear.point(-self.e, -self.f)
+        return linear._replace(e=e, f=f)
+
 
 class Words(NamedTuple):
     """A page's words in the order of its text, packed, as a long file has millions."""

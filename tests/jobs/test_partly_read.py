@@ -37,4 +37,4 @@ def test_a_record_says_what_was_not_read(cli, folder, extension):
     assert whole is None
     assert page.startswith("b.pdf is read without what is a scan or a picture: page 2.")
     assert inner.startswith("c.eml is read without part of an attachment: inner.pdf is read")
-    assert photo.startswith("c.eml is read without an attachment: photo.png is an image")
+    assert photo.startswith("c.eml is read without an attachment: photo.png is a picture")

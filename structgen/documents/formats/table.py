@@ -69,6 +69,9 @@ FORMATS = {
     "xml": Format("XML", ".xml", "xml:read_xml",
         opening=r"<\?xml\s", named_opening=f"(?!{_HTML})<"),
     "pdf": Format("a PDF", ".pdf", "pdf:read_pdf", is_text=False, signatures=(b"%PDF-",)),
+    "image": Format("a picture", ".png .jpg .jpeg .tif .tiff .webp .gif .bmp",
+        "scans.image:read_image", is_text=False,
+        signatures=(b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*")),
     "word": Format("a Word file", ".docx .docm .dotx", "word:read_word",
         is_text=False, zip_member="word/document.xml"),
     "mail": Format("an e-mail", ".eml", "mail:read_mail", opening=_MAIL),
@@ -96,7 +99,6 @@ _ZIP = b"PK\x03\x04"
 _PASS_FOR_TEXT = (b"%PDF-", b"{\\rtf")  # files that begin so may have no binary byte at all
 
 _PACKED = "a compressed file. Unpack it"
-_IMAGE = "an image. Get its text with an OCR tool such as tesseract"
 _UNREAD_SIGNATURES = {
     b"{\\rtf": "an RTF file. Save it as .docx",
     _ZIP: "a zip archive. Unpack it",
@@ -104,7 +106,6 @@ _UNREAD_SIGNATURES = {
     b"SQLite format 3": "a database. Export its rows as CSV",
     b"ARROW1": "an Arrow file. Save it as Parquet",
     **dict.fromkeys((b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc"), _PACKED),
-    **dict.fromkeys((b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*"), _IMAGE),
 }
 _UNREAD_EXTENSIONS = {
     ".doc": "a Word file in the format from before 2007. Save it as .docx",
@@ -113,6 +114,7 @@ _UNREAD_EXTENSIONS = {
     ".odt": "an OpenDocument text. Save it as .docx",
     **dict.fromkeys((".ods", ".numbers"), "a spreadsheet, but not Excel's. Save it as .xlsx"),
     **dict.fromkeys((".pptx", ".ppt", ".odp"), "a presentation. Save it as a PDF"),
+    **dict.fromkeys((".heic", ".heif", ".avif"), "a picture in a rare format. Save it as JPEG"),
     ".pst": "an Outlook mailbox. Convert it to .mbox with a tool such as readpst",
 }
 

@@ -7,6 +7,7 @@ interrupt, and a damaged file can crash them. Either must cost one document, not
 from __future__ import annotations
 
 import atexit
+import logging
 import os
 import pickle
 import shutil
@@ -22,9 +23,12 @@ from structgen.processes import child_environment
 
 OUT_OF_MEMORY, OUT_OF_TIME = 71, 72  # the child's exit codes
 
+_log = logging.getLogger("structgen")
+
 
 class _Child:
     def __init__(self) -> None:
+        self.warned: set[str] = set()
         self._lock = threading.Lock()
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -64,7 +68,10 @@ def call(function: str, content: BinaryIO, name: str, *arguments: object) -> Any
         raise limits.too_large(name, limits.MAX_FILE_BYTES)
     content.seek(0)
     child = _children.setdefault(os.getpid(), _Child())
-    reply = child.ask((function, name, size, arguments), content, name)
+    reply, warnings = child.ask((function, name, size, arguments), content, name)
+    for warning in warnings - child.warned:
+        _log.warning("%s", warning)
+    child.warned |= warnings
     if isinstance(reply, InputError):
         raise reply
     return reply

@@ -29,6 +29,7 @@ class Errand:
 
     def __init__(self, name: str, content: SpooledTemporaryFile[bytes], size: int) -> None:
         self.name, self.content = name, content
+        self.warnings: list[str] = []
         self._process = psutil.Process()
         self._parent = os.getppid()
         self._most_memory = self._process.memory_info().rss + limits.MAX_PDF_MEMORY + 2 * size
@@ -97,5 +98,5 @@ def serve() -> None:
                     reply = resolve_name(function)(errand, *arguments)
             except InputError as error:
                 reply = error
-        pickle.dump(reply, replies)
+        pickle.dump((reply, set(errand.warnings)), replies)
         replies.flush()

@@ -16,5 +16,7 @@ def on_the_page(evidence: Evidence, document: Document) -> tuple[Evidence, float
     pages = document.printed_in(*span)
     words = [word for page in pages for word in page.words_in(document.text, *span)]
     boxes = tuple(box for box, _ in words)
-    placed = replace(evidence, page=document.page_at(span[0]), boxes=boxes)
+    # What is attached to a PDF follows its last page, and is on none.
+    page = document.page_at(span[0]) if pages or not document.printed else None
+    placed = replace(evidence, page=page, boxes=boxes)
     return placed, math.prod(legibility for _, legibility in words)

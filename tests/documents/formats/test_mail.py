@@ -106,8 +106,8 @@ def test_attachments_are_read_or_named(caplog):
         f"[Attachment: photo.png, not read]\n\n[Attachment: notes.txt]\n{WESTERN}\n\n"
     )
     assert "Nut | Brass |  | 0.75" in text
-    assert "scan.pdf is a scan" in caplog.text
-    assert "photo.png is an image" in caplog.text
+    assert "scan.pdf is empty" in caplog.text
+    assert "photo.png is corrupt" in caplog.text
 
 
 def test_an_attached_workbook_is_given_whole():

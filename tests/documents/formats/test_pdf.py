@@ -185,8 +185,9 @@ def test_form_fields_comments_and_links():
 
 
 def test_scanned_pages_among_others_are_named(caplog):
-    assert read(shown(72, 700, "Cover"), PICTURE, PICTURE, "", PICTURE).strip() == "Cover"
-    assert "a scan or a picture: pages 2-3, 5. Add a text layer with an OCR tool" in caplog.text
+    mixed = pdf(shown(72, 700, "Cover"), PICTURE, PICTURE, "", PICTURE)
+    assert text_of("a.pdf", mixed, ocr="never").strip() == "Cover"
+    assert "a scan or a picture: pages 2-3, 5. To have it recognised" in caplog.text
 
 
 def test_a_file_that_opens_though_it_is_cut_short_says_so(caplog):
@@ -208,9 +209,9 @@ BAD = {
     "not a PDF at all": lambda: random.Random(0).randbytes(2000),
     "corrupt or cut short": lambda: HELLO[:150],
     "is encrypted.*password": lambda: (SAMPLES / "locked.pdf").read_bytes(),
-    "is a scan.*ocrmypdf": lambda: pdf(PICTURE, PICTURE),
+    "is a scan.*leave out --ocr never": lambda: pdf(PICTURE, PICTURE),
     "is a scan": lambda: pdf(PICTURE + shown(72, 20, "Scanned with CamScanner")),
-    "fonts do not say.*OCR": lambda: pdf(
+    "fonts do not say.*--ocr": lambda: pdf(
         shown(72, 700, "\x03\x04\x05\x06"), font="/Encoding<</Differences[3/g1/g2/g3/g4]>>"
     ),
 }
@@ -219,7 +220,7 @@ BAD = {
 @pytest.mark.parametrize("message", BAD)
 def test_bad_files(message):
     with pytest.raises(InputError, match=rf"a\.pdf.*{message}"):
-        documents("a.pdf", BAD[message]())
+        documents("a.pdf", BAD[message](), ocr="never")
 
 
 def test_the_missing_extra_is_named(monkeypatch):

@@ -81,7 +81,7 @@ def test_whatever_cannot_be_read_costs_one_document(monkeypatch):
     monkeypatch.setattr(os, "scandir", guarded)
     inputs = Inputs(["d"], ReadOptions())
     *bad, good = inputs
-    words = ["is empty", "no such file", "permission", "--text-field", "an image", "a pipe"]
+    words = ["is empty", "no such file", "permission", "--text-field", "a picture", "a pipe"]
     for document, expected in zip(bad, words, strict=True):
         assert document.error.startswith(document.source)
         assert expected in document.error

@@ -16,7 +16,7 @@ from structgen.documents.printed import Placed, Point, View, Words
 from structgen.documents.tables.aligned import Aligned, aligned_tables
 
 # Why a page, or a part of it, is missing from its text.
-Fault: TypeAlias = Literal["scan", "font", "corrupt", "script", "blurred"]
+Fault: TypeAlias = Literal["scan", "font", "corrupt", "illegible"]
 Stroke: TypeAlias = tuple[Point, Point]
 
 _DIRECTIONS = 24

@@ -4,48 +4,86 @@ from __future__ import annotations
 
 import math
 from contextlib import closing
+from functools import partial
 from typing import Any
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
 from structgen.documents.formats.layout.page import Page
+from structgen.documents.formats.pdf.contents import Contents
+from structgen.documents.formats.pdf.embedded import attached_to_document, attached_to_page
 from structgen.documents.formats.pdf.page import read_page
 from structgen.documents.formats.scans.previews import PREVIEW_PIXELS, as_jpeg
+from structgen.documents.formats.scans.recognition import Recognition
+from structgen.documents.formats.scans.store import MissingRecogniser, recognised
 from structgen.documents.io import limits
 from structgen.documents.io.errands import Errand
 from structgen.errors import InputError
+from structgen.extras import import_extra
+
+_FEWEST_PIXELS_READ = 2_000_000
 
 
-def read(errand: Errand) -> tuple[list[Page], list[str]]:
-    """The pages, and the names of the files attached."""
-    name = errand.name
+def read(errand: Errand, ocr: str, store: str | None) -> Contents:
+    name, contents, size = errand.name, Contents(), 0
+
+    def recognise(index: int) -> Recognition | None:
+        if ocr == "never":
+            return None
+        try:
+            return recognised(errand, index + 1, partial(_to_recognise, errand, index), store)
+        except MissingRecogniser as error:
+            if ocr == "always":
+                raise InputError(str(error)) from None
+            contents.no_recogniser = str(error)
+            return None
+
     with closing(_open(errand)) as document:
         if len(document) > limits.MAX_PDF_PAGES:
             raise limits.too_many(name, limits.MAX_PDF_PAGES, "pages")
-        pages, size = [], 0
+        contents.attachments += attached_to_document(document)
         for index in range(len(document)):
             errand.next_page()
             try:
                 with closing(document[index]) as page:
-                    pages.append(read_page(page, document.formenv))
+                    scan = partial(recognise, index)
+                    read = read_page(page, document.formenv, scan, trusts_layer=ocr != "always")
+                    contents.attachments += attached_to_page(page)
             except pdfium.PdfiumError:
-                pages.append(Page("", "corrupt"))
-            if (size := size + len(pages[-1].text)) > limits.MAX_TEXT_BYTES:
+                read = Page("", "corrupt")
+            contents.pages.append(read)
+            if (size := size + len(read.text)) > limits.MAX_TEXT_BYTES:
                 raise limits.too_large(f"The text of {name}", limits.MAX_TEXT_BYTES)
-        if document.get_formtype() == raw.FORMTYPE_XFA_FULL and len(pages) == 1:
+        if document.get_formtype() == raw.FORMTYPE_XFA_FULL and len(document) == 1:
             raise InputError(
                 f"{name} is an XFA form, whose content only Adobe Reader shows. Print it to a new "
                 "PDF from there."
             )
-        count = document.count_attachments()
-        return pages, [document.get_attachment(index).get_name() for index in range(count)]
+    return contents
 
 
 def draw(errand: Errand, number: int) -> bytes:
+    import_extra("PIL", "pdf", f"Drawing a page of {errand.name}", InputError)
     with closing(_open(errand)) as document, closing(document[number - 1]) as page:
-        scale = math.sqrt(PREVIEW_PIXELS / math.prod(page.get_size()))
-        return as_jpeg(page.render(scale).to_pil())
+        return as_jpeg(_drawn(page, PREVIEW_PIXELS))
+
+
+def _to_recognise(errand: Errand, index: int) -> Any:
+    with closing(_open(errand)) as document, closing(document[index]) as page:
+        area = math.prod(page.get_size())
+        # No finer than its finest picture: more pixels would add time, and no detail.
+        densities = [
+            math.prod(picture.get_px_size()) / (abs((right - left) * (top - bottom)) or math.inf)
+            for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])
+            for left, bottom, right, top in [picture.get_bounds()]
+        ]
+        pixels = max(area * max(densities, default=math.inf), _FEWEST_PIXELS_READ)
+        return _drawn(page, min(pixels, limits.PIXELS_READ))
+
+
+def _drawn(page: Any, pixels: float) -> Any:
+    return page.render(math.sqrt(pixels / math.prod(page.get_size()))).to_pil().convert("RGB")
 
 
 def _open(errand: Errand) -> Any:

@@ -1,1 +1,1 @@
-"""Scans and photos."""
+"""Scans and photos: their text is recognised, and then laid out as a PDF's is."""

@@ -1,0 +1,31 @@
+"""A picture file becomes a document, with a page for each one that it holds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from structgen.documents.document import Document
+from structgen.documents.formats.layout.document import document_of
+from structgen.documents.formats.layout.faults import pages_not_read, refuse_without_text
+from structgen.documents.formats.scans.previews import drawer
+from structgen.documents.formats.scans.store import store_folder
+from structgen.documents.io import child
+from structgen.documents.io.files import File
+from structgen.documents.options import ReadOptions
+from structgen.errors import InputError
+from structgen.extras import import_extra
+
+
+def read_image(file: File, options: ReadOptions, fewest_pixels: int = 0) -> Iterator[Document]:
+    name = file.name
+    if options.ocr == "never":
+        raise InputError(f"{name} is a picture, which only OCR can read. Leave out --ocr never.")
+    import_extra("rapidocr", "ocr", f"Reading {name}", InputError)
+    pages = child.call(
+        f"{__package__}.pictures:read", file.binary(), name, store_folder(), fewest_pixels
+    )
+    if not any(page.text or page.fault for page in pages):
+        raise InputError(f"{name} is a picture in which no text was found. Leave it out.")
+    refuse_without_text(pages, name)
+    gaps = list(pages_not_read(pages, name))
+    yield document_of(pages, name, gaps, drawer(f"{__package__}.pictures:draw", file, options))

@@ -1,0 +1,84 @@
+"""RapidOCR's two models: one finds the lines of a picture, and one reads a line."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels: TypeAlias = NDArray[Any]  # rows of blue, green and red
+
+STRIP_HEIGHT = 48
+_STEP = 8  # the model gives a letter, or none, for each so many pixels of a strip
+_PIXELS_SEARCHED = int(os.environ.get("DETPX", 2_000_000))
+_MOST_ENLARGED = float(os.environ.get("ENL", 1.5))
+_MOST_LINES = 5000
+
+
+class Letter(NamedTuple):
+    text: str
+    x: float  # about its middle, in the strip
+    chance: float
+    starts_word: bool
+
+
+def find_lines(pixels: Pixels) -> NDArray[np.float32]:
+    """The four corners of each."""
+    height, width = pixels.shape[:2]
+    scale = min(math.sqrt(_PIXELS_SEARCHED / (height * width)), _MOST_ENLARGED)
+    size = [32 * math.ceil(side * scale / 32) for side in (width, height)]
+    small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+    found = getattr(_engine()(small), "boxes", None)
+    corners = np.zeros((0, 4, 2)) if found is None else found * (width / size[0], height / size[1])
+    return corners.astype(np.float32)
+
+
+def read_strips(strips: Sequence[Pixels]) -> list[list[Letter]]:
+    """Each strip shows one line, upright and `STRIP_HEIGHT` high."""
+    if not strips:
+        return []
+    read = _engine().recognize_txt(list(strips))
+    return list(map(_letters, read.txts, read.word_results))
+
+
+def _letters(text: str, details: Any) -> list[Letter]:
+    steps = chain.from_iterable(details.word_cols)
+    return [
+        Letter(letter, _STEP * (next(steps) + 0.5), chance, before.isspace())
+        for before, letter, chance in zip(f" {text}", text, details.confs, strict=False)
+        if not letter.isspace()
+    ]
+
+
+@cache
+def _engine() -> Any:
+    from rapidocr import RapidOCR
+
+    # Named outright, since RapidOCR would download a model that it misses.
+    models = files("rapidocr") / "models"
+    return RapidOCR(
+        params={
+            "Global.log_level": "critical",
+            "Global.use_preprocess_img": False,
+            "Global.use_vertical_padding": False,
+            "Global.use_cls": False,
+            "Global.use_rec": False,
+            "Global.return_word_box": True,
+            "Det.model_path": str(models / "PP-OCRv6_det_small.onnx"),
+            "Det.limit_side_len": 32,
+            "Det.max_candidates": _MOST_LINES,
+            "Rec.model_path": str(models / "PP-OCRv6_rec_small.onnx"),
+            # Alone and unpadded, a line costs least, and reads the same whatever is beside it.
+            "Rec.rec_batch_num": 1,
+            "Rec.rec_img_shape": [3, STRIP_HEIGHT, int(os.environ.get("MINW", 2 * STRIP_HEIGHT))],
+            "EngineConfig.onnxruntime.intra_op_num_threads": int(os.environ.get("THR", -1)),
+        }
+    )
