@@ -102,7 +102,7 @@ class PrintedPage:
     # Draws the page as a JPEG. It holds the whole file, so it is set only if `ReadOptions` asks.
     picture: Callable[[], bytes] | None = field(default=None, compare=False)
 
-    def shifted(self, offset: int, attachment: str) -> PrintedPage:
+    def shifted(self, offset: int, attachment: str | None) -> PrintedPage:
         return replace(self, start=self.start + offset, attachment=self.attachment or attachment)
 
     def words_in(self, text: str, start: int, end: int) -> Iterator[tuple[Box, float]]:

@@ -97,7 +97,10 @@ class Inputs:
 
     @property
     def may_stall(self) -> bool:
-        """Whether the next document can be long in coming, as it can through a pipe."""
+        """Whether the next document can be long in coming: through a pipe, or from a scan."""
+        formats = map(self._format, range(len(self._listing.paths)))
+        if any(name is not None and FORMATS[name].may_hold_scans for name in formats):
+            return True
         return any(source.has_rows and source.is_pipe for source in self._probed.values())
 
     def count(self) -> int | None:

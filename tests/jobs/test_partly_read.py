@@ -26,7 +26,16 @@ def test_a_record_says_what_was_not_read(cli, folder, extension):
     inputs = {"a.pdf": pdf(shown(72, 700, SAYS)), "b.pdf": scanned, "c.eml": bytes(message)}
     for name, data in inputs.items():
         (folder / name).write_bytes(data)
-    job = ("extract", *inputs, "-s", "person.json", "-o", out := folder / f"out.{extension}")
+    job = (
+        "extract",
+        *inputs,
+        "-s",
+        "person.json",
+        "--ocr",
+        "never",
+        "-o",
+        out := folder / f"out.{extension}",
+    )
 
     for ran in (cli(*job, engine=echo()), cli(*job, "--resume")):
         assert ran.code == 0

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from structgen.documents.document import Document
@@ -110,12 +111,13 @@ def tables_of(
     return tuple(Table.of(text, rows, number_locale=number_locale) for rows in tables.values())
 
 
-def tables_within(text: str, parts: Iterable[Document]) -> tuple[Table, ...]:
-    """The tables of those `parts` that went into `text`, which has them in this order."""
-    found: list[Table] = []
-    at = 0
+def with_parts(whole: Document, parts: Iterable[Document]) -> Document:
+    """Adds the tables and pages of those `parts` that went into its text, in this order."""
+    tables, printed, at = list(whole.tables or ()), list(whole.printed), 0
     for part in parts:
-        if part.tables and (start := text.find(body := part.text.strip(), at)) >= 0:
-            found += (table.shifted(start - part.text.index(body)) for table in part.tables)
-            at = start + len(body)
-    return tuple(found)
+        body = part.text.strip()
+        if (part.tables or part.printed) and (start := whole.text.find(body, at)) >= 0:
+            offset, at = start - part.text.index(body), start + len(body)
+            tables += (table.shifted(offset) for table in part.tables or ())
+            printed += (page.shifted(offset, part.source) for page in part.printed)
+    return replace(whole, tables=tuple(tables), printed=tuple(printed))

@@ -31,6 +31,7 @@ class Format:
     _: KW_ONLY
     is_text: bool = True
     has_rows: bool = False  # it gives any number of documents, not just one
+    may_hold_scans: bool = False
     options: tuple[str, ...] = ()  # which of text_field, id_field, sheet and delimiter it takes
     # How to know a file of this format by its content:
     signatures: tuple[bytes, ...] = ()  # the first bytes of a binary file
@@ -68,18 +69,20 @@ FORMATS = {
     "html": Format("HTML", ".html .htm .xhtml", "html:read_html", opening=_HTML),
     "xml": Format("XML", ".xml", "xml:read_xml",
         opening=r"<\?xml\s", named_opening=f"(?!{_HTML})<"),
-    "pdf": Format("a PDF", ".pdf", "pdf:read_pdf", is_text=False, signatures=(b"%PDF-",)),
+    "pdf": Format("a PDF", ".pdf", "pdf:read_pdf", is_text=False, may_hold_scans=True,
+        signatures=(b"%PDF-",)),
     "image": Format("a picture", ".png .jpg .jpeg .tif .tiff .webp .gif .bmp",
-        "scans.image:read_image", is_text=False,
+        "scans.image:read_image", is_text=False, may_hold_scans=True,
         signatures=(b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"II*\0", b"MM\0*")),
     "word": Format("a Word file", ".docx .docm .dotx", "word:read_word",
         is_text=False, zip_member="word/document.xml"),
-    "mail": Format("an e-mail", ".eml", "mail:read_mail", opening=_MAIL),
+    "mail": Format("an e-mail", ".eml", "mail:read_mail", may_hold_scans=True, opening=_MAIL),
     "outlook": Format("an Outlook message", ".msg", "mail:read_mail", is_text=False,
         signatures=(b"\x78\x9f\x3e\x22",),  # a winmail.dat
+        may_hold_scans=True,
         stream="__properties_version1.0", named_opening=COMPOUND_FILE.decode("latin-1")),
     "mailbox": Format("a mailbox", ".mbox .mbx", "mail:read_mailbox",
-        has_rows=True, opening=_MAILBOX, counter="mail:count_messages"),
+        has_rows=True, may_hold_scans=True, opening=_MAILBOX, counter="mail:count_messages"),
     "csv": Format("CSV", ".csv", "rows.delimited:read_csv", has_rows=True, options=_DELIMITED),
     "tsv": Format("TSV", ".tsv .tab", "rows.delimited:read_tsv", has_rows=True, options=_DELIMITED),
     "json": Format("JSON", ".json", "rows.json_files:read_json",

@@ -11,11 +11,12 @@ from email.errors import CloseBoundaryNotFoundDefect
 from structgen.documents.document import Document
 from structgen.documents.formats.html import declared_charset
 from structgen.documents.formats.html.text import html_document
-from structgen.documents.formats.lines import CELL_BREAK, tables_within
+from structgen.documents.formats.lines import CELL_BREAK, with_parts
 from structgen.documents.formats.mail.attachments import read_attachment
 from structgen.documents.formats.mail.outlook import SIGNATURES, parse_outlook
 from structgen.documents.formats.mail.outlook.tnef import TNEF
 from structgen.documents.formats.mail.parsing import ENCODED_MESSAGE, Part, Reading, parse
+from structgen.documents.formats.scans.image import NoText
 from structgen.documents.formats.table import detect_format, format_by_name
 from structgen.documents.io import limits
 from structgen.documents.io.charsets import decode_declared
@@ -27,6 +28,7 @@ _HEADERS = ("From", "Reply-To", "To", "Cc", "Bcc", "Date", "Subject")
 _SIGNATURE = re.compile("application/(x-)?(pgp|pkcs7)-signature")
 _ENCRYPTED = re.compile("multipart/encrypted|application/(x-)?pkcs7-mime")
 _RIGHTS_MANAGED = "application/x-microsoft-rpmsg-message"
+_LARGEST_LOGO_BYTES = 50_000
 _PGP_MESSAGE = "-----BEGIN PGP MESSAGE-----"
 
 
@@ -47,7 +49,7 @@ class Transcriber:
         self._options = options
         self._reading = Reading(place, options.encoding)
         self._attached_size = 0
-        self._parts: list[Document] = []  # those that may have tables, as they were read
+        self._parts: list[Document] = []  # those that may have tables or pages, as they were read
 
     def parse(self, data: bytes, depth: int = 0) -> Part:
         read = parse_outlook if data.startswith(SIGNATURES) else parse
@@ -56,8 +58,7 @@ class Transcriber:
     def document(self, message: Part, own_id: str, source: str) -> Document:
         text = self._text(message)
         gaps = tuple(dict.fromkeys(self._reading.not_read))
-        tables = tables_within(text, self._parts)
-        return Document(text, id=own_id, source=source, not_read=gaps, tables=tables)
+        return with_parts(Document(text, id=own_id, source=source, not_read=gaps), self._parts)
 
     def _text(self, message: Part) -> str:
         headers = [f"{name}: {value}" for name in _HEADERS if (value := message.header(name))]
@@ -122,12 +123,13 @@ class Transcriber:
         kind, name = part.get_content_type(), part.file_name()
         is_message = _is_message(part)
         title = "Attached message" if is_message else f"Attachment: {name or kind}"
-        is_inline = "Content-ID" in part and part.get_content_disposition() != "attachment"
-        if is_inline and kind.startswith("image/"):  # mostly a logo, so not worth a warning
-            return f"[Picture, not read: {name or kind}]"
         try:
             text = self._attached_text(part, is_message)
         except InputError as error:
+            if _is_inline_picture(part) and (
+                isinstance(error, NoText) or len(part.content()) < _LARGEST_LOGO_BYTES
+            ):
+                return f"[Picture, not read: {name or kind}]"  # not worth a warning
             self._reading.lacks(f"is read without an attachment: {error}")
             return f"[{title}, not read]"
         self._attached_size += len(text)
@@ -155,11 +157,17 @@ class Transcriber:
             if kind != "text/xml" and format_by_name(name) != "xml":
                 return text
             data = text.encode("utf-8-sig")  # the mark outranks the encoding that the XML declares
-        attachment = read_attachment(name, data, self._options.encoding)
+        attachment = read_attachment(name, data, self._options, is_inline=_is_inline_picture(part))
         self._parts.append(attachment)
         for gap in attachment.not_read:
             self._reading.lacks(f"is read without part of an attachment: {gap}")
         return attachment.text.strip("\n")
+
+
+def _is_inline_picture(part: Part) -> bool:
+    """Mostly a logo, but also a pasted screenshot, or a photo from a phone."""
+    is_inline = "Content-ID" in part and part.get_content_disposition() != "attachment"
+    return is_inline and part.get_content_maintype() == "image"
 
 
 def _is_message(part: Part) -> bool:

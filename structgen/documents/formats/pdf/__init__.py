@@ -11,6 +11,7 @@ from structgen.documents.document import Document
 from structgen.documents.formats.layout.document import document_of
 from structgen.documents.formats.layout.faults import pages_not_read, refuse_without_text
 from structgen.documents.formats.layout.page import Page
+from structgen.documents.formats.lines import with_parts
 from structgen.documents.formats.scans.previews import drawer
 from structgen.documents.formats.scans.store import store_folder
 from structgen.documents.io import child, limits
@@ -64,14 +65,8 @@ def _with_xml(document: Document, name: str, data: bytes) -> Document:
     except InputError as error:
         cause = str(error).removesuffix(", or pass --input-format text.").rstrip(".")
         return replace(document, not_read=(*document.not_read, f"{lacks} an attachment: {cause}."))
-    before = f"{document.text}\n\n[Attachment: {name}]\n"
-    if len(before) + len(xml.text) > limits.MAX_TEXT_BYTES:
+    text = f"{document.text}\n\n[Attachment: {name}]\n{xml.text}"
+    if len(text) > limits.MAX_TEXT_BYTES:
         raise limits.too_large(f"The text of {document.source}", limits.MAX_TEXT_BYTES)
     gaps = (f"{lacks} part of an attachment: {gap}" for gap in xml.not_read)
-    tables = (table.shifted(len(before)) for table in xml.tables or ())
-    return replace(
-        document,
-        text=before + xml.text,
-        not_read=(*document.not_read, *gaps),
-        tables=(*(document.tables or ()), *tables),
-    )
+    return with_parts(replace(document, text=text, not_read=(*document.not_read, *gaps)), [xml])

@@ -16,6 +16,10 @@ from structgen.errors import InputError
 from structgen.extras import import_extra
 
 
+class NoText(InputError):
+    """The picture is sound, and shows no words."""
+
+
 def read_image(file: File, options: ReadOptions, fewest_pixels: int = 0) -> Iterator[Document]:
     name = file.name
     if options.ocr == "never":
@@ -25,7 +29,7 @@ def read_image(file: File, options: ReadOptions, fewest_pixels: int = 0) -> Iter
         f"{__package__}.pictures:read", file.binary(), name, store_folder(), fewest_pixels
     )
     if not any(page.text or page.fault for page in pages):
-        raise InputError(f"{name} is a picture in which no text was found. Leave it out.")
+        raise NoText(f"{name} is a picture in which no text was found. Leave it out.")
     refuse_without_text(pages, name)
     gaps = list(pages_not_read(pages, name))
     yield document_of(pages, name, gaps, drawer(f"{__package__}.pictures:draw", file, options))
