@@ -164,8 +164,8 @@ def test_an_html_body_alone(item):
 def test_a_table_that_only_the_rtf_has():
     rtf = (
         r"{\rtf1\ansi\ansicpg1252\fromhtml1{\fonttbl{\f0\fcharset0 Arial;}}"
-        r"{\*\htmltag <style>p \{color: red\}</style><table><tr><td>}\htmlrtf {\b x\htmlrtf0 Bolt"
-        r" \'80\htmlrtf }\cell\htmlrtf0 {\*\htmltag84 &amp;}\htmlrtf &\htmlrtf0 "
+        r"{\*\htmltag <style>p \{color: red\}</style><table><tr><td>}\htmlrtf {\b x\htmlrtf0 "
+        r"Bolt \'80\htmlrtf }\cell\htmlrtf0 {\*\htmltag84 &amp;}\htmlrtf &\htmlrtf0 "
         r"{\*\mhtmltag <td>wrong}{\*\htmltag <td>}2{\*\htmltag </table>}}"
     )
     document = read({BODY: "Bolt €&\r\n2", RTF: packed(rtf)})
@@ -187,7 +187,8 @@ def test_a_table_that_only_the_rtf_has():
         (r"{\strike 9} 10{\super 2}", "~~9~~ 10^2"),
         (r"{\field{\*\fldinst HYPERLINK x}{\fldrslt here}}", "here"),
         (
-            r"a\par\trowd\intbl Big\par bolt\cell\cell 2\cell\row\intbl Nut\cell M4\cell\row\pard b",
+            r"a\par\trowd\intbl Big\par bolt\cell\cell 2\cell\row"
+            r"\intbl Nut\cell M4\cell\row\pard b",
             "a\n\nBig bolt |  | 2\nNut | M4\n\nb",
         ),
     ],

@@ -6,7 +6,9 @@ from email.message import EmailMessage
 import pytest
 
 import structgen
+from structgen.cli.options.prompts import PromptFile
 from structgen.documents.io import limits
+from structgen.documents.options import ReadOptions
 from structgen.errors import InputError
 from structgen.schemas.builtin import LineItem
 from structgen.testing import scripted
@@ -224,3 +226,8 @@ def test_bad_files(message, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TAGS", 6000)
     with pytest.raises(InputError, match=rf"a\.xml.*{message}"):
         read(BAD[message])
+
+
+def test_a_list_of_prompts_may_begin_with_a_tag(tmp_path):
+    (path := tmp_path / "a.xml").write_text("<task>one</task>\n<task>two</task>\n")
+    assert [each.text for each in PromptFile(str(path), ReadOptions())] == path.read_text().split()
