@@ -23,6 +23,8 @@ from structgen.processes import child_environment
 
 OUT_OF_MEMORY, OUT_OF_TIME = 71, 72  # the child's exit codes
 
+_SETTINGS = {"ORT_DISABLE_TELEMETRY": "1"}  # or onnxruntime reports its use to its makers
+
 _log = logging.getLogger("structgen")
 
 
@@ -90,7 +92,7 @@ def _start(name: str) -> subprocess.Popen[bytes]:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=child_environment(),
+            env=child_environment() | _SETTINGS,
             start_new_session=True,  # Ctrl-C is for the caller to handle
         )
     except OSError as error:

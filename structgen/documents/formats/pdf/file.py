@@ -35,7 +35,7 @@ def read(errand: Errand, ocr: str, store: str | None) -> Contents:
             return recognised(errand, index + 1, partial(_to_recognise, errand, index), store)
         except MissingRecogniser as error:
             if ocr == "always":
-                raise InputError(str(error)) from None
+                raise InputError(f"{name} cannot be read with --ocr always. {error}") from None
             contents.no_recogniser = str(error)
             return None
 

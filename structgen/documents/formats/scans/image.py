@@ -24,7 +24,7 @@ def read_image(file: File, options: ReadOptions, fewest_pixels: int = 0) -> Iter
     name = file.name
     if options.ocr == "never":
         raise InputError(f"{name} is a picture, which only OCR can read. Leave out --ocr never.")
-    import_extra("rapidocr", "ocr", f"Reading {name}", InputError)
+    import_extra("PIL", "ocr", f"Reading {name}", InputError)
     pages = child.call(
         f"{__package__}.pictures:read", file.binary(), name, store_folder(), fewest_pixels
     )

@@ -18,8 +18,8 @@ Pixels: TypeAlias = NDArray[Any]  # rows of blue, green and red
 
 STRIP_HEIGHT = 48
 _STEP = 8  # the model gives a letter, or none, for each so many pixels of a strip
-_PIXELS_SEARCHED = int(os.environ.get("DETPX", 2_000_000))
-_MOST_ENLARGED = float(os.environ.get("ENL", 1.5))
+_PIXELS_SEARCHED = 1_500_000  # enough for 6-point type on A4; memory grows with it
+_MOST_ENLARGED = 1.5
 _MOST_LINES = 5000
 
 
@@ -78,7 +78,7 @@ def _engine() -> Any:
             "Rec.model_path": str(models / "PP-OCRv6_rec_small.onnx"),
             # Alone and unpadded, a line costs least, and reads the same whatever is beside it.
             "Rec.rec_batch_num": 1,
-            "Rec.rec_img_shape": [3, STRIP_HEIGHT, int(os.environ.get("MINW", 2 * STRIP_HEIGHT))],
+            "Rec.rec_img_shape": [3, STRIP_HEIGHT, 2 * STRIP_HEIGHT],
             "EngineConfig.onnxruntime.intra_op_num_threads": int(os.environ.get("THR", -1)),
         }
     )

@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from structgen.documents.formats.layout.page import Annotations, Page, lay_out
 from structgen.documents.formats.scans.previews import PREVIEW_PIXELS, as_jpeg
-from structgen.documents.formats.scans.store import recognised
+from structgen.documents.formats.scans.store import MissingRecogniser, recognised
 from structgen.documents.io import limits
 from structgen.documents.io.errands import Errand
 from structgen.documents.printed import View
@@ -95,6 +95,8 @@ def _page(errand: Errand, file: Image.Image, number: int, store: str | None) -> 
         found = recognised(errand, number, decoded, store)
     except _Damaged:
         return Page("", "corrupt")
+    except MissingRecogniser as error:
+        raise InputError(f"{errand.name} is a picture. {error}") from None
     scale = math.sqrt(_A4_AREA / (found.width * found.height))
     view = View(1 / (scale * found.width), 0, 0, -1 / (scale * found.height), 0, 1)
     found = found.on_page(view)

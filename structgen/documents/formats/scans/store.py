@@ -43,7 +43,6 @@ def recognised(
         with suppress(OSError, EOFError, zlib.error, ValueError, TypeError):  # then it is made anew
             return _decoded(gzip.decompress(path.read_bytes()))
     with errand.unlimited():
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # or onnxruntime reports to its makers
         for module in ("rapidocr", "onnxruntime", "cv2", "PIL"):
             import_extra(module, "ocr", "Recognising text", MissingRecogniser)
         from structgen.documents.formats.scans.recognising import recognise
