@@ -5,13 +5,15 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 
 from structgen.documents.formats.rows.delimited import delimited_lines
 from structgen.documents.formats.rows.excel import open_workbook, sheets_to_read
-from structgen.documents.formats.rows.fields import listed, shown
+from structgen.documents.formats.rows.fields import ID, listed, plain_name, shown
+from structgen.documents.formats.rows.grid import Line, filled, has_name
+from structgen.documents.formats.rows.headers import Headers
 from structgen.documents.formats.rows.parquet import parquet_lines
-from structgen.documents.formats.rows.table import SAMPLE_ROWS, Line, filled, has_name
+from structgen.documents.formats.rows.table import SAMPLE_ROWS
 from structgen.documents.io.files import File
 from structgen.documents.labelled.header import DOCUMENT_COLUMNS, Fields
 from structgen.documents.labelled.scalars import Dialect, has_decimal_comma
@@ -26,6 +28,7 @@ _log = logging.getLogger("structgen")
 class Grid:
     name: str  # for messages
     unit: str  # "line" or "row"
+    header_place: str
     names: Sequence[str]
     lines: Sequence[Line]
     dialect: Dialect
@@ -53,28 +56,37 @@ def grids(file: File, form: str, fields: Fields) -> list[Grid]:
         if start:
             where = f"{unit} {header.number}"
             _log.warning("%s has its header in %s; what is above is not read.", name, where)
-        # The header comes again in files that were joined.
-        rows = [row for row in rows if row.cells != header.cells]
-        if delimiter is not None:
-            rows = [row._replace(error=row.error or _misfit(row, header)) for row in rows]
         cells = chain.from_iterable(row.cells for row in rows)
         dialect = Dialect(
             guards_formulas=form != "parquet",
             has_decimal_commas=delimiter == ";" or any(map(has_decimal_comma, cells)),
         )
-        found.append(Grid(name, unit, _names(header), rows, dialect))
+        parts = [(header, rows)] if form == "parquet" else _parts(name, unit, header, rows)
+        for own, below in parts:
+            if delimiter is not None:
+                below = [row._replace(error=row.error or _misfit(row, own)) for row in below]
+            place = name if own is header else f"{name}, {unit} {own.number}"
+            found.append(Grid(name, unit, place, _names(own), below, dialect))
     if not any(grid.lines for grid in found):
         raise InputError(f"{file.name} has a header but no rows. Check that it was saved.")
     return found
 
 
+def _parts(name: str, unit: str, header: Line, rows: list[Line]) -> list[tuple[Line, list[Line]]]:
+    """Each header with its rows. Files that were joined have several."""
+    names = [plain_name(each) for each in _names(header)]
+    text = next((names.index(each) for each in DOCUMENT_COLUMNS if each in names), 0)
+    runs = groupby(Headers(name, unit, header, text, ID).rows(rows), lambda pair: pair[0])
+    return [(own, [row for _, row in run]) for own, run in runs] or [(header, [])]
+
+
 def _sheets(file: File, fields: Fields) -> dict[str, list[Line]]:
     """Those that look most like labels, so that a sheet with a misspelt header is not skipped."""
     with open_workbook(file) as book:
-        from structgen.documents.formats.rows.sheets import sheet_lines
+        from structgen.documents.formats.rows.sheets import Sheet
 
         sheets = sheets_to_read(book.worksheets, file.name, None)
-        tables = {sheet.title: _filled(sheet_lines(sheet, file.name)) for sheet in sheets}
+        tables = {sheet.title: _filled(Sheet(sheet, file.name).lines()) for sheet in sheets}
     signs = {
         title: _signs(lines[_header_index(lines, fields)], fields)
         for title, lines in tables.items()

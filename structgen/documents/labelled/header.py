@@ -73,6 +73,7 @@ class Header:
         missing = [path for path in fields.leaves if not self._bind(path, fields)]
         own = {name: self._take([name]) for name in (ID, *DOCUMENT_COLUMNS, _STATUS, _OTHERS)}
         self._own = {name: index for name, index in own.items() if index is not None}
+        self.text_column = own[TEXT]
         unknown = [n for n in self._free.values() if n and plain_name(n) not in fields.of_records]
         if missing:
             raise self._missing([fields.names[path] for path in missing], unknown)

@@ -106,16 +106,19 @@ class _Reader:
         return self._of_cells(self._headers[names], row, list(row.fields.values()))
 
     def _table(self, grid: Grid) -> Iterator[LabelledRow]:
-        header = Header(grid.name, grid.names, self._fields, grid.dialect)
+        header = Header(grid.header_place, grid.names, self._fields, grid.dialect)
         faults = []
-        for number, cells, error in grid.lines:
-            row = Row(number, f"{grid.name}, {grid.unit} {number}", {})
+        for line in grid.lines:
+            row = Row(line.number, f"{grid.name}, {grid.unit} {line.number}", {})
+            cells = list(line.cells)
+            if (at := header.text_column) is not None and at < len(line.formats):
+                cells[at] = line.shown(at) or cells[at]  # as `extract` would give it to the model
             try:
-                if error is not None:
-                    raise InputError(f"{row.place} {error}")
-                yield self._of_cells(header, row, list(cells))
+                if line.error is not None:
+                    raise InputError(f"{row.place} {line.error}")
+                yield self._of_cells(header, row, cells)
             except InputError as fault:
-                faults.append((number, fault))
+                faults.append((line.number, fault))
         if faults:
             (_, first), *others = faults
             numbers = listed(number for number, _ in others)

@@ -15,6 +15,10 @@ from structgen.extraction.evidence.spans.statements import Kind, Statement, stat
 _STRUCK = re.compile("~~.*?~~")
 # In a PDF, the space between thousands may have been taken for the end of a cell.
 _PARTED_THOUSANDS = re.compile(r"\D*\d{1,3}(?: (?:\| )?\d{3})+(?:[.,]\d+)?\D*")
+# How a sheet's number formats mark a negative number: -CHF 5, ▲5, $(5), (5%) and 5-.
+_NEGATIVE_FORMAT = re.compile(
+    r"[-−▲△](?:[^\d\s]{1,4} ?)?[\d.,]++\D*|(?:\W{0,2}|[A-Z]{3} ?)\([\d.,]++\D*\)\W*|\D{0,4}[\d.,]+-"
+)
 _WORD = re.compile(r"[^\W\d_]+")
 _DIGIT = re.compile(r"\d")
 _BLANK = re.compile(r"[\s$€£¥]*+(?:n/?a|[-–—./]*+)[\s$€£¥]*+", re.I)
@@ -39,6 +43,8 @@ class CellReader:
         conventions = Conventions("", locale) if locale else self._conventions
         parted = _PARTED_THOUSANDS.fullmatch(raw) if kind == "number" else None
         found = statements(shown.replace(" | ", " ") if parted else shown, conventions, [kind])
+        if locale and len(found) == 1 and _NEGATIVE_FORMAT.fullmatch(raw):
+            found = [found[0]._replace(plain=f"-{found[0].plain.lstrip('-')}")]
         grown = 2 * raw.count(" | ") if parted else 0
         return [each._replace(end=each.end + grown) for each in found]
 

@@ -267,3 +267,23 @@ def test_the_records_of_a_data_frame_have_a_key_for_each_field():
     found = [row.expected for row in labelled_rows(rows, Schema.of(Person))]
 
     assert json.dumps(found) == '[{"name": "A", "age": 3}, {"name": "B", "age": null}]'
+
+
+def test_a_sheet_s_labels_are_values_and_reach_down_a_merged_cell():
+    book = openpyxl.Workbook()
+    for row in (["text", "x"], [0.125, 0.125], ["The same.", None]):
+        book.active.append(row)
+    book.active["A2"].number_format = book.active["B2"].number_format = "0%"
+    book.active.merge_cells("B2:B3")
+    book.save("labels.xlsx")
+
+    rows = labelled_rows("labels.xlsx", Schema(create_model("Row", x=(float | None, ...))))
+
+    assert [(row.text, row.expected["x"]) for row in rows] == [("13%", 0.125), ("The same.", 0.125)]
+
+
+def test_a_later_header_names_the_columns_below_it():
+    first = "text,name,age\na,A,1\n"
+    assert values(f"{first}age,text,name\n2,b,B\n")[1:] == [{"name": "B", "age": 2}]
+    with pytest.raises(InputError, match='line 3 has no column for "age"'):
+        values(f"{first}name,text,year\nB,b,2\n")

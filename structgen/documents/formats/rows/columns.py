@@ -31,6 +31,12 @@ class BadCell:
     """A cell without a usable value, such as #N/A. It fails its row if it is the text or the id."""
 
     complaint: str  # the rest of a message that begins with the column's name
+    sign: str = "#N/A"  # what stands for it in a text
+
+
+NO_RESULT = BadCell(
+    "is a formula whose result was never saved. Open the file in a spreadsheet and save it."
+)
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,9 @@ class Columns:
     text: int
     id: int | None
 
-    def document(self, text: object, own_id: object, place: str, source: str, n: int) -> Document:
+    def document(
+        self, text: object, own_id: object, place: str, source: str, n: int | None
+    ) -> Document:
         """`n` is the row's id if the table has no column for that."""
         row_id: str | int | float | None = n if self.id is None else None
         try:
@@ -62,9 +70,14 @@ class Columns:
             cell = BadCell(f"is {shown(cell)}. Make it a string.")
         if isinstance(cell, BadCell):
             raise InputError(f"{place}: {shown(self.names[column])} {cell.complaint}")
-        if isinstance(cell, datetime.datetime) and not cell.tzinfo:
-            return cell.isoformat(" ").removesuffix(" 00:00:00")
-        return str(cell)
+        return written(cell)
+
+
+def written(cell: object) -> str:
+    """A date is written as in ISO 8601, whatever its format, so that it has only one reading."""
+    if isinstance(cell, datetime.datetime) and not cell.tzinfo:
+        return cell.isoformat(" ").removesuffix(" 00:00:00")
+    return str(cell)
 
 
 def choose_columns(

@@ -4,22 +4,18 @@ from __future__ import annotations
 
 import csv
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain, count
 from typing import Any
 
 from structgen.documents.document import Document
+from structgen.documents.formats.rows.feed import Feed, pieces
 from structgen.documents.formats.rows.fields import ID, MAX_ROW_LENGTH, TEXT, too_long
-from structgen.documents.formats.rows.table import (
-    SAMPLE_ROWS,
-    Line,
-    Table,
-    are_names,
-    filled,
-    has_name,
-    has_text_name,
-)
+from structgen.documents.formats.rows.grid import Line, are_names, filled, has_name, has_text_name
+from structgen.documents.formats.rows.long_rows import is_well_quoted
+from structgen.documents.formats.rows.table import SAMPLE_ROWS, Table
 from structgen.documents.io.files import File
 from structgen.documents.io.limits import too_many
 from structgen.documents.options import ReadOptions
@@ -29,7 +25,6 @@ _ONE_COLUMN = "\x1f"  # a delimiter that does not occur
 _DECLARED = re.compile(r'(?i)"?sep=([^"\n])"?[,;\t]*\s*')  # Excel's line to name the delimiter
 _SAMPLE_LENGTH = 2**20
 _MOST_CELLS = 100_000
-_MOST_READINGS = 10  # an open quote makes lines be read again; this bounds how often, on average
 _UNCLOSED = 'opens a quote that is not closed. Close it, and write a quote inside a cell as "".'
 
 
@@ -51,7 +46,7 @@ def delimited_lines(
 ) -> tuple[str, Iterator[Line]]:
     """The delimiter, and the rows that it cuts."""
     candidates = "\t,;|" if is_tsv else ",;\t|"
-    lines = file.lines(MAX_ROW_LENGTH)
+    lines = pieces(file, MAX_ROW_LENGTH)
     opening = []
     for line in lines:
         opening.append(line)
@@ -116,7 +111,7 @@ def _is_padded(lines: list[str], delimiter: str) -> bool:
 def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Iterator[Line]:
     if csv.field_size_limit() < MAX_ROW_LENGTH:
         csv.field_size_limit(MAX_ROW_LENGTH)  # this limit is global to the process
-    feed = _Feed(file.name, lines)
+    feed = Feed(file.name, lines, MAX_ROW_LENGTH)
     reader = csv.reader(feed, delimiter=delimiter, skipinitialspace=padded, strict=True)
     while True:
         number, error = feed.begin_row(), None
@@ -125,11 +120,16 @@ def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Ite
         except StopIteration:
             return
         except csv.Error:
-            is_open = feed.has_ended or len(feed.taken) > 1
-            feed.take_back(1)
-            (line,) = feed.taken
-            if len(line) > MAX_ROW_LENGTH:
-                cells, error = [], str(too_long("")).lstrip()
+            is_open, line = feed.has_ended or len(feed.taken) > 1, feed.taken[0]
+            is_skipped = feed.is_full and any(
+                feed.skip_row(partial(is_well_quoted, delimiter, padded, backslashes))
+                for backslashes in (False, True)
+            )
+            if not is_skipped:
+                feed.skip_line()
+            if is_skipped or len(line) > MAX_ROW_LENGTH:
+                cells = line[:_SAMPLE_LENGTH].partition('"')[0].split(delimiter)[:-1]
+                error = str(too_long("")).lstrip()
             elif is_open and delimiter != "\t":  # TSV is often written without any quoting
                 cells, error = line.partition('"')[0].split(delimiter), _UNCLOSED
             else:
@@ -143,13 +143,13 @@ def _rows(file: File, lines: Iterable[str], delimiter: str, padded: bool) -> Ite
         yield Line(number, cells, error)
 
 
-def _next_row(reader: Any, feed: _Feed) -> list[str]:
+def _next_row(reader: Any, feed: Feed) -> list[str]:
     try:
         return list(next(reader))
     except csv.Error:
-        if '\\"' not in feed.taken[-1]:
+        if feed.is_full or '\\"' not in feed.taken[-1]:
             raise
-    feed.take_back(0)  # its quotes may be escaped as Spark and MySQL do it
+    feed.take_back()  # its quotes may be escaped as Spark and MySQL do it
     return next(csv.reader(feed, reader.dialect, escapechar="\\"))
 
 
@@ -159,52 +159,3 @@ def _loosely(line: str, delimiter: str) -> list[str]:
     cell = rf' *+"((?:[^"]|"")*+)" *{mark}|([^{mark}]*){mark}'
     found = re.findall(cell, line.removesuffix("\n") + delimiter)
     return [quoted.replace('""', '"') or bare for quoted, bare in found]
-
-
-class _Feed:
-    """Gives lines to `csv.reader`, and takes back those that an open quote has swallowed."""
-
-    def __init__(self, name: str, lines: Iterable[str]) -> None:
-        self.taken: list[str] = []  # for the present row
-        self.has_ended = False
-        self._name = name
-        self._lines = iter(lines)
-        self._returned: deque[str] = deque()
-        self._number = 1
-        self._length = 0
-        self._spare = _SAMPLE_LENGTH  # characters that may still be read again
-
-    def __iter__(self) -> _Feed:
-        return self
-
-    def __next__(self) -> str:
-        if self._returned:
-            line = self._returned.popleft()
-        elif (fresh := next(self._lines, None)) is not None:
-            self._spare += _MOST_READINGS * len(line := fresh)
-        else:
-            self.has_ended = True
-            raise StopIteration
-        self.taken.append(line)
-        self._length += len(line)
-        if self._length > MAX_ROW_LENGTH:
-            raise csv.Error
-        return line
-
-    def begin_row(self) -> int:
-        """Start a new row, and return the number of its first line."""
-        self._number += len(self.taken)
-        self.taken, self._length, self.has_ended = [], 0, False
-        return self._number
-
-    def take_back(self, kept: int) -> None:
-        """All but the first `kept` lines of the present row will be given again."""
-        self._spare -= self._length
-        if self._spare < 0:
-            raise InputError(
-                f"{self._name} leaves too many quotes open to be read past line {self._number}. "
-                "Save it again as CSV."
-            )
-        self._returned.extendleft(reversed(self.taken[kept:]))
-        del self.taken[kept:]
-        self._length, self.has_ended = 0, False

@@ -35,12 +35,12 @@ def open_workbook(file: File) -> closing[Any]:
 
 def read_excel(file: File, options: ReadOptions) -> Iterator[Document]:
     with open_workbook(file) as book:
-        from structgen.documents.formats.rows.sheets import sheet_lines
+        from structgen.documents.formats.rows.sheets import Sheet
 
         tables = {}
         for sheet in sheets_to_read(book.worksheets, file.name, options.sheet):
             name = f"{file.name}, sheet {shown(sheet.title)}"
-            table = Table(name, sheet_lines(sheet, file.name), options, is_sheet=True)
+            table = Table(name, Sheet(sheet, file.name).lines(), options, is_sheet=True)
             if table.width:
                 tables[sheet.title] = table
         chosen = _choose(tables, file.name, options)

@@ -10,7 +10,8 @@ from typing import Any
 from structgen.documents.document import Document
 from structgen.documents.formats.rows.columns import BadCell, Columns, choose_columns
 from structgen.documents.formats.rows.fields import MAX_ROW_LENGTH, TEXT, too_long
-from structgen.documents.formats.rows.table import SAMPLE_ROWS, Line, has_name
+from structgen.documents.formats.rows.grid import Line, has_name
+from structgen.documents.formats.rows.table import SAMPLE_ROWS
 from structgen.documents.io import limits
 from structgen.documents.io.files import File
 from structgen.documents.options import ReadOptions

@@ -3,59 +3,26 @@
 from __future__ import annotations
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple
 
 from structgen.documents.document import Document
-from structgen.documents.formats.rows.columns import LETTER, TEXT_NAMES, BadCell, choose_columns
-from structgen.documents.formats.rows.fields import ID, TEXT, listed, plain_name
+from structgen.documents.formats.rows.columns import BadCell, Columns, choose_columns
+from structgen.documents.formats.rows.fields import ID, TEXT, listed
+from structgen.documents.formats.rows.grid import Line, are_names, filled, has_name, has_text_name
+from structgen.documents.formats.rows.headers import Headers
 from structgen.documents.options import ReadOptions
 from structgen.errors import InputError, OptionError
 
 SAMPLE_ROWS = 100  # in which the header, and a column that could be the text, are looked for
-
-_MOST_WORDS_IN_A_NAME = 4
-_SENTENCE_END = re.compile(r"(?i)([!。]|(?<!\bn[or])(?<!\b(ref|qty))\.)\s*$")
 
 _log = logging.getLogger("structgen")
 
 
 class NoRows(InputError):
     """A table has a header and nothing below it."""
-
-
-class Line(NamedTuple):
-    number: int
-    cells: Sequence[object]
-    error: str | None = None  # the rest of a message that begins with the file and line
-
-
-def has_name(cells: Sequence[object], name: str) -> bool:
-    plain = plain_name(name)
-    return any(isinstance(cell, str) and plain_name(cell) == plain for cell in cells)
-
-
-def has_text_name(cells: Sequence[object]) -> bool:
-    """Whether a cell is a usual name for a text column, such as "body" or "comment"."""
-    return any(isinstance(cell, str) and TEXT_NAMES.fullmatch(plain_name(cell)) for cell in cells)
-
-
-def filled(cells: Sequence[object]) -> list[object]:
-    return [cell for cell in cells if (cell.strip() if isinstance(cell, str) else cell is not None)]
-
-
-def are_names(cells: Sequence[object]) -> bool:
-    """Whether a row could be a header: a few words in each cell, or a form's question."""
-    return all(
-        isinstance(cell, str)
-        and (LETTER.search(cell) or cell.strip() == "#")
-        and not _SENTENCE_END.search(cell)
-        and (len(cell.split()) <= _MOST_WORDS_IN_A_NAME or cell.rstrip().endswith(("?", ":")))
-        for cell in filled(cells)
-    )
 
 
 class Table:
@@ -91,19 +58,54 @@ class Table:
             where = f"{self._unit} {header.number}"
             _log.warning("%s has its header in %s; what is above is not read.", self._name, where)
         is_empty = True
-        for number, cells, error in chain(sample, self._lines):
-            # The header comes again in files that were joined, and in paged reports.
-            if not error and (cells == header.cells or not filled(cells)):
-                continue
+        for document in self._rows(header, columns, chain(sample, self._lines), source, numbers):
             is_empty = False
-            place, origin = f"{self._name}, {self._unit} {number}", f"{source}:{number}"
-            text, own_id = _cell(cells, columns.text), _cell(cells, columns.id)
-            document = columns.document(text, own_id, place, origin, next(numbers))
-            if error := error or self._misfit(cells, names, columns.text):
-                document = Document("", id=document.id, source=origin, error=f"{place} {error}")
             yield document
         if is_empty:
             raise no_rows
+
+    def _rows(
+        self,
+        header: Line,
+        first: Columns,
+        lines: Iterable[Line],
+        source: str,
+        numbers: Iterator[int],
+    ) -> Iterator[Document]:
+        id_name = self._options.id_field or ID if first.id is None else first.names[first.id]
+        headers = Headers(self._name, self._unit, header, first.text, id_name)
+        columns: Columns | OptionError = first
+        has_warned = False
+        for current, line in headers.rows(lines):
+            if current is not header:
+                header, columns = current, self._columns_anew(current, first)
+            if line.is_hidden and not has_warned:
+                has_warned = True
+                message = "%s has hidden rows, which are read too. The first is row %d."
+                _log.warning(message, self._name, line.number)
+            place, origin = f"{self._name}, {self._unit} {line.number}", f"{source}:{line.number}"
+            count = next(numbers)
+            number = count if first.id is None else None  # or it could clash with an id
+            if isinstance(columns, OptionError):
+                yield Document("", id=number, source=origin, error=f"{place}: {columns}")
+                continue
+            text = line.shown(columns.text) or line.cell(columns.text)  # a format may hide it
+            document = columns.document(text, line.cell(columns.id), place, origin, number)
+            if error := line.error or self._misfit(line.cells, columns.names, columns.text):
+                document = Document("", id=document.id, source=origin, error=f"{place} {error}")
+            yield document
+
+    def _columns_anew(self, header: Line, first: Columns) -> Columns | OptionError:
+        """Those of a later header: the ones with the first header's names, if it has them."""
+        names, options = [_name(cell) for cell in header.cells], self._options
+        if (text := first.names[first.text]) and (options.text_field or has_name(names, text)):
+            options = replace(options, text_field=text)
+        if options.id_field and first.id is not None:
+            options = replace(options, id_field=first.names[first.id] or options.id_field)
+        try:
+            return choose_columns(f"The header in {self._unit} {header.number}", names, [], options)
+        except OptionError as error:
+            return error
 
     def _read_opening(self) -> bool:
         """Fill `_opening`, and tell whether its last row is a header that names the text column."""
@@ -173,7 +175,7 @@ class Table:
         is_sure = signs[found[0]] == 2 or line.number in self._after_gaps
         return found[0] if is_sure and line is not self._opening[-1] else 0
 
-    def _misfit(self, cells: Sequence[object], names: list[str], text: int) -> str | None:
+    def _misfit(self, cells: Sequence[object], names: Sequence[str], text: int) -> str | None:
         """The error for a CSV row with too many or too few cells, whose columns may be shifted."""
         if self._is_sheet or text < len(cells) <= len(names):
             return None
@@ -184,10 +186,6 @@ class Table:
             f"has {len(cells)} cell{'s' * (len(cells) > 1)}, but the header has {len(names)}. "
             "Put quotes around each cell that holds the delimiter or a line break."
         )
-
-
-def _cell(cells: Sequence[object], index: int | None) -> object:
-    return cells[index] if index is not None and index < len(cells) else None
 
 
 def _name(cell: object) -> str:

@@ -1,6 +1,7 @@
 import csv
 import io
 import random
+import tracemalloc
 
 import pytest
 
@@ -274,3 +275,79 @@ def test_a_header_with_stray_spaces_is_known_without_an_extension(pairs):
     assert pairs("export", "ID , Text \n1,Ada\n") == [("1", "Ada")]
     prose = "It has pictures, text, and tables.\nMore"
     assert pairs("note", prose) == [("note", prose)]
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize(
+    "later",
+    [
+        "id,who,text\n2,Bo,b c",
+        " TEXT ,Id\nb c,2",
+        "id,Created at,who,text\n2,May,Bo,b c",
+        "comment,id\nb c,2",
+    ],
+)
+def test_a_later_header_names_the_columns_below_it(pairs, caplog, later, delimiter):
+    content = f"id,text,who\n1,a,Al\n{later}\nid,text,who\n3,d,Cy\n".replace(",", delimiter)
+    assert pairs("a.csv", content) == [("1", "a"), ("2", "b c"), ("3", "d")]
+    assert "a.csv has another header in line 3" in caplog.text
+
+
+def test_a_later_header_under_options_and_without_ids(pairs):
+    content = "No,Said,By\n1,a,Al\nBy,No,Said\nBo,2,b\n"
+    assert pairs("a.csv", content, text_field="2", id_field="1") == [("1", "a"), ("2", "b")]
+    assert pairs("a.csv", content, text_field="said") == [(1, "a"), (2, "b")]
+    assert pairs("a.csv", "id,text,who\n2,a,Al\nwho,text\nBo,b\n") == [("2", "a"), (None, "b")]
+
+
+def test_rows_fail_under_a_later_header_that_lacks_the_text(read):
+    first, bad, last = read("a.csv", "id,text,who\n1,a,Al\nid,who\n2,Bo\nid,text\n3,c\n")
+    assert (first.text, last.text) == ("a", "c")
+    assert 'line 4: The header in line 3 has no "text" column' in bad.error
+
+
+def test_rows_that_hold_names_of_columns_are_data(pairs):
+    content = "name,type,text\nName,text,Enter your name\ntype,name,Pick one\n"
+    assert pairs("a.csv", content) == [(1, "Enter your name"), (2, "Pick one")]
+
+
+def test_a_row_that_may_be_a_header_is_named(pairs, caplog):
+    assert len(pairs("a.csv", "text,who\na,Al\nwhen,text\nMay,b\n")) == 3
+    assert "line 3 is read as a row, but may be another header" in caplog.text
+
+
+@pytest.mark.parametrize("shift", range(4))
+@pytest.mark.parametrize("delimiter", ",\t")
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "9,no row\n" * 30,
+        'a ""b"",\n' * 30,
+        '""' * 99 + "\n9,no row\n",
+        "9,no row\n" + "a" * 200 + '","' + "\n9,no row",
+        '\\"a\\",' * 40 + "\n9,no row",
+    ],
+    ids=["lines", "quotes", "long-line", "next-cell", "backslashes"],
+)
+def test_a_row_that_is_too_large_is_skipped_to_its_end(read, monkeypatch, cell, delimiter, shift):
+    monkeypatch.setattr(delimited, "MAX_ROW_LENGTH", 50 + shift)
+    content = f'id,text\n1,"{cell}"\n2,"b\nc"\n3,d\n'.replace(",", delimiter)
+    large, *rows = read("a.csv", content)
+    assert large.id == "1"
+    assert "line 2 is too large" in large.error
+    line = 3 + cell.count("\n")
+    assert [(each.text, each.source) for each in rows] == [
+        ("b\nc", f"a.csv:{line}"),
+        ("d", f"a.csv:{line + 2}"),
+    ]
+
+
+def test_skipping_a_row_takes_no_more_memory_than_the_limit(read, monkeypatch, tmp_path):
+    monkeypatch.setattr(delimited, "MAX_ROW_LENGTH", 10_000)
+    (tmp_path / "a.csv").write_text('id,text\n1,"' + f"{'a' * 999}\n" * 20_000 + '"\n2,b\n')
+    tracemalloc.start()
+    try:
+        assert [each.text for each in read("a.csv")] == ["", "b"]
+        assert tracemalloc.get_traced_memory()[1] < 5_000_000
+    finally:
+        tracemalloc.stop()

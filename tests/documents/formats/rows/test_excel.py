@@ -150,3 +150,71 @@ def test_a_bad_sheet_does_not_cost_those_after_it(read):
 def test_a_padded_number_format_keeps_leading_zeros(pairs):
     path = save(("id", "text"), (7, "a"), (8, "b"), formats=["00000_ ", "0_);(0)"])
     assert pairs(path) == [("00007", "a"), (8, "b")]
+
+
+def test_the_text_is_what_the_sheet_shows_and_the_id_is_its_value(pairs):
+    book = openpyxl.load_workbook(save(TABLE[0], *[(1234, 1234.5)] * 4, (0.125, 0.125)))
+    for row, code in enumerate(["#,##0", "#,##0.00 USD", ";;;", "0000/00", "0.0%"], 2):
+        book.active.cell(row, 1).number_format = book.active.cell(row, 2).number_format = code
+    book.save("a.xlsx")
+    assert pairs("a.xlsx") == [
+        (1234, "1,235"),
+        (1234, "1,234.50 USD"),
+        (1234, "1234.5"),
+        ("0012/34", "0012/35"),
+        (0.125, "12.5%"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("number", "text"), [(4, "-45,293.00"), (44, "$(45,293.00)"), (62, "-45,293.00")]
+)
+def test_formats_that_a_file_gives_by_number(pairs, number, text):
+    path = save(["text"], [-45293], formats=["0.00"])
+    by_number = f'numFmtId="{number}"'.encode()
+    edit(path, lambda xml: xml.replace(b'numFmtId="2"', by_number), "xl/styles.xml")
+    assert pairs(path) == [(1, text)]
+
+
+def test_a_date_in_a_built_in_format_of_east_asia(pairs):
+    path = save(["text"], [45293], formats=["0.00"])
+    edit(path, lambda xml: xml.replace(b'numFmtId="2"', b'numFmtId="31"'), "xl/styles.xml")
+    assert pairs(path) == [(1, "2024-01-02")]
+
+
+def merged(path, *ranges):
+    """As a file has them: after the rows, in any order, and with what the covered cells held."""
+    cells = "".join(f'<mergeCell ref="{each}"/>' for each in ranges)
+    end = f"</sheetData><mergeCells>{cells}</mergeCells>".encode()
+    return edit(path, lambda xml: xml.replace(b"</sheetData>", end))
+
+
+def test_rows_under_a_merged_cell_get_its_value(pairs):
+    rows = [("T-1", "a"), (None, "b"), ("old", "c"), (None, "d"), ("T-2", "e"), ("T-3", None)]
+    path = merged(save(TABLE[0], *rows), "B6:C7", "A2:A4")
+    expected = [("T-1", "a"), ("T-1", "b"), ("T-1", "c"), (None, "d"), ("T-2", "e"), ("T-3", "e")]
+    assert pairs(path) == expected
+
+
+def test_merges_that_only_make_a_header_or_a_row_taller(pairs):
+    rows = [("id", "text", "Size"), (None, None, 2023, 2024), (1, "a"), (None, None), (2, "b")]
+    path = merged(save(*rows), "A1:A2", "B1:B2", "C1:D1", "A3:A4", "B3:B4")
+    assert pairs(path) == [(1, "a"), (2, "b")]
+
+
+def test_no_merge_is_lost_between_the_blocks_that_are_searched(pairs, monkeypatch):
+    rows = [(None if n % 2 else n, "a") for n in range(200)]
+    path = merged(save(TABLE[0], *rows), *(f"A{n}:A{n + 1}" for n in range(2, 202, 2)))
+    monkeypatch.setattr(limits, "MIB", 37)
+    assert [own_id for own_id, _ in pairs(path)] == [n // 2 * 2 for n in range(200)]
+
+
+def test_hidden_rows_are_read_with_a_warning(pairs, caplog):
+    path = save(*TABLE, (2, "b"))
+    edit(path, lambda xml: xml.replace(b'<row r="3"', b'<row hidden="1" r="3"'))
+    assert pairs(path) == [TABLE[1], (2, "b")]
+    assert "hidden rows, which are read too. The first is row 3." in caplog.text
+
+
+def test_a_later_header_with_its_columns_in_another_order(pairs):
+    assert pairs(save(*TABLE, ("Text", "ID"), ("b", 2))) == [TABLE[1], (2, "b")]
