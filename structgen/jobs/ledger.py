@@ -22,7 +22,7 @@ from structgen.extraction.result import Status
 from structgen.jobs.identity import Identity
 
 # Raise it with any change to these lines, the digests or the bytes of an output format.
-STATE_VERSION = 3
+STATE_VERSION = 4
 
 _TAIL_BYTES = 128
 
@@ -65,12 +65,9 @@ class Ledger:
             self._kept = lines.tell()
         if not isinstance(header, dict):
             return None
-        check_version(header, STATE_VERSION, f"The resume state {self.path}")
+        identity = _identity(header, self.path, "Start again: --overwrite.")
         self.version = header["format_version"]
-        settings, inputs = header.get("settings"), header.get("inputs")
-        if not (isinstance(settings, dict) and isinstance(inputs, dict)):
-            raise InputError(f"The resume state {self.path} is damaged. Start again: --overwrite.")
-        return Identity(settings, inputs)
+        return identity
 
     def ending(self) -> dict[str, Any] | None:
         """The last line, if it says that the job is finished."""
@@ -115,6 +112,29 @@ class Ledger:
     def _reading(self, start: int) -> io.BufferedReader:
         self._file.seek(start)
         return open(self._file.fileno(), "rb", closefd=False)
+
+
+def state_path(output: str) -> str:
+    folder, name = os.path.split(output)
+    return os.path.join(folder, f".{name}.resume")
+
+
+def peek(path: str) -> tuple[Identity | None, set[int]]:
+    """The identity and the records' checksums, without the lock: the job may still be running."""
+    with open(path, "rb") as lines:
+        if not isinstance(header := _parsed(lines.readline()), dict):
+            return None, set()
+        identity = _identity(header, path, "Delete it.")
+        entries = (each for each in map(_parsed, lines) if isinstance(each, list))
+        return identity, {crc for entry in entries for crc in entry[1:2] if isinstance(crc, int)}
+
+
+def _identity(header: dict[str, Any], path: str, fix: str) -> Identity:
+    check_version(header, STATE_VERSION, f"The resume state {path}")
+    settings, inputs = header.get("settings"), header.get("inputs")
+    if not (isinstance(settings, dict) and isinstance(inputs, dict)):
+        raise InputError(f"The resume state {path} is damaged. {fix}")
+    return Identity(settings, inputs)
 
 
 def write_all(file: io.FileIO, data: bytes) -> None:

@@ -25,7 +25,7 @@ from structgen.errors import OptionError
 from structgen.extraction.result import Result
 from structgen.jobs import digests
 from structgen.jobs.identity import Description, Identity
-from structgen.jobs.ledger import Entry, Ledger, write_all
+from structgen.jobs.ledger import Entry, Ledger, state_path, write_all
 from structgen.jobs.output import unwritable
 from structgen.jobs.tally import Tally
 
@@ -42,7 +42,7 @@ class ResumableFile:
         self._log_path = f"{self._target}.partial" if is_parquet else self._target
         self._draft = os.path.join(folder, f".{name}.draft")
         self._overwrite, self._resume = overwrite, resume
-        self._ledger = Ledger(os.path.join(folder, f".{name}.resume"), path)
+        self._ledger = Ledger(state_path(self._target), path)
         self._begun: Identity | None = None  # of the job that this run goes on with
         self._log: io.FileIO | None = None
         self._end = 0  # of the log's last whole record
@@ -85,6 +85,7 @@ class ResumableFile:
     def start(self, layout: Layout, job: Description, documents: Iterator[Document]) -> Tally:
         # A job is finished in the form in which it was begun, and version 1 knew no doubts.
         self._has_doubts = self._begun is None or self._ledger.version > 1
+        self._has_read_with = self._begun is None or self._ledger.version > 3
         if not self._has_doubts:
             layout = replace(layout, table=layout.table.without_doubts())
         self._table = layout.table
@@ -100,6 +101,8 @@ class ResumableFile:
     def write(self, record: Record, document: Document) -> None:
         if not self._has_doubts:
             record = _without_doubts(record, self._table)
+        if not self._has_read_with:
+            record = {key: value for key, value in record.items() if key != "read_with"}
         self._pieces.clear()
         self._writer.write(record)
         data = b"".join(self._pieces)

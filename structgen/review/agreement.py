@@ -9,7 +9,8 @@ from structgen.extraction.evidence.fields import Leaf, shapes_along
 from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.views.highlights import values_by_pointer
-from structgen.schemas.shape import Shape
+from structgen.schemas.partial import Path
+from structgen.schemas.shape import Json, Shape
 
 _WORD = re.compile(r"\w+")
 
@@ -31,7 +32,7 @@ def agreement(record: dict[str, Any], shape: Shape, text: str) -> Agreement:
         if isinstance(value, bool | list | dict | None) or value == "":
             holds &= is_whole
             continue
-        leaf = Leaf(path, value, shapes_along(shape, path, value))
+        leaf = leaf_in(text, shape, path, value)
         is_stated = end <= len(text) and _states(leaf, text, start, end, mentions)
         is_found = is_stated or bool(mentions.of(leaf))
         if leaf.is_choice and not is_found:  # a text may imply a choice in other words
@@ -42,6 +43,12 @@ def agreement(record: dict[str, Any], shape: Shape, text: str) -> Agreement:
         total += len(str(value))
         found += len(str(value)) * is_found
     return Agreement(holds, found / total if total else None)
+
+
+def leaf_in(text: str, shape: Shape, path: Path, value: Json) -> Leaf:
+    """A quote that `text` now spaces differently is looked for as any other string is."""
+    leaf = Leaf(path, value, shapes_along(shape, path, value))
+    return Leaf(path, value, ()) if leaf.is_quote and str(value) not in text else leaf
 
 
 def _states(leaf: Leaf, text: str, start: int, end: int, mentions: Mentions) -> bool:

@@ -2,30 +2,57 @@
 
 from __future__ import annotations
 
-from structgen.review.matching import Claim
+from structgen.review.matching import Claim, Likeness, Match
 from structgen.review.origins import PIPED, is_url
 from structgen.review.page.writing import Entry
+from structgen.review.refinding import found_again
+from structgen.schemas.shape import Shape
 
 _NAME_IT = "Run `structgen review` again with --input and the file that has it."
 _EXTRACT_AGAIN = "Extract it again, or give the earlier version to --input."
+_READS_DIFFERENTLY = {
+    Likeness.UNCHANGED: "The file is unchanged, but is now read differently than at extraction.",
+    Likeness.ALIKE: "The document is now read differently than at extraction, or has been edited.",
+    Likeness.SIMILAR: "The document has been edited since extraction, or is now read differently.",
+}
 
 
-def entry(claim: Claim) -> Entry:
+def entry(claim: Claim, shape: Shape) -> Entry:
     record, match = claim.record, claim.match
     if claim.had_no_text:
-        return Entry(record, None, "missing", "There was no text to extract from.")
+        if match is None or match.document is None:
+            return Entry(record, None, "missing", "There was no text to extract from.")
+        note = "There was no text at extraction, but there is now. Extract it again for a value."
+        return Entry(record, match.document.text, "reread", note)
     if match is None:
         return Entry(record, None, "missing", _why_missing(claim))
-    if match.text is None:
+    if match.document is None:
         return Entry(record, None, "changed", _why_withheld(claim))
-    if not match.is_same:
+    text = match.document.text
+    if match.likeness in _READS_DIFFERENTLY:
+        return _read_again(claim, match, shape)
+    if match.likeness == Likeness.OTHER:
         sign = "has changed since extraction" if claim.digest else "no longer fits the evidence"
         note = f"The document {sign}, so nothing is highlighted. {_EXTRACT_AGAIN}"
-        return Entry(record, match.text, "changed", note)
-    if any(end > len(match.text) for _, end in claim.spans):
+        return Entry(record, text, "changed", note)
+    if any(end > len(text) for _, end in claim.spans):
         note = "The record has evidence past the end of its document. Extract it again."
-        return Entry(record, match.text, "changed", note)
-    return Entry(record, match.text, "same")
+        return Entry(record, text, "changed", note)
+    return Entry(record, text, "same")
+
+
+def _read_again(claim: Claim, match: Match, shape: Shape) -> Entry:
+    assert match.document is not None
+    fields = found_again(claim.record, shape, match.document)
+    note = _READS_DIFFERENTLY[match.likeness]
+    if lost := sum(each["is_lost"] for each in fields.values()):
+        note += f" Not found again, so not highlighted: {lost} of its {len(claim.spans)} values."
+    elif claim.spans:
+        note += " Its values were found again."
+    text = match.document.text
+    if match.likeness == Likeness.SIMILAR:
+        return Entry(claim.record, text, "changed", f"{note} {_EXTRACT_AGAIN}", fields)
+    return Entry(claim.record, text, "reread", note, fields)
 
 
 def _why_missing(claim: Claim) -> str:

@@ -13,10 +13,9 @@ from typing import TypeAlias
 from structgen.documents.io.files import display_name
 from structgen.documents.io.listing import Listing
 from structgen.documents.options import ReadOptions
-from structgen.documents.sources import Source
 from structgen.review.matching import Candidate, Claim, Fit, Match, compare
 from structgen.review.origins import Folders, Trust, tails
-from structgen.review.readings import other_readings
+from structgen.review.readings import Reading, other_readings
 from structgen.schemas.shape import Shape
 
 _ROWS_TRIED = 1000  # past the first place that is wanted, before a guessed reading is given up
@@ -51,11 +50,10 @@ class Search:
         self,
         claims: Sequence[Claim],
         shape: Shape,
-        options: ReadOptions,
         folders: Folders,
         named: Listing | None = None,
     ) -> None:
-        self._shape, self._options, self._folders = shape, options, folders
+        self._shape, self._folders = shape, folders
         self._named = (
             dict.fromkeys(p for p in named.paths if p not in named.faults) if named else {}
         )
@@ -63,9 +61,14 @@ class Search:
         self._pipes = named.pipes if named else set()
         self._open = {claim for claim in claims if not claim.had_no_text}
         self._everyone = _Index(claim for claim in claims if claim in self._open)
+        self._open_by_options: dict[ReadOptions, set[Claim]] = defaultdict(set)
+        for claim in claims:
+            self._open_by_options[claim.options] |= {claim} & self._open
         self._plan: dict[str, _Wanted] = defaultdict(dict)
         self._adrift: set[Claim] = set()  # those whose source leads nowhere
         self._make_plan(claims)
+        self._printed_adrift = {claim for claim in self._adrift if claim.was_printed}
+        self._adrift = {claim for claim in self._adrift if claim.needs_guess}
 
     @property
     def files(self) -> list[str]:
@@ -73,10 +76,19 @@ class Search:
 
     def run(self) -> None:
         for file, wanted in self._plan.items():
-            unsettled = {claim: places for claim, places in wanted.items() if claim in self._open}
-            if unsettled or (self._open and file in self._named):
-                with _no_warnings():
-                    self._search(file, unsettled)
+            by_options: dict[ReadOptions, _Wanted] = defaultdict(dict)
+            for claim, places in wanted.items():
+                if not claim.is_settled:
+                    by_options[claim.options][claim] = places
+            if file in self._named:
+                for options in self._open_by_options:
+                    by_options.setdefault(options, {})
+            for options, unsettled in by_options.items():
+                if unsettled or self._open_by_options.get(options):
+                    with no_warnings():
+                        self._search(file, options, unsettled)
+                    if file in self._pipes:
+                        break
 
     def _make_plan(self, claims: Sequence[Claim]) -> None:
         by_tail = defaultdict(list)
@@ -111,31 +123,36 @@ class Search:
         order = sorted(self._plan, key=lambda file: file not in self._named)
         self._plan = {file: self._plan[file] for file in (*order, *self._named)}
 
-    def _search(self, file: str, wanted: _Wanted) -> None:
+    def _search(self, file: str, options: ReadOptions, wanted: _Wanted) -> None:
         is_named = file in self._named
         # Only a digest or a span can tell a right reading from a wrong one.
-        telling = [claim for claim in wanted if claim.digest or claim.spans]
+        telling = [c for c in wanted if c.needs_guess and (c.digest or c.spans)]
         adrift = len(self._adrift) if is_named and not wanted else 0
 
         def is_misread() -> bool:
             left = sum(claim in self._open for claim in telling) + (adrift and len(self._adrift))
             return 2 * left >= len(telling) + adrift > 0
 
-        source = Source(file, self._options, is_pipe=file in self._pipes)
-        self._read(file, source, wanted, patience=None)
-        if source.is_pipe or not is_misread():
+        # A folder may hold many scans that no record came from.
+        is_worth_ocr = wanted or file in self._arguments or self._printed_adrift
+        first = options if is_worth_ocr else replace(options, ocr="never")
+        reading = Reading(file, first, is_pipe=file in self._pipes)
+        self._read(reading, options, wanted, patience=None)
+        if reading.is_pipe or not is_misread():
             return
         places = {place for claim in telling for place in wanted[claim]}
         rows = (place.rpartition(":")[2][-18:] for place in places)
         patience = _ROWS_TRIED + min((int(row or 0) for row in rows), default=0)
-        for other in other_readings(file, self._options, source.format, places):
-            self._read(file, other, wanted, patience)
+        for other in other_readings(reading, places):
+            self._read(other, options, wanted, patience)
             if not is_misread():
                 return
 
-    def _read(self, file: str, source: Source, wanted: _Wanted, patience: int | None) -> None:
-        """A reading with guessed options is given up after `patience` rows without a match."""
-        is_guess = patience is not None
+    def _read(
+        self, reading: Reading, options: ReadOptions, wanted: _Wanted, patience: int | None
+    ) -> None:
+        """For the claims with these `options`. A guess ends after `patience` rows in vain."""
+        file, is_guess = reading.file, patience is not None
         wanted = {claim: places for claim, places in wanted.items() if not claim.is_proven}
         index, to_find = _Index(wanted), len(wanted)
         if file in self._named:
@@ -147,7 +164,7 @@ class Search:
 
         matches: dict[Claim, Match] = {}
         is_confirmed = False
-        for candidate in self._candidates(file, source):
+        for candidate in self._candidates(reading):
             there, fault = by_place.get(candidate.place, []), candidate.document.error
             if fault is not None and not is_guess:
                 for claim in there if candidate.place else wanted:
@@ -155,6 +172,8 @@ class Search:
             for claim in dict.fromkeys([*there, *index.interested_in(candidate)]):
                 best = matches.get(claim)
                 is_sought = claim in wanted or claim in self._open
+                is_its_way = claim.options == options and (claim.needs_guess or not is_guess)
+                is_sought &= is_its_way or claim.digest == candidate.digest
                 if not is_sought or (best and best.fit == Fit.CERTAIN):
                     continue
                 match = compare(claim, candidate, self._shape, wanted.get(claim), is_guess=is_guess)
@@ -165,13 +184,18 @@ class Search:
             if not to_find or (candidate.position == patience and not is_confirmed):
                 break
         for claim, match in matches.items():
-            if is_confirmed or not is_guess or match.found:
-                self._offer(claim, replace(match, is_confirmed=is_confirmed))
+            if not (is_confirmed or match.found):
+                if is_guess:
+                    continue
+                if claim.steers_reading and file not in self._arguments:
+                    match = Match(min(match.fit, Fit.BY_PLACE))
+            self._offer(claim, replace(match, is_confirmed=is_confirmed, reading=reading))
 
-    def _candidates(self, file: str, source: Source) -> Iterator[Candidate]:
-        name, trust = display_name(file), self._trust(file)
-        for position, document in enumerate(source.documents(), 1):
-            yield Candidate(document, (document.source or "").removeprefix(name), position, trust)
+    def _candidates(self, reading: Reading) -> Iterator[Candidate]:
+        name, trust = display_name(reading.file), self._trust(reading.file)
+        for position, document in enumerate(reading.source.documents(), 1):
+            place = (document.source or "").removeprefix(name)
+            yield Candidate(document, place, position, trust, reading)
 
     def _trust(self, file: str) -> Trust:
         if file not in self._named:
@@ -182,12 +206,13 @@ class Search:
         if match.is_proven or match.beats(claim.match):
             claim.match = match
         if claim.is_settled:
-            self._open.discard(claim)
-            self._adrift.discard(claim)
+            alike = self._open_by_options[claim.options]
+            for claims in (self._open, alike, self._adrift, self._printed_adrift):
+                claims.discard(claim)
 
 
 @contextmanager
-def _no_warnings() -> Iterator[None]:
+def no_warnings() -> Iterator[None]:
     """Silences the readers: `extract` showed their warnings, and guessed options add false ones."""
     logger = logging.getLogger("structgen")
     was_disabled, logger.disabled = logger.disabled, True

@@ -1,27 +1,54 @@
-"""The ways in which a file may have been read, since a record does not keep the options."""
+"""How a file was read: with the options that are known, or else with those worth a guess."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from itertools import islice
+from typing import Any
 
+from structgen.documents import Document
 from structgen.documents.formats.rows.json_files import jsonl_rows
-from structgen.documents.formats.table import FORMATS
+from structgen.documents.formats.table import FORMATS, format_named
 from structgen.documents.io.files import open_file
 from structgen.documents.options import ReadOptions
 from structgen.documents.sources import Source
 from structgen.errors import StructgenError
 
+OPTIONS = ("input_format", "encoding", "text_field", "id_field", "sheet", "delimiter", "ocr")
+
 _MOST_COLUMNS = 100
 _ROWS_SAMPLED = 100
 
 
-def other_readings(
-    path: str, options: ReadOptions, detected: str | None, places: Collection[str]
-) -> Iterator[Source]:
-    """With another format, sheet or text column, wherever `options` leaves that open."""
+@dataclass(frozen=True)
+class Reading:
+    file: str
+    options: ReadOptions
+    is_pipe: bool = False
+
+    @cached_property
+    def source(self) -> Source:
+        # A pipe cannot be read a second time for its pictures.
+        options = replace(self.options, with_pictures=self.is_pipe)
+        return Source(self.file, options, is_pipe=self.is_pipe)
+
+    def with_pictures(self) -> Iterator[Document]:
+        return Source(self.file, replace(self.options, with_pictures=True)).documents()
+
+
+@lru_cache(maxsize=256)
+def read_options(input_format: str | None = None, **others: Any) -> ReadOptions:
+    """From any of the `OPTIONS`."""
+    return ReadOptions(format_named(input_format), **others)
+
+
+def other_readings(first: Reading, places: Collection[str]) -> Iterator[Reading]:
+    """With another format, sheet or text column, wherever the `first` leaves that open."""
+    path, detected = first.file, first.source.format
+    options = replace(first.options, ocr="never")  # too slow for a guess
     for format in _formats(options, detected, places):
         sheets = [options.sheet]
         if "sheet" in FORMATS[format].options and options.sheet is None:
@@ -29,7 +56,7 @@ def other_readings(
         for sheet in sheets:
             varied = replace(options, format=format, sheet=sheet)
             if (format, sheet) != (detected, options.sheet):
-                yield Source(path, varied)
+                yield Reading(path, varied)
             if options.text_field is None:
                 yield from _other_columns(path, varied)
 
@@ -48,17 +75,17 @@ def _sheet(place: str) -> str:
     return place.rpartition(":")[0][1:]
 
 
-def _other_columns(path: str, options: ReadOptions) -> Iterator[Source]:
+def _other_columns(path: str, options: ReadOptions) -> Iterator[Reading]:
     if options.format in ("json", "jsonl"):
         for name in _json_fields(path, options):
-            yield Source(path, replace(options, text_field=name))
+            yield Reading(path, replace(options, text_field=name))
     elif options.format and "text_field" in FORMATS[options.format].options:
         for number in range(1, _MOST_COLUMNS + 1):
-            source = Source(path, replace(options, text_field=str(number)))
-            source.probe(keep=True)
-            if source.fault is not None:  # past the last column
+            reading = Reading(path, replace(options, text_field=str(number)))
+            reading.source.probe(keep=True)
+            if reading.source.fault is not None:  # past the last column
                 return
-            yield source
+            yield reading
 
 
 def _json_fields(path: str, options: ReadOptions) -> list[str]:

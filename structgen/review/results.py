@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, get_args
 
 from structgen.documents.formats.rows.fields import Row, shown
@@ -13,8 +13,9 @@ from structgen.documents.formats.rows.json_files import jsonl_rows
 from structgen.documents.formats.table import FORMATS, detect_format
 from structgen.documents.io.files import File, open_file
 from structgen.documents.records import FORMAT_VERSION, check_version
-from structgen.errors import InputError
+from structgen.errors import InputError, OptionError
 from structgen.extraction.result import Status
+from structgen.review.readings import OPTIONS, read_options
 
 _FIX = "Name the records that `structgen extract --format jsonl` writes."
 _IF_TORN = "If the job was cut off, finish it with --resume, or delete its torn last line."
@@ -45,7 +46,9 @@ _RECORD: dict[str, _Rule] = {
     "usage": (_is(dict), "an object"),
     "text_digest": (_is(str), "a string"),
     "not_read": (lambda x: type(x) is list and all(map(_is(str), x)), "a list of strings"),
+    "read_with": (_is(dict), "an object"),
 }
+_OPTIONS: dict[str, _Rule] = dict.fromkeys(OPTIONS, (_is(str), "a string"))
 _EVIDENCE: dict[str, _Rule] = {
     "span": (_is_span, "[start, end] in whole numbers"),
     "page": (_is(int), "a whole number"),
@@ -70,6 +73,16 @@ def read_results(path: str) -> list[dict[str, Any]]:
             raise InputError(f"{file.name} holds texts or labelled rows, not results. {_FIX}")
         raise _bare_value(file.name)
     return [_record(row, is_last=row is rows[-1]) for row in rows]
+
+
+def kept_options(stored: Mapping[str, Any], place: str) -> dict[str, str]:
+    """The reading options among those that a job has stored."""
+    kept = {k: v for k, v in _checked(stored, _OPTIONS, place).items() if v is not None}
+    try:
+        read_options(**kept)
+    except OptionError as error:
+        raise InputError(f"{place} has an option that cannot be used. {error}") from None
+    return kept
 
 
 def _check_format(file: File) -> None:
@@ -110,6 +123,7 @@ def _record(row: Row, *, is_last: bool) -> dict[str, Any]:
         record.pop("attempt", None)
     for key in {"text_digest", "not_read"} - row.fields.keys():  # a null digest says "no text"
         del record[key]
+    record["read_with"] = kept_options(record["read_with"] or {}, f'{row.place}, "read_with"')
     record["usage"] = record["usage"] or {"input_tokens": 0, "output_tokens": 0}
     record["fields"] = {
         pointer: _evidence(pointer, evidence, row.place)
@@ -132,6 +146,10 @@ def _evidence(pointer: str, evidence: object, place: str) -> dict[str, Any]:
     if not isinstance(evidence, dict):
         raise _malformed(place, pointer, evidence, "an object")
     checked = _checked(evidence, _EVIDENCE, f"{place}, field {shown(pointer)}")
+    if "doubt" not in evidence:  # which tells the age of a record
+        del checked["doubt"]
+    if evidence.get("boxes") is not None:  # the page works them out anew, from the span
+        checked["boxes"] = []
     return checked | {"cut": bool(checked["cut"])}
 
 

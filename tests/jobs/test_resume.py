@@ -284,5 +284,5 @@ def test_a_job_of_version_1_goes_on(cli, folder, extension):
 def test_state_of_a_newer_version_is_refused(cli, folder, interrupt):
     interrupt(*JOB)
     state = folder / ".out.jsonl.resume"
-    state.write_bytes(state.read_bytes().replace(b'"format_version":3', b'"format_version":4'))
-    assert_refused(cli, folder, (*JOB, "--resume"), "version 4")
+    state.write_bytes(state.read_bytes().replace(b'"format_version":4', b'"format_version":5'))
+    assert_refused(cli, folder, (*JOB, "--resume"), "version 5")

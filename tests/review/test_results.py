@@ -25,15 +25,8 @@ def test_a_record_gets_the_keys_that_it_lacks(read):
             "source": None,
             "status": "ok",
             "value": {"name": "Zoë"},
-            "fields": {
-                "/name": {
-                    "span": [0, 3],
-                    "page": None,
-                    "confidence": None,
-                    "cut": False,
-                    "doubt": None,
-                }
-            },
+            "fields": {"/name": {"span": [0, 3], "page": None, "confidence": None, "cut": False}},
+            "read_with": {},
             "error": None,
             "usage": {"input_tokens": 0, "output_tokens": 0},
         }
@@ -57,7 +50,7 @@ def test_layouts_and_encodings_give_the_same_records(read, text, encoding):
 def test_a_data_frames_numbers_are_understood(read):
     evidence = {"span": [0.0, 3.0], "page": 2.0, "confidence": float("nan")}
     (record,) = read(json.dumps(RECORD | {"format_version": 1.0, "fields": {"": evidence}}))
-    wanted = {"span": [0, 3], "page": 2, "confidence": None, "cut": False, "doubt": None}
+    wanted = {"span": [0, 3], "page": 2, "confidence": None, "cut": False}
     assert json.dumps(record["fields"][""]) == json.dumps(wanted)
 
 

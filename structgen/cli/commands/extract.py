@@ -87,6 +87,7 @@ def extract(
             "value" if bare else chosen or "jsonl", Table(task.schema.shape, reviewed=reviewed)
         )
         job = describe(task, source, model, inputs.files, chosen or "jsonl", to.min_confidence)
+        read_with = stated(source, "paths")
         documents = iter(inputs)
         with working("Checking the input"):
             tally = destination.start(layout, job, documents)
@@ -106,6 +107,8 @@ def extract(
                 record = result.to_record()
                 if reviewed:
                     record["needs_review"] = summary.needs_review(result)
+                if read_with:
+                    record["read_with"] = read_with
                 destination.write(record, result.document)
                 summary.add(result)
                 if screen is not None:

@@ -1,20 +1,23 @@
 """`structgen review`: a page on which a person checks and corrects results."""
 
+import math
 import os
 import sys
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from structgen.cli.display.messages import count, prints_to_stderr, say
 from structgen.cli.display.progress import working
+from structgen.cli.options.groups import stated
 from structgen.cli.options.inputs import InputOptions
 from structgen.cli.options.task import SCHEMA_HELP, named_schema, schema_files
 from structgen.documents.io.files import STDIN, display_name
 from structgen.documents.io.listing import Listing
-from structgen.errors import OptionError
+from structgen.documents.options import OCR_MODES
+from structgen.errors import InputError, OptionError
 from structgen.jobs import output
 
 if TYPE_CHECKING:
@@ -24,6 +27,11 @@ if TYPE_CHECKING:
 _PAGE_OPENING = b"<!doctype html>"
 _PAGE_TITLE = " · structgen review</title>".encode()
 _HEAD_BYTES = 8192
+_FLAGS = {
+    "missing": "Warning: The source is missing",
+    "changed": "Warning: The source has changed",
+    "reread": "The source now gives another text",
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,10 @@ class SourceOptions(InputOptions):
             "or sent to a server. Repeatable.",
         ),
     ] = None
+    ocr: Annotated[
+        str,
+        Option(metavar="|".join(OCR_MODES), help="[default: as at extraction]", show_default=False),
+    ] = ""
 
 
 def review(
@@ -60,18 +72,24 @@ def review(
             help="Allow null in any field.  [default: if the records have such nulls]",
         ),
     ] = False,
+    picture_budget: Annotated[
+        float,
+        Option(metavar="MB", help="The room for pictures of PDF pages and scans; 0 for none."),
+    ] = 40,
     sources: SourceOptions,
 ) -> None:
     """Write a page for checking and correcting results.
 
     The page is one HTML file that works offline, and holds the documents. Each is found through
-    its record's source; one that is missing or has changed is flagged. Loads no model.
+    its record's source; one that is missing or has changed is flagged. The options that
+    `extract` read it with need not be given again. Loads no language model.
     """
     from structgen.review.entries import entry
     from structgen.review.finding import Search
-    from structgen.review.matching import Claim
     from structgen.review.origins import Folders
     from structgen.review.page.writing import review_page
+    from structgen.review.pictures import with_pictures
+    from structgen.review.readings import read_options
     from structgen.review.resemblance import check_schema, needs_gaps
     from structgen.review.results import read_results
 
@@ -79,13 +97,16 @@ def review(
         raise OptionError("The page is for a browser. Name a file for it, as in -o page.html.")
     if results == STDIN and STDIN in (sources.paths or ()):
         raise OptionError("stdin can be read only once. Name the results, or the input.")
+    if not 0 <= picture_budget < math.inf:
+        raise OptionError(f"--picture-budget is {picture_budget:g}; use 0 or more megabytes.")
     is_page = _is_review_page(path)
     given = [results, *schema_files(schema_name), *(sources.paths or ())]
     output.check_destination(path, given, overwrite=True)
     output.choose_format(None, path, ["html"])
 
     with prints_to_stderr():
-        schema, options = named_schema(schema_name), sources.read_options()
+        schema, options = named_schema(schema_name), stated(sources, "paths")
+        read_options(**options)
         named = Listing(sources.paths, [results, *[path] * is_page]) if sources.paths else None
         records = read_results(results)
         check_schema(records, schema, display_name(results))
@@ -93,17 +114,42 @@ def review(
         say(f"Some records have null where {schema.name} demands a value, so the page allows that.")
     if allow_missing:
         schema = schema.with_gaps
-    claims = [Claim(record) for record in records]
+    claims = _claims(records, options, results)
     beside_results = os.path.dirname(os.path.abspath(results))
-    search = Search(claims, schema.shape, options, Folders([os.curdir, beside_results]), named)
+    search = Search(claims, schema.shape, Folders([os.curdir, beside_results]), named)
     output.check_destination(path, search.files, overwrite or is_page)
     with working("Finding the documents"):
         search.run()
-    entries = [entry(claim) for claim in claims]
+    entries = [entry(claim, schema.shape) for claim in claims]
+    with working("Drawing the pages"):
+        matches = [claim.match for claim in claims]
+        entries = with_pictures(entries, matches, int(picture_budget * 1e6))
     page = review_page(entries, schema, os.path.basename(display_name(results)))
     with output.sending(path, overwrite or is_page) as send:
         send(page.encode())
-    _tell(claims, entries, path)
+    _tell_of_sources(claims, entries)
+    _tell_of_pictures(entries, picture_budget)
+    if path != output.STDOUT:
+        say(f"Wrote {path}, with {count(len(entries), 'record')}.")
+
+
+def _claims(records: list[dict[str, Any]], given: dict[str, str], results: str) -> "list[Claim]":
+    from structgen.jobs.provenance import Provenance
+    from structgen.review.matching import Claim
+    from structgen.review.results import kept_options
+
+    try:
+        job = Provenance.beside(results)
+        of_job = kept_options(job.settings, f"The resume state {job.path}") if job else {}
+    except InputError as error:
+        say(f"Warning: {error} The documents are looked for without it.")
+        job, of_job = None, {}
+    return [
+        Claim(record, given, record["read_with"] or of_job, job)
+        if job and job.wrote(record)
+        else Claim(record, given, record["read_with"] or None)
+        for record in records
+    ]
 
 
 def _is_review_page(path: str) -> bool:
@@ -116,20 +162,43 @@ def _is_review_page(path: str) -> bool:
     return False
 
 
-def _tell(claims: "list[Claim]", entries: "list[Entry]", path: str) -> None:
-    for state, words in (("missing", "is missing"), ("changed", "has changed")):
+def _tell_of_sources(claims: "list[Claim]", entries: "list[Entry]") -> None:
+    for state, words in _FLAGS.items():
         flagged = [
             (claim, entry)
             for claim, entry in zip(claims, entries, strict=True)
-            if entry.source == state and not claim.had_no_text
+            if entry.source == state and (entry.text or not claim.had_no_text)
         ]
         if flagged:
             claim, entry = flagged[0]
             first = claim.record["source"] or f"record {claims.index(claim) + 1}"
-            why = claim.fault or entry.note
+            why = entry.note if entry.text else claim.fault or entry.note
             say(
-                f"Warning: The source {words} for {len(flagged):,} of "
-                f"{count(len(entries), 'record')}. The first is {first}: {why}"
+                f"{words} for {len(flagged):,} of {count(len(entries), 'record')}. "
+                f"The first is {first}: {why}"
             )
-    if path != output.STDOUT:
-        say(f"Wrote {path}, with {count(len(entries), 'record')}.")
+    lost = [
+        f"{pointer or 'the value'} in {entry.record['source']}"
+        for entry in entries
+        for pointer, evidence in (entry.found_again or {}).items()
+        if evidence["is_lost"]
+    ]
+    if lost:
+        say(
+            f"Warning: Not found again, so not highlighted: {count(len(lost), 'value')}. "
+            f"The first is {lost[0]}."
+        )
+
+
+def _tell_of_pictures(entries: "list[Entry]", budget: float) -> None:
+    sheets = dict.fromkeys(sheet for entry in entries for sheet in entry.sheets)
+    of_all = f"of {count(len(sheets), 'page')}"
+    if faults := [sheet.fault for sheet in sheets if sheet.fault]:
+        say(f"Warning: {len(faults):,} {of_all} could not be drawn. The first: {faults[0]}")
+    if left_out := sum(not (sheet.picture or sheet.fault) for sheet in sheets):
+        bare = sum(bool(e.sheets) and not any(s.picture for s in e.sheets) for e in entries)
+        none = f", which leaves {count(bare, 'record')} with text only" if bare else ""
+        say(
+            f"Left out the pictures of {left_out:,} {of_all} to stay within {budget:g} MB{none}. "
+            "For more, raise --picture-budget."
+        )

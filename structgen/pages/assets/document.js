@@ -10,7 +10,7 @@ class DocumentView {
     this.pairs = [];
   }
 
-  /** `spans` is a list of `{pointer, span}`. They may overlap. */
+  /** `spans` is a list of `{pointer, span, hue}`. They may overlap. */
   show(text, spans) {
     if (text !== this.text) {
       this.text = text;
@@ -39,10 +39,10 @@ class DocumentView {
   /** One for each distinct span, outer ones first. */
   highlights(spans) {
     const found = new Map();
-    for (const { pointer, span } of spans) {
+    for (const { pointer, span, hue } of spans) {
       const [start, end] = span.map((point) => this.toUnits(point));
       if (!(start >= 0 && start < end && end <= this.text.length)) continue;
-      if (!found.has(`${span}`)) found.set(`${span}`, { start, end, pointers: [] });
+      if (!found.has(`${span}`)) found.set(`${span}`, { start, end, hue, pointers: [] });
       found.get(`${span}`).pointers.push(pointer);
     }
     return [...found.values()].sort((a, b) => a.start - b.start || b.end - a.end);
@@ -128,9 +128,9 @@ function blockElement(text, { start, end, inside }) {
     const ended = open.findIndex(({ highlight }, depth) => highlight !== covering[depth]);
     if (ended >= 0) open.length = ended;
     for (const highlight of covering.slice(open.length)) {
-      const { pointers } = highlight;
+      const { pointers, hue } = highlight;
       const mark = Object.assign(element("mark", { title: pointers.join("\n") }), { pointers });
-      innermost().append(mark);
+      innermost().append(tinted(mark, hue));
       open.push({ highlight, mark });
     }
     innermost().append(text.slice(at, stops[index + 1]));

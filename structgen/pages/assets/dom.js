@@ -47,6 +47,12 @@ function onPicked(select, act) {
   select.addEventListener("change", () => isStepping || act());
 }
 
+/** Gives `made` the colour of a field. */
+function tinted(made, hue) {
+  made.style.setProperty("--hue", hue);
+  return made;
+}
+
 const tag = (text, tone = "") => element("span", { class: `tag ${tone}` }, text);
 const notice = (text, tone) => element("p", { class: `notice ${tone}`, dir: "auto" }, text);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

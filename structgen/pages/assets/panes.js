@@ -1,25 +1,47 @@
 // The document and the value side by side, with one active field: a click on either finds the other.
 
+const HUES = [95, 155, 320, 215, 45, 285, 125, 5];
+
 class Panes {
   constructor(onActivate = () => {}) {
     this.document = new DocumentView(byId("document"));
     this.value = new ValueView(byId("value"));
     this.active = null;
     this.onActivate = onActivate;
+    this.hues = new Map();
 
-    this.document.root.addEventListener("click", ({ target, detail }) => {
-      // A double click selects a word, so its first click was not meant to change the field.
-      if (detail <= 1) this.beforeClick = this.active;
-      else if (this.document.selection()) this.activate(this.beforeClick, { inDocument: false });
-      // Where spans overlap, each click goes on to the next of their fields.
-      const pointers = this.document.selection() ? [] : this.document.pointersAt(target);
-      const next = pointers[(pointers.indexOf(this.active) + 1) % pointers.length];
-      if (next !== undefined) this.activate(next, { inDocument: false });
-    });
+    this.document.root.addEventListener("click", (event) =>
+      this.onDocumentClick(event, () => this.document.pointersAt(event.target)),
+    );
     this.value.root.addEventListener("click", ({ target }) => {
       const row = target.closest(".row");
-      if (row) this.activate(row.dataset.pointer, { inDocument: !this.document.selection() });
+      if (row) this.activate(row.dataset.pointer, { inDocument: !this.selection() });
     });
+  }
+
+  /** `pointersThere` gives the fields whose evidence was clicked. */
+  onDocumentClick({ detail }, pointersThere) {
+    // A double click selects a word, so its first click was not meant to change the field.
+    if (detail <= 1) this.beforeClick = this.active;
+    else if (this.selection()) this.activate(this.beforeClick, { inDocument: false });
+    // Where spans overlap, each click goes on to the next of their fields.
+    const pointers = this.selection() ? [] : pointersThere();
+    const next = pointers[(pointers.indexOf(this.active) + 1) % pointers.length];
+    if (next !== undefined) this.activate(next, { inDocument: false });
+  }
+
+  selection() {
+    return this.document.selection();
+  }
+
+  /** A field keeps its colour in all the items of a list, and from one value to the next. */
+  spansOf(rows) {
+    return rows
+      .filter((row) => row.evidence?.span)
+      .map(({ pointer, field, evidence }) => {
+        if (!this.hues.has(field)) this.hues.set(field, HUES[this.hues.size % HUES.length]);
+        return { pointer, span: evidence.span, hue: this.hues.get(field) };
+      });
   }
 
   get activeRow() {
@@ -33,13 +55,9 @@ class Panes {
 
   /** Without a text, the document pane is left as it is. */
   show(text, rows) {
-    const placed = rows.map(({ pointer, evidence }) => ({ pointer, span: evidence?.span }));
-    if (text)
-      this.document.show(
-        text,
-        placed.filter(({ span }) => span),
-      );
-    this.value.show(rows);
+    const placed = this.spansOf(rows);
+    if (text) this.document.show(text, placed);
+    this.value.show(rows, new Map(placed.map(({ pointer, hue }) => [pointer, hue])));
     this.activate(this.active, { inDocument: false, inValue: false });
   }
 

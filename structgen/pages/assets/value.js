@@ -20,7 +20,9 @@ class ValueView {
     this.root.scrollTop = 0;
   }
 
-  show(rows) {
+  /** `hues` has the colour of each row whose evidence is marked, by pointer. */
+  show(rows, hues) {
+    this.hues = hues;
     // The root object gets no row of its own, unless it is empty or has evidence or a problem.
     this.rows = rows.filter(
       (row) =>
@@ -35,7 +37,7 @@ class ValueView {
 
   showFirst(limit) {
     this.limit = limit;
-    const shown = this.rows.slice(0, limit).map(appearanceOf);
+    const shown = this.rows.slice(0, limit).map((row) => appearanceOf(row, this.hues));
     reconcile(this.list, shown, JSON.stringify, rowElement);
     this.more.hidden = this.rows.length <= limit;
     this.more.textContent = `Show more (${counted(this.rows.length - limit, "field")} left)`;
@@ -66,7 +68,7 @@ const DOUBTS = new Map([
   ["unsure", "Its confidence is below the threshold"],
 ]);
 
-function appearanceOf({ pointer, path, value, evidence, problem, change, isAbsent }) {
+function appearanceOf({ pointer, path, value, evidence, problem, change, isAbsent }, hues) {
   const step = path.at(-1) ?? "value";
   let [text, kind] = ["", "group"];
   if (isAbsent) [text, kind] = ["not given", "blank"];
@@ -81,14 +83,15 @@ function appearanceOf({ pointer, path, value, evidence, problem, change, isAbsen
     depth: Math.max(path.length - 1, 0),
     text: shortened(text, LONGEST_SHOWN),
     kind,
+    hue: hues.get(pointer),
     evidence,
     problem,
     change,
   };
 }
 
-function rowElement({ pointer, label, depth, text, kind, evidence, problem, change }) {
-  const { span, page, confidence, doubt } = evidence ?? {};
+function rowElement({ pointer, label, depth, text, kind, hue, evidence, problem, change }) {
+  const { span, page, confidence, doubt, isLost } = evidence ?? {};
   const isUnplaced = evidence && span === null && kind !== "blank" && kind !== "group";
   const row = element(
     "div",
@@ -96,7 +99,12 @@ function rowElement({ pointer, label, depth, text, kind, evidence, problem, chan
       class: `row ${kind}${change ? " changed" : ""}${problem ? " invalid" : ""}`,
       "data-pointer": pointer,
     },
-    element("span", { class: "key" }, element("bdi", {}, label)),
+    element(
+      "span",
+      { class: "key" },
+      hue && tinted(element("span", { class: "swatch" }), hue),
+      element("bdi", {}, label),
+    ),
     element(
       "button",
       {
@@ -110,7 +118,7 @@ function rowElement({ pointer, label, depth, text, kind, evidence, problem, chan
       "span",
       { class: "facts" },
       doubt && Object.assign(tag(doubt, "warn"), { title: DOUBTS.get(doubt) ?? "" }),
-      isUnplaced && element("span", {}, "not in text"),
+      isLost ? tag("not found again", "warn") : isUnplaced && element("span", {}, "not in text"),
       page && element("span", {}, `p. ${page}`),
       confidenceBadge(confidence),
     ),

@@ -6,13 +6,14 @@ import hashlib
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from structgen.documents.records import text_digest
 from structgen.pages.assembly import assemble
 from structgen.review.page.rules import rules
+from structgen.review.page.sheets import Picture, Sheet
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Object, nodes
 
@@ -21,8 +22,18 @@ from structgen.schemas.shape import Object, nodes
 class Entry:
     record: dict[str, Any]
     text: str | None  # the document as it reads now; None if it was not found
-    source: Literal["same", "changed", "missing"]  # only "same" is highlighted
+    source: Literal["same", "reread", "changed", "missing"]  # "reread": same file, another text
     note: str | None = None  # for the reader: what is wrong with the source, and the fix
+    found_again: dict[str, Any] | None = None  # the record's fields, placed in another text
+    sheets: Sequence[Sheet] = ()
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """With only such spans as point into `text`."""
+        if self.found_again is not None:
+            return self.found_again
+        unplaced = {} if self.source == "same" else {"span": None}
+        return {pointer: each | unplaced for pointer, each in self.record["fields"].items()}
 
 
 def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
@@ -31,16 +42,19 @@ def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
     outline = _digest(sorted({member.name for each in objects for member in each.properties}))
     seen: Counter[str] = Counter()
     records = []
+    pictures: dict[Picture, int] = {}
     for entry in entries:
         # The browser keeps corrections under these keys, so changing them would lose those.
         keys = [_digest([outline, entry.record["id"], each]) for each in _identities(entry)]
         seen.update(keys)
         key, *earlier = (f"{key}-{seen[key]}" for key in keys)
-        records.append({"key": key, "earlierKeys": earlier, **_shown(entry)})
+        sheets = [_sheet(sheet, pictures) for sheet in entry.sheets]
+        records.append({"key": key, "earlierKeys": earlier, **_shown(entry), "sheets": sheets})
     data = {
         "title": title,
         "schema": {"name": schema.name, "mayRefuse": schema.may_refuse, "rules": rules(schema)},
         "records": records,
+        "pictures": [picture.data for picture in pictures],
     }
     return assemble("structgen.review.page", f"{title} · structgen review", data)
 
@@ -67,10 +81,8 @@ def _shown(entry: Entry) -> dict[str, Any]:
         "status": record["status"],
         "error": record["error"],
         "notRead": record.get("not_read") or [],
-        "fields": [
-            [pointer, _evidence(evidence, is_placed=entry.source == "same")]
-            for pointer, evidence in record["fields"].items()
-        ],
+        "fields": [[pointer, _evidence(each)] for pointer, each in entry.fields.items()],
+        "isPlaced": entry.source == "same" or entry.found_again is not None,
         "text": entry.text,
         "textDigest": _digest(entry.text) if entry.text else None,
         "sourceState": entry.source,
@@ -78,15 +90,22 @@ def _shown(entry: Entry) -> dict[str, Any]:
     }
 
 
-def _evidence(evidence: dict[str, Any], *, is_placed: bool) -> dict[str, Any]:
+def _evidence(evidence: dict[str, Any]) -> dict[str, Any]:
     confidence = evidence.get("confidence")
     return {
-        "span": evidence.get("span") if is_placed else None,
+        "span": evidence.get("span"),
         "page": evidence.get("page"),
         "confidence": confidence if confidence is None or math.isfinite(confidence) else None,
         "cut": bool(evidence.get("cut")),
         "doubt": "cut" if evidence.get("cut") else evidence.get("doubt"),
+        **({"isLost": True} if evidence.get("is_lost") else {}),
     }
+
+
+def _sheet(sheet: Sheet, pictures: dict[Picture, int]) -> dict[str, Any]:
+    """Adds its picture to `pictures`, and names it by its position there."""
+    position = sheet.picture and pictures.setdefault(sheet.picture, len(pictures))
+    return sheet.data | {"picture": position, "fault": sheet.fault}
 
 
 def _digest(data: object) -> str:

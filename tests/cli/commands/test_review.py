@@ -51,6 +51,12 @@ def records():
     return [json.loads(line) for line in Path("out.jsonl").read_text().splitlines()]
 
 
+def forget_options():
+    """Leaves the results as an earlier release wrote them to stdout."""
+    write_rows("out.jsonl", [{k: r[k] for k in r if k != "read_with"} for r in records()])
+    os.remove(".out.jsonl.resume")
+
+
 def foreign(source, name="Ada", span=(0, 3), **more):
     """As another program writes a record: no version, no digest."""
     evidence = {"span": span, "page": None, "confidence": 0.5, "cut": False}
@@ -139,10 +145,13 @@ def test_other_formats_give_the_text_that_was_extracted_from(extract, review):
 
 @pytest.mark.parametrize("name", TABLES[:5])
 @pytest.mark.parametrize("decoy", ["text", "title"])
-def test_another_text_column_need_not_be_named_again(either, review, name, decoy):
+@pytest.mark.parametrize("is_kept", [False, True])
+def test_another_text_column_need_not_be_named_again(either, review, name, decoy, is_kept):
     rows = [{"no": n + 70, decoy: "Not this one.", "body": text} for n, text in enumerate(TEXTS)]
     write_rows(name, rows)
     either(name, "--text-field", "body", "--id-field", "no")
+    if not is_kept:
+        forget_options()
     assert review() == ALL_SAME
     assert "Warning" not in review.err
 
@@ -158,19 +167,23 @@ def test_a_hidden_sheet_or_a_stated_format_need_not_be_named_again(extract, revi
     book.worksheets[0].sheet_state, book.active = "hidden", 1
     book.save("t.xlsx")
     extract("t.xlsx", "--sheet", "Q1 2024")
+    forget_options()
     assert review() == ALL_SAME
 
     write_rows("t.txt", ROWS)
     extract("t.txt", "--input-format", "jsonl")
+    forget_options()
     assert review() == ALL_SAME
 
     extract("rows.jsonl", "--input-format", "text")
+    forget_options()
     assert review() == [("same", Path("rows.jsonl").read_text())]
 
 
-def test_the_reading_options_are_those_of_extract(extract, review):
+def test_the_reading_options_can_be_given_again(extract, review):
     Path("ru.txt").write_bytes("Аде исполнилось 36 лет.".encode("cp1251"))
     extract("ru.txt", "--encoding", "cp1251")
+    forget_options()
     assert review()[0][0] != "same"
     assert review("--encoding", "cp1251") == [("same", "Аде исполнилось 36 лет.")]
 

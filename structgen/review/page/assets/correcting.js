@@ -18,10 +18,11 @@ class Correcting {
     byId("edit-json").onclick = () =>
       askForJson("Edit as JSON", review.record.current, (value) => review.save(value));
 
-    const { value, document: text } = review.panes;
+    const { panes } = review;
+    const { value } = panes;
     // A click must not clear the selection that it is about to use.
     for (const place of [value.root, byId("inspector"), byId("use-here")]) {
-      place.addEventListener("mousedown", (event) => text.selection() && event.preventDefault());
+      place.addEventListener("mousedown", (event) => panes.selection() && event.preventDefault());
     }
     // Closing the editor moves the rows, so keep it open until the click has reached its row.
     value.root.addEventListener("mousedown", (event) => {
@@ -30,13 +31,15 @@ class Correcting {
     // The first click on a value finds its evidence, and the second edits it.
     value.root.addEventListener("click", (event) => this.onClick(event), { capture: true });
     document.addEventListener("selectionchange", () => this.update());
-    text.root.addEventListener("scroll", () => this.placeOffer());
     // While the pointer drags, a button that came up under it would swallow the selection.
     const setDragging = (isDragging) => () => {
       this.isDragging = isDragging;
       this.placeOffer();
     };
-    text.root.addEventListener("pointerdown", setDragging(true));
+    for (const { root } of [panes.document, panes.pictures]) {
+      root.addEventListener("scroll", () => this.placeOffer());
+      root.addEventListener("pointerdown", setDragging(true));
+    }
     for (const name of ["pointerup", "pointercancel"]) addEventListener(name, setDragging(false));
   }
 
@@ -49,7 +52,7 @@ class Correcting {
     }
     const isAgain = pointer === panes.active && (detail === 0 || pointer === this.clicked);
     this.clicked = pointer;
-    if (isAgain && !panes.document.selection()) this.run("edit");
+    if (isAgain && !panes.selection()) this.run("edit");
   }
 
   get takesTyping() {
@@ -91,8 +94,7 @@ class Correcting {
     const row = panes.activeRow;
     const name = shortened(row.pointer.slice(1) || "value", 40);
     offer.replaceChildren(listOf(row) ? "Add to " : "Use for ", element("bdi", {}, name));
-    const pane = panes.document.root.getBoundingClientRect();
-    const picked = getSelection().getRangeAt(0).getBoundingClientRect();
+    const [picked, pane] = panes.selectionRects;
     offer.style.left = `${Math.max(Math.min(picked.left, pane.right - offer.offsetWidth), pane.left)}px`;
     offer.style.top = `${Math.max(Math.min(picked.bottom + 6, pane.bottom - offer.offsetHeight), pane.top)}px`;
   }
@@ -128,7 +130,7 @@ class Correcting {
     const { panes, rules, record } = this.review;
     const list = listOf(row);
     const options = list ? rules.optionsAt(list.shape, list.items.length) : row.options;
-    const selected = panes.document.selection();
+    const selected = panes.selection();
     if (!selected || !takesScalar(options)) return null;
     return () => {
       const isQuote = options.some((shape) => shape.quote);
@@ -137,7 +139,7 @@ class Correcting {
         isSelected: true,
       });
       const span = [start, end].map((unit) => panes.document.toPoints(unit));
-      getSelection().removeAllRanges();
+      panes.clearSelection();
       this.put(row, list ? [...list.items, value] : value, [pickKey(row.field, value), span]);
       panes.focus();
     };

@@ -20,7 +20,7 @@ const STATUS_FILTERS = [
   ],
   [
     "Source",
-    ["changed", "missing"].map((state) => [
+    ["changed", "missing", "reread"].map((state) => [
       `source ${state}`,
       (record) => record.sourceState === state,
     ]),

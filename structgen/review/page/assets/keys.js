@@ -5,7 +5,12 @@ function startKeys(review) {
   const click = (id) => () => byId(id).click();
   const correct = (name) => () => correcting.run(name);
   // The keys, what they do, and a word for the footer.
-  const bindings = [
+  const forPictures = [
+    [["p"], "Picture or text, for a PDF or a scan", () => panes.choose(!panes.showsPictures)],
+    [["i"], "Zoom in", click("zoom-in")],
+    [["o"], "Zoom out", click("zoom-out")],
+  ];
+  const always = [
     [["j", "ArrowDown"], "Next record", () => review.step(1), "next"],
     [["k", "ArrowUp"], "Previous record", () => review.step(-1), "previous"],
     [["l", "ArrowRight"], "Next field", () => panes.step(1), "field"],
@@ -21,6 +26,7 @@ function startKeys(review) {
     [["t"], "Light or dark", click("theme")],
     [["?"], "This help", click("help")],
   ];
+  const bindings = [...always, ...forPictures];
 
   const arrows = { ArrowDown: "↓", ArrowUp: "↑", ArrowRight: "→", ArrowLeft: "←" };
   const cap = (key) => element("kbd", {}, arrows[key] ?? key);
@@ -44,10 +50,11 @@ function startKeys(review) {
     if (event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey)))
       return;
     if (key === "Enter" && target.matches("button:not(.item)")) return;
-    if (key in arrows && (event.shiftKey || target.id === "document")) return;
+    if (key in arrows && (event.shiftKey || target.matches("#document, #pictures"))) return;
     // Among the fields, up and down move between fields.
     const turned = target.closest("#value") && { ArrowDown: "l", ArrowUp: "h" }[key];
-    const [, , act] = bindings.find(([keys]) => keys.includes(turned || key)) ?? [];
+    const usable = panes.hasPictures ? bindings : always;
+    const [, , act] = usable.find(([keys]) => keys.includes(turned || key)) ?? [];
     if (overtyping.takes(event, act) || !act) return;
     event.preventDefault();
     // A key that is held down moves on, but must not confirm, remove or undo things unseen.

@@ -64,7 +64,8 @@ function tagsOf(record) {
   if (state === "held") return [[record.obstacle, "bad"]];
   if (state !== "open") return [[state, "good"]];
   const tags = status === "ok" ? record.doubts.map((doubt) => [doubt, "warn"]) : [[status, STATUS_TONES[status]]];
-  return sourceState === "same" ? tags : [...tags, [sourceState, "warn"]];
+  const isWhole = sourceState === "reread" && ![...record.fields.values()].some((it) => it.isLost);
+  return sourceState === "same" ? tags : [...tags, [sourceState, isWhole ? "" : "warn"]];
 }
 
 function itemElement({ position, name, tags, confidence, preview }) {

@@ -21,7 +21,7 @@ class ReviewRecord {
     if (stored !== this.stored) {
       this.stored = stored;
       this.parsed = stored === null ? null : readCorrection(stored);
-      this.found = null;
+      this.found = this.placedPicks = null;
     }
     return this.parsed;
   }
@@ -40,7 +40,7 @@ class ReviewRecord {
     if (!this.correction) return null;
     if (!this.text) return "no text";
     if (this.problems.length) return "invalid";
-    return (this.correction.text ?? this.textDigest) === this.textDigest ? null : "text changed";
+    return this.isStale ? "text changed" : null;
   }
 
   get state() {
@@ -54,24 +54,41 @@ class ReviewRecord {
   }
 
   save(value, pick = null) {
-    const picks = [...(this.correction?.picks ?? []), ...(pick ? [pick] : [])];
+    const picks = [...this.picks, ...(pick ? [pick] : [])];
     const standing = new Set(placesOf(value).map((place) => pickKey(place.field, place.value)));
     const item = {
       value: writeJson(value),
       text: this.textDigest,
       answer: this.answerDigest,
-      picks: this.isStale ? [] : picks.filter(([key]) => standing.has(key)),
+      picks: picks.filter(([key]) => standing.has(key)),
+      isOfOriginal: this.isOriginal,
     };
     this.store.write(this.key, JSON.stringify(item));
   }
 
   /** The spans of selected values, by `pickKey`. */
   get picks() {
-    return new Map(this.isStale ? [] : this.correction?.picks);
+    const { correction, text, rules } = this;
+    if (!correction || this.isStale) return new Map();
+    this.placedPicks ??= this.isOfAnotherText
+      ? picksFoundAgain(correction, text, rules)
+      : correction.picks;
+    return new Map(this.placedPicks);
   }
 
-  get isStale() {
+  /** Whether the text is that of the document which was extracted from, however it is read. */
+  get isOriginal() {
+    return this.isPlaced && this.sourceState !== "changed";
+  }
+
+  get isOfAnotherText() {
     return Boolean(this.correction?.text) && this.correction.text !== this.textDigest;
+  }
+
+  /** A correction outlives a new reading of its document, but not a change to it. */
+  get isStale() {
+    if (!this.isOfAnotherText) return false;
+    return !(this.isOriginal && (this.correction.isOfOriginal ?? this.sourceState === "reread"));
   }
 
   get hasNewAnswer() {
@@ -100,8 +117,6 @@ class ReviewRecord {
   }
 }
 
-const pickKey = (field, value) => (isContainer(value) ? null : writeJson([field, value]));
-
 /** Null if none is known. A cut field is as doubtful as can be. */
 function lowestConfidence(evidence) {
   const known = evidence
@@ -113,8 +128,8 @@ function lowestConfidence(evidence) {
 /** Other pages share this storage, so an item that cannot be read counts as none. */
 function readCorrection(stored) {
   try {
-    const { value, text, answer, picks } = JSON.parse(stored);
-    return { value: readJson(value), text, answer, picks: [...new Map(picks)] };
+    const { value, text, answer, picks, isOfOriginal } = JSON.parse(stored);
+    return { value: readJson(value), text, answer, picks: [...new Map(picks)], isOfOriginal };
   } catch {
     return null;
   }

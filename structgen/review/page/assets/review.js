@@ -8,7 +8,7 @@ const NEW_ANSWER_NOTE =
   "This is the value that you reviewed earlier. Reset replaces it with the new answer.";
 
 class Review {
-  constructor({ title, schema, records }) {
+  constructor({ title, schema, records, pictures }) {
     this.title = title;
     this.rules = new Rules(schema.rules);
     // Redrawing could remove an open editor, which redraws by itself when it closes.
@@ -19,7 +19,7 @@ class Review {
     this.history = [];
     this.list = new RecordList(byId("list"), (position) => this.open(position));
     this.filters = new Filters(this.records, () => this.filter());
-    this.panes = new Panes(() => this.correcting.update());
+    this.panes = new PicturedPanes(pictures, () => this.correcting.update());
     this.correcting = new Correcting(this);
   }
 
@@ -149,7 +149,8 @@ class Review {
       ],
       [record.hasNewAnswer && NEW_ANSWER_NOTE, ""],
       ...record.notRead.map((sentence) => [sentence, "warn"]),
-      [record.note ?? SOURCE_NOTES[sourceState], "warn"],
+      [record.note ?? SOURCE_NOTES[sourceState], sourceState === "reread" ? "" : "warn"],
+      ...pictureNotes(record.sheets).map((sentence) => [sentence, ""]),
     ].filter(([text]) => text);
     reconcile(byId("notices"), [...notices.entries()], JSON.stringify, ([, each]) =>
       notice(...each),
@@ -161,6 +162,7 @@ class Review {
 
     this.rows = rowsOf(record);
     if (!record.text) this.panes.document.showInstead("There is no text to show.");
+    this.panes.setSheets(record.sheets);
     this.panes.show(record.text, this.rows);
     if (hadFocus && document.activeElement === document.body) this.panes.focus();
   }
@@ -171,7 +173,8 @@ function mostDoubtful(rows, field) {
   const wanted = rows.filter((row) => field === undefined || row.field === field);
   const sureness = ({ evidence, value }) =>
     (evidence && lowestConfidence([evidence])) ?? (isLeaf(value) ? 2 : 3);
-  return least(wanted, (row) => (row.problem ? -5 : sureness(row) - (row.evidence?.doubt ? 4 : 0)));
+  const isFlagged = ({ evidence }) => evidence?.doubt || evidence?.isLost;
+  return least(wanted, (row) => (row.problem ? -5 : sureness(row) - (isFlagged(row) ? 4 : 0)));
 }
 
 function start(data) {

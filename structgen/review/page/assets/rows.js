@@ -1,13 +1,12 @@
 // A record's rows: its current value, with evidence for the parts that were not corrected.
 
 function rowsOf(record) {
-  const { rules, picks } = record;
+  const { rules, picks, isPlaced } = record;
   // A failed record's empty fields show no errors until the reviewer starts to fill them in.
   const isBlank = !record.isAnswered && !record.correction;
   const problems = new Map(
     isBlank ? [] : record.problems.map((each) => [each.pointer, each.message]),
   );
-  const isPlaced = record.sourceState === "same";
   const rows = [];
 
   /** `origin` is the `{value, pointer}` in the model's answer that a place stands for. */
@@ -21,8 +20,8 @@ function rowsOf(record) {
     const given = isOwn ? record.fields.get(origin.pointer) : undefined;
     const picked = picks.get(pickKey(place.field, value));
     const evidence =
-      !isOwn && picked
-        ? { span: picked }
+      !isOwn && picked !== undefined
+        ? { span: picked, isLost: !picked }
         : given && { ...given, span: isPlaced ? given.span : undefined };
     const shape = isContainer(value) ? rules.nearest(options, value) : undefined;
     const change = record.isAnswered ? changeOf(place, origin, isOwn) : undefined;

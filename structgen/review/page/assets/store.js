@@ -1,8 +1,9 @@
 // Corrections in localStorage. Each record has an item of its own, which is read afresh for every
 // use, so two tabs never write over each other's records.
 //
-// An item is `{value, text, answer, picks}`: the value as JSON text; the digests of the text and of
-// the model's answer that were reviewed; and `[pickKey, span]` for each value that was selected.
+// An item is `{value, text, answer, picks, isOfOriginal}`: the value as JSON text; the digests of
+// the text and of the model's answer that were reviewed; the places of the values that were
+// selected; and whether that text was the extracted document's. Early items lack the last.
 
 const STORE_PREFIX = "structgen:review:1:";
 
