@@ -196,3 +196,9 @@ def test_damage_anywhere_is_a_message_or_does_no_harm():
         except InputError:
             refused += 1
     assert refused > 30
+
+
+@pytest.mark.parametrize(("runs", "text"), [(["-3"], "10^-3"), ("−12", "10^−12"), (["th"], "10th")])
+def test_a_power_is_marked_once(runs, text):
+    raised = "".join(run(each, "<w:vertAlign w:val='superscript'/>") for each in runs)
+    assert lines(paragraph(run("10") + raised)) == [text]

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 
+from structgen.documents.formats.html.seams import settled
 from structgen.documents.formats.lines import MOST_COLUMNS_SPANNED, RowPlace, row_lines
+
+_SPACES = re.compile("  +")
 
 
 class Flow:
@@ -15,17 +19,10 @@ class Flow:
         self._lines: list[str] = []
         self._pieces: list[str] = []
         self._verbatim = 0
-        self._raised = False
 
     def write(self, text: str) -> None:
-        if self._raised and text[:1].isdigit() and "".join(self._pieces[-1:])[-1:].isdigit():
-            text = f"^{text}"  # or 10<sup>2</sup> would read as 102
-        self._raised = False
+        """`text` may have the marks of `seams`."""
         self._pieces.append(text)
-
-    def raise_next(self) -> None:
-        """The next text is a superscript."""
-        self._raised = True
 
     def keep_spacing(self) -> Callable[[], None]:
         """Keep white space as it is, until the returned function is called."""
@@ -41,9 +38,12 @@ class Flow:
         """Returns whether the line had any text."""
         text = "".join(self._pieces)
         self._pieces.clear()
+        if self._verbatim:
+            text = settled(text).strip("\n")
+        else:
+            text = _SPACES.sub(" ", settled(" ".join(text.split()))).strip()
         if not text.strip():
             return False
-        text = text.strip("\n") if self._verbatim else " ".join(text.split())
         self._lines.append(self.label + text)
         self.label = ""
         return True

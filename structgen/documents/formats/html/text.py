@@ -5,10 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeAlias, cast
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias, cast
 
 from structgen.documents.document import Document
+from structgen.documents.formats.html.boxes import LINE, edge, shift
+from structgen.documents.formats.html.cascade import Cascade
 from structgen.documents.formats.html.flow import Flow, Table
+from structgen.documents.formats.html.formulas import formula
+from structgen.documents.formats.html.markers import KINDS, marker
+from structgen.documents.formats.html.seams import MARGIN
+from structgen.documents.formats.html.styles import declarations, style_sheets
 from structgen.documents.formats.lines import (
     STRUCK,
     joined,
@@ -17,7 +24,7 @@ from structgen.documents.formats.lines import (
     tick_box,
     visible,
 )
-from structgen.documents.formats.numerals import numeral, whole_number
+from structgen.documents.formats.numerals import whole_number
 from structgen.documents.io import limits
 
 Attributes: TypeAlias = Mapping[str, str]
@@ -28,12 +35,18 @@ def _tags(names: str) -> frozenset[str]:
     return frozenset(names.split())
 
 
-_UNSHOWN = _tags("script style template iframe noembed noframes datalist rp rt xml metadata")
+_UNSHOWN = _tags(
+    "script style template iframe noembed noframes datalist rp rt xml metadata annotation "
+    "annotation-xml mphantom"
+)
 _PARAGRAPHS = _tags(
     "address article aside blockquote dl fieldset figure footer form h1 h2 h3 h4 h5 h6 header hr "
     "main nav p section title"
 )
-_LINES = _tags("caption center dd details dialog div dt figcaption legend summary text")
+_LINES = _tags(
+    "caption center dd details dialog div dt figcaption hgroup legend search summary text"
+)
+_STRUCTURES = _tags("html body table thead tbody tfoot tr td th ul ol menu li br option")
 # lxml leaves some of these open to the end of their parent, so hiding one would hide what follows.
 _NEVER_HIDDEN = _tags("html body embed source track wbr keygen bgsound")
 _DISPLAY_NONE = re.compile(r"(?<![\w-])display\s*:\s*none", re.IGNORECASE)
@@ -45,7 +58,7 @@ def html_document(markup: str, place: str) -> Document:
 
     if markup.count("<") > limits.MAX_TAGS:
         raise limits.too_many(place, limits.MAX_TAGS, "tags")
-    page = _Page(place)
+    page = _Page(place, Cascade(style_sheets(markup)))
     parser = etree.HTMLParser(target=cast("Any", page), encoding="utf-8", huge_tree=True)
     # In pieces, so that a refusal stops the parser at once.
     for start in range(0, len(markup) + 1, _CHARACTERS_FED):
@@ -56,18 +69,25 @@ def html_document(markup: str, place: str) -> Document:
 
 @dataclass
 class _List:
-    style: str | None  # None: bullets
+    kind: str
     next: int = 1
     step: int = 1
+
+
+class _Element(NamedTuple):
+    style: Attributes
+    closers: list[Closer]
 
 
 class _Page:
     """A parser target for lxml. `_open` handles a start tag, and returns what to do at its end."""
 
-    def __init__(self, place: str) -> None:
+    def __init__(self, place: str, cascade: Cascade) -> None:
         self._place = place
+        self._cascade = cascade
         self._flows = [Flow()]  # the page, and each cell that is open
-        self._closers: list[Closer] = []
+        self._elements = [_Element({}, [])]  # the page, and each element that is open
+        self._formulas: list[list[str]] = []  # the parts of each element of MathML that is open
         self._tables: list[Table] = []
         self._lists: list[_List] = []
         self._choices: list[tuple[bool, str]] = []
@@ -75,13 +95,23 @@ class _Page:
         self._hidden = False
 
     def start(self, tag: str, attributes: Attributes) -> None:
-        if len(self._closers) >= limits.MAX_HTML_NESTING:
+        if len(self._elements) > limits.MAX_HTML_NESTING:
             raise limits.too_deep(self._place, limits.MAX_HTML_NESTING)
-        self._closers.append(None if self._hidden else self._open(tag, attributes))
+        if tag.startswith(("m:", "mml:")) and (self._formulas or tag.endswith(":math")):
+            tag = tag.partition(":")[2]
+        element = _Element(style := self._cascade.enter(tag, attributes), [])
+        if not self._hidden and (tag in _UNSHOWN or (attributes and _is_hidden(tag, attributes))):
+            self._hidden = True
+            element.closers.append(self._show)
+        elif not self._hidden:
+            element.closers.append(self._set_apart(tag, attributes, style))
+            element.closers.append(self._open(tag, attributes, style))
+        self._elements.append(element)
 
     def end(self, tag: str) -> None:
-        if self._closers and (closer := self._closers.pop()):
-            closer()
+        if len(self._elements) > 1:
+            self._cascade.leave()
+            self._close_element()
 
     def data(self, text: str) -> None:
         if not self._hidden:
@@ -91,21 +121,40 @@ class _Page:
         pass
 
     def document(self) -> Document:
-        while self._closers:
-            self.end("")
+        while self._elements:
+            self._close_element()
         text = joined(lines := self._flows[0].finish())
         text = joined([text, "", *link_lines(self._links, text)])
-        return Document(text, tables=tables_of(lines, text))
+        gap = (
+            f"{self._place} has more styles than can be followed, so words that only a style "
+            "keeps apart may be joined. Print it to a PDF, and read that."
+        )
+        gaps = (gap,) if self._cascade.is_partial else ()
+        return Document(text, not_read=gaps, tables=tables_of(lines, text))
 
-    def _open(self, tag: str, attributes: Attributes) -> Closer:
-        flow = self._flows[-1]
-        if tag in _UNSHOWN or (attributes and _is_hidden(tag, attributes)):
-            self._hidden = True
-            return self._show
-        if tag in _PARAGRAPHS or tag in _LINES:
+    def _close_element(self) -> None:
+        for closer in filter(None, reversed(self._elements.pop().closers)):
+            closer()
+
+    def _set_apart(self, tag: str, attributes: Attributes, style: Attributes) -> Closer:
+        if tag in _STRUCTURES or self._formulas:
+            return None
+        flow, mark = self._flows[-1], edge(tag, style, self._elements[-1].style)
+        is_block = (tag in _PARAGRAPHS or tag in _LINES) and not _is_inline(attributes)
+        if is_block or mark == LINE:
             ending = flow.end_paragraph if tag in _PARAGRAPHS else flow.end_line
             ending()
             return ending
+        before, after = shift(tag, style)
+        if not (mark or before):
+            return None
+        flow.write(mark + before)
+        return partial(flow.write, after + mark)
+
+    def _open(self, tag: str, attributes: Attributes, style: Attributes) -> Closer:
+        flow = self._flows[-1]
+        if tag == "math" or (self._formulas and tag.startswith(("m", "semantics"))):
+            return self._open_formula(tag, attributes)
         match tag:
             case "br":
                 flow.break_line()
@@ -114,7 +163,7 @@ class _Page:
             case "table" | "tr" | "td" | "th":
                 return self._open_table_part(tag, attributes)
             case "ul" | "ol" | "menu" | "li":
-                return self._open_list_part(tag, attributes)
+                return self._open_list_part(tag, attributes, style)
             case "input" | "select" | "option" | "button":
                 return self._open_control(tag, attributes)
             case "img" if alternative := attributes.get("alt", "").strip():
@@ -124,9 +173,20 @@ class _Page:
             case "del" | "s" | "strike":
                 flow.write(STRUCK)
                 return lambda: flow.write(STRUCK)
-            case "sup":
-                flow.raise_next()
         return None
+
+    def _open_formula(self, tag: str, attributes: Attributes) -> Closer:
+        def close() -> None:
+            parts = self._formulas.pop() + list(filter(None, self._flows.pop().finish()))
+            text = formula(tag, attributes, parts)
+            if self._formulas:
+                self._formulas[-1].append(text)
+            else:
+                self._flows[-1].write(f"{MARGIN}{text}{MARGIN}")
+
+        self._formulas.append([])
+        self._flows.append(Flow())
+        return close
 
     def _show(self) -> None:
         self._hidden = False
@@ -140,7 +200,7 @@ class _Page:
             return lambda: self._tables.pop().end()
         if not self._tables:  # a fragment, cut out of its table
             self._tables.append(Table(self._flows[-1]))
-            self._closers.insert(0, self._tables[0].end)
+            self._elements[0].closers.append(self._tables[0].end)
         table = self._tables[-1]
         if tag == "tr":
             table.end_row()
@@ -149,19 +209,22 @@ class _Page:
         self._flows.append(table.add_cell(*spans, is_header=tag == "th"))
         return self._flows.pop
 
-    def _open_list_part(self, tag: str, attributes: Attributes) -> Closer:
+    def _open_list_part(self, tag: str, attributes: Attributes, style: Attributes) -> Closer:
         flow = self._flows[-1]
         ending = flow.end_line if tag == "li" or self._lists else flow.end_paragraph
         ending()
+        kind = style.get("list-style-type") or attributes.get("type", "")
+        kind = kind if kind in KINDS else ""
         if tag != "li":
-            style = attributes.get("type", "1") if tag == "ol" else None
+            kind = kind or ("1" if tag == "ol" else "disc")
             step = -1 if "reversed" in attributes and "start" in attributes else 1
-            self._lists.append(_List(style, whole_number(attributes.get("start"), 1), step))
+            self._lists.append(_List(kind, whole_number(attributes.get("start"), 1), step))
             return lambda: (self._lists.pop(), ending())
         label = "-"
-        if self._lists and (items := self._lists[-1]).style is not None:
+        if self._lists:
+            items = self._lists[-1]
             number = whole_number(attributes.get("value"), items.next)
-            label, items.next = f"{numeral(number, items.style)}.", number + items.step
+            label, items.next = marker(kind or items.kind, number), number + items.step
         flow.label = f"{'  ' * min(len(self._lists) - 1, 8)}{label} "
         return flow.end_item
 
@@ -186,6 +249,12 @@ class _Page:
     def _write_choices(self) -> None:
         shown = [text for chosen, text in self._choices if chosen]
         self.data(f" {', '.join(shown or [text for _, text in self._choices[:1]])} ")
+
+
+def _is_inline(attributes: Attributes) -> bool:
+    """Only by its own style: a rule that says so may be overruled by one that is not followed."""
+    own = declarations(attributes["style"]) if "style" in attributes else ()
+    return [value for name, value, _ in own if name == "display"][-1:] == ["inline"]
 
 
 def _is_hidden(tag: str, attributes: Attributes) -> bool:

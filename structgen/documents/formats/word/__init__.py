@@ -36,6 +36,11 @@ def read_word(file: File, options: ReadOptions) -> Iterator[Document]:
     if not text:
         empty = f"{file.name} is empty: it has no text. Check that it was saved."
         raise InputError(gaps[0] if gaps else empty)
+    if unknown := ", ".join(list(transcriber.numbering.unknown)[:5]):
+        gaps.append(
+            f"{file.name} numbers a list in a format that is not known, so its labels are given "
+            f"as 1, 2, 3: {unknown}. Save it as a PDF to have them as they are shown."
+        )
     text = joined([text, "", *link_lines(transcriber.links, text)])
     tables = tables_of(lines, text)
     yield Document(text, id=file.name, source=file.name, not_read=tuple(gaps), tables=tables)

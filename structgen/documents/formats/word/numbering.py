@@ -6,16 +6,9 @@ import re
 from collections import defaultdict
 from itertools import islice
 
-from structgen.documents.formats.numerals import numeral, whole_number
+from structgen.documents.formats.numerals import whole_number
+from structgen.documents.formats.word.number_styles import IN_A_LANGUAGE, number_style
 from structgen.documents.formats.word.package import Element, attribute, child, is_on, setting
-
-STYLES = {
-    "decimalZero": "01",
-    "lowerLetter": "a",
-    "upperLetter": "A",
-    "lowerRoman": "i",
-    "upperRoman": "I",
-}
 
 _LEVELS = 9
 _PLACEHOLDER = re.compile("%([1-9])")
@@ -29,10 +22,21 @@ def _by(key: str, parent: Element | None, name: str) -> dict[str | None, Element
     return {attribute(each, key): each for each in islice(found, most)}
 
 
+def _format(level: Element | None) -> str:
+    """Newer formats stand in a wrapper, before the one that older programs show in their place."""
+    found = child(level, "numFmt")
+    if found is None:
+        found = child(level, "AlternateContent", "Choice", "numFmt")
+    name = attribute(found, "val") or "decimal"
+    return attribute(found, "format") or name if name == "custom" else name
+
+
 class Numbering:
     """Counts as it goes, so ask for each paragraph's label once, in order."""
 
     def __init__(self, numbering: Element | None, styles: Element | None) -> None:
+        self.unknown: dict[str, None] = {}  # the formats for which digits had to stand in
+        self._defaults = child(styles, "docDefaults", "rPrDefault")
         self._styles = _by("styleId", styles, "style")
         self._lists = _by("numId", numbering, "num")
         self._designs = _by("abstractNumId", numbering, "abstractNum")
@@ -58,9 +62,17 @@ class Numbering:
 
         def spell(placeholder: re.Match[str]) -> str:
             at = int(placeholder[1]) - 1
-            style = STYLES.get(setting(levels.get(str(at)), "numFmt") or "", "1")
-            style = "1" if is_on(level, "isLgl") and style != "01" else style
-            return numeral(counts.get(at, start(at)), style, doubling=True)
+            name = _format(levels.get(str(at)))
+            if is_on(level, "isLgl") and name not in ("decimalZero", "none"):
+                name = "decimal"
+            language = self._language(level, properties) if name in IN_A_LANGUAGE else ""
+            number = counts.get(at, start(at))
+            try:
+                return number_style(name, language)(number)
+            except LookupError:
+                where = f" in the language {language:.9}" if language else ""
+                self.unknown[f'"{name:.40}"{where}'] = None
+                return str(number)
 
         restarts = child(overrides.get(str(depth)), "startOverride") is not None
         if restarts and (list_id, depth) not in self._restarted:
@@ -72,12 +84,18 @@ class Numbering:
         for at in range(depth + 1, _LEVELS):
             if depth < whole_number(setting(levels.get(str(at)), "lvlRestart"), at):
                 counts.pop(at, None)
-        if setting(level, "numFmt") == "bullet":
+        if _format(level) == "bullet":
             return f"{'  ' * depth}- "
         pattern = (setting(level, "lvlText") or "")[:_LONGEST_PATTERN]
-        if setting(level, "numFmt") == "none":
-            pattern = pattern.replace(f"%{depth + 1}", "")
         return f"{_PLACEHOLDER.sub(spell, pattern).strip()} ".lstrip()
+
+    def _language(self, level: Element | None, properties: Element | None) -> str:
+        sources, style_id = [level, properties], setting(properties, "pStyle") or "Normal"
+        while len(sources) < _LONGEST_STYLE_CHAIN and style_id in self._styles:
+            sources.append(self._styles[style_id])
+            style_id = setting(sources[-1], "basedOn") or ""
+        tags = (setting(each, "rPr", "lang") for each in (*sources, self._defaults))
+        return next(filter(None, tags), "en").partition("-")[0].lower()
 
     def _place(self, properties: Element | None) -> tuple[str | None, int]:
         """The paragraph's list and level, each its own or else its style's."""

@@ -13,7 +13,7 @@ from pathlib import PurePosixPath
 from structgen.documents.formats.html import declared_charset
 from structgen.documents.formats.html.text import html_document
 from structgen.documents.formats.lines import MOST_COLUMNS_SPANNED, STRUCK, RowPlace, row_lines
-from structgen.documents.formats.numerals import numeral, whole_number
+from structgen.documents.formats.numerals import roman, whole_number
 from structgen.documents.formats.word.characters import characters
 from structgen.documents.formats.word.numbering import Numbering
 from structgen.documents.formats.word.package import (
@@ -31,6 +31,7 @@ from structgen.documents.io.charsets import decode_declared
 _UNREAD = frozenset(("del", "moveFrom", "pPr", "rPr", "sdtPr", "sectPr", "rt", "tblPr", "tcPr"))
 _NOTES = {"footnoteReference": "footnotes", "endnoteReference": "endnotes"}
 _MATH = {"sup": "^({})", "sub": "_({})", "num": "({})", "den": "/({})", "rad": "√({})", "d": "({})"}
+_POWER = re.compile(r"\d(\d|[-−–]$)|\w[-+−–]\d")
 _LINK_FIELD = re.compile(r'\s*HYPERLINK\s+"([^"]+)"')
 
 
@@ -38,6 +39,7 @@ _LINK_FIELD = re.compile(r'\s*HYPERLINK\s+"([^"]+)"')
 class _Paragraph:
     pieces: list[str] = field(default_factory=list)
     boxes: list[str] = field(default_factory=list)  # the lines of text boxes anchored in it
+    raised_until: int = 0  # the end of the last superscript, which may go on in the next run
 
 
 class Transcriber:
@@ -47,7 +49,7 @@ class Transcriber:
         self.has_pictures = False
         self._package = package
         self._part, self._body = package.main_part()
-        self._numbering = Numbering(self._only("numbering"), self._only("styles"))
+        self.numbering = Numbering(self._only("numbering"), self._only("styles"))
         self._marks: dict[str, dict[str | None, str]] = {kind: {} for kind in _NOTES.values()}
 
     def document(self) -> list[str]:
@@ -108,7 +110,7 @@ class Transcriber:
                 self._inline(element, paragraph, depth + 1)
                 properties = child(element, "pPr")
                 if not (is_on(properties, "rPr", "del") or is_on(properties, "rPr", "moveFrom")):
-                    lines += _lines(paragraph, self._numbering.label(properties))
+                    lines += _lines(paragraph, self.numbering.label(properties))
                     paragraph = _Paragraph()
                 continue
             if name in ("tbl", "altChunk"):
@@ -151,7 +153,7 @@ class Transcriber:
                 into.boxes += self._blocks(element, depth + 1)
             elif name in _NOTES:
                 marks = self._marks[_NOTES[name]]
-                mark = f"[{numeral(len(marks) + 1, '1' if name[0] == 'f' else 'i')}]"
+                mark = f"[{(str if name[0] == 'f' else roman)(len(marks) + 1)}]"
                 into.pieces.append(marks.setdefault(attribute(element, "id"), mark))
             else:
                 self._inline(element, into, depth + 1)
@@ -167,9 +169,10 @@ class Transcriber:
         elif is_on(properties, "strike") or is_on(properties, "dstrike"):
             into.pieces[first:] = [STRUCK, *into.pieces[first:], STRUCK]
         elif first and setting(properties, "vertAlign") == "superscript":
-            seam = into.pieces[first - 1][-1] + into.pieces[first][0]
-            if seam.isdigit():
+            seam = into.pieces[first - 1][-1] + into.pieces[first][:2]
+            if first != into.raised_until and _POWER.match(seam):
                 into.pieces.insert(first, "^")  # or 10 with a raised 2 would read as 102
+            into.raised_until = len(into.pieces)
 
     def _after(self, name: str, element: Element, into: _Paragraph, first: int) -> None:
         """What an element adds to its content, which is `into.pieces[first:]`."""
