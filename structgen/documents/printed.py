@@ -7,7 +7,7 @@ import re
 import zlib
 from array import array
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
@@ -40,6 +40,8 @@ class Placed(NamedTuple):
     angle: float
     order: int  # when the page draws it
     legibility: float = 1.0  # the chance that it was recognised right
+    edges: Sequence[float] = ()  # where each letter starts along the baseline, from any origin
+    is_in_leftward_line: bool = False
 
 
 class View(NamedTuple):

@@ -47,10 +47,6 @@ class Strip(NamedTuple):
     size: float
     is_ruled_off: bool = False  # from the strip above
 
-    def shifted(self, by: int) -> Strip:
-        pieces = tuple(Piece(start + by, end + by, *edges) for start, end, *edges in self.pieces)
-        return self._replace(start=self.start + by, end=self.end + by, pieces=pieces)
-
 
 class Aligned(NamedTuple):
     columns: list[Column]
@@ -99,22 +95,27 @@ def joined_up(text: str, pages: Iterable[Sequence[Aligned]]) -> list[Aligned]:
 def _runs(text: str, strips: Sequence[Strip]) -> Iterator[list[Strip]]:
     """Strips with no wide gap between them, and no header of other columns among them."""
     run: list[Strip] = []
-    row = None  # the last one that had several cells
     for strip in strips:
-        is_far = run and _pitch(run[-1], strip) > _WIDEST_ROW_PITCH
-        is_header = (
-            row is not None
-            and len(strip.pieces) > 2
-            and _DIGIT.search(text, row.start, row.end)
-            and not _DIGIT.search(text, strip.start, strip.end)
-            and sum(_lines_up(piece, row) for piece in strip.pieces) < len(row.pieces)
-        )
-        if is_far or is_header:
+        if run and (_pitch(run[-1], strip) > _WIDEST_ROW_PITCH or _heads_others(text, strip, run)):
             yield run
-            run, row = [], None
+            run = []
         run.append(strip)
-        row = strip if len(strip.pieces) > 1 else row
     yield run
+
+
+def _heads_others(text: str, strip: Strip, run: list[Strip]) -> bool:
+    """Whether it has no number, and has other columns than the rows of numbers before it."""
+    if len(strip.pieces) < 3 or _DIGIT.search(text, strip.start, strip.end):
+        return False
+    rows = [each for each in run[-2 * _MOST_LINES_WITHOUT_CELLS :] if len(each.pieces) > 1]
+    if not rows or not _DIGIT.search(text, rows[-1].start, rows[-1].end):
+        return False
+    if sum(_lines_up(piece, rows[-1]) for piece in strip.pieces) >= len(rows[-1].pieces):
+        return False
+    # A row of words with an empty cell keeps to the columns, and to the spacing of the rows.
+    usual = max((_pitch(*pair) for pair in pairwise(run[-3:])), default=0)
+    is_in_step = _pitch(run[-1], strip) < 1.2 * usual
+    return not (is_in_step and all(any(_lines_up(p, row) for row in rows) for p in strip.pieces))
 
 
 def _pitch(above: Strip, strip: Strip) -> float:
@@ -122,10 +123,10 @@ def _pitch(above: Strip, strip: Strip) -> float:
 
 
 def _lines_up(piece: Piece, other: Strip) -> bool:
-    return any(_share_an_edge(each[2:], piece[2:], other.size) for each in other.pieces)
+    return any(share_an_edge(each[2:], piece[2:], other.size) for each in other.pieces)
 
 
-def _share_an_edge(one: Column, other: Column, size: float) -> bool:
+def share_an_edge(one: Column, other: Column, size: float) -> bool:
     """Or their middle."""
     left, right = one[0] - other[0], one[1] - other[1]
     return min(abs(left), abs(right), abs(left + right) / 2) < _IN_LINE * size
@@ -194,7 +195,7 @@ def _table(text: str, strips: list[Strip], columns: list[Column]) -> Aligned:
 
 
 def _without_halves(text: str, strips: list[Strip], columns: list[Column]) -> list[Column]:
-    """A heading that is set left, over numbers that are set right, seemed a column of its own."""
+    """A heading that is not aligned like its values seemed a column of its own."""
     rows = [strip for strip in strips if len(strip.pieces) > 1]
     fullest = max(len(row.pieces) for row in rows)
     valued = {at for at, row in enumerate(rows) if _DIGIT.search(text, row.start, row.end)}
@@ -207,16 +208,36 @@ def _without_halves(text: str, strips: list[Strip], columns: list[Column]) -> li
                 users[touched[0]].add(index)
             for at in touched[:-1]:
                 is_bridged[at] |= index in items
+    header = set(range(first if 0 < (first := min(valued, default=0)) < 4 else 1))
+
+    def worth(at: int) -> float:
+        """Of joining it to the next one. A heading is more often left of its values than right."""
+        for side in (0, 1):
+            heading, values = users[at + side], users[at + 1 - side]
+            has_values = not items.isdisjoint(values) or (heading <= header and values - header)
+            if has_values and items.isdisjoint(heading):
+                if is_bridged[at]:
+                    return 1.2
+                if heading.isdisjoint(values):
+                    return 1.01 - side / 100
+        return 0
+
     columns = list(columns)
-    for side in (0, 1):
-        for at in reversed(range(len(columns) - 1)):
-            halves = users[at : at + 2]
-            is_heading = items.isdisjoint(halves[side]) and not items.isdisjoint(halves[1 - side])
-            if is_heading and (is_bridged[at] or halves[0].isdisjoint(halves[1])):
-                columns[at : at + 2] = [_hull(*columns[at : at + 2])]
-                users[at : at + 2] = [halves[0] | halves[1]]
-                del is_bridged[at]
+    while pairs := _best_pairs([worth(at) for at in range(len(columns) - 1)]):
+        for at in reversed(pairs):
+            columns[at : at + 2] = [_hull(*columns[at : at + 2])]
+            users[at : at + 2] = [users[at] | users[at + 1]]
+            del is_bridged[at]
     return columns
+
+
+def _best_pairs(worths: list[float]) -> tuple[int, ...]:
+    """The places with the greatest sum, no two of which are neighbours."""
+    best: list[tuple[float, tuple[int, ...]]] = [(0, ()), (0, ())]
+    for at, worth in enumerate(worths):
+        taken = best[-2][0] + worth, (*best[-2][1], at)
+        best.append(taken if worth and taken[0] > best[-1][0] else best[-1])
+    return best[-1][1]
 
 
 def _cells(text: str, strip: Strip, columns: list[Column]) -> tuple[Range | None, ...]:
@@ -261,7 +282,7 @@ def _take_in(table: Aligned, later: Aligned) -> bool:
     if len(set(places)) < max(len(touched), min(len(wide.columns), 3)):
         return False
     pairs = zip(narrow.columns, (wide.columns[place] for place in places), strict=True)
-    if sum(not _share_an_edge(*pair, table.size) for pair in pairs) > len(places) // 4:
+    if sum(not share_an_edge(*pair, table.size) for pair in pairs) > len(places) // 4:
         return False
     columns = list(wide.columns)
     for place, column in zip(places, narrow.columns, strict=True):

@@ -2,97 +2,155 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
-from itertools import groupby, pairwise
-from statistics import median
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
-from unicodedata import category
 
-from structgen.documents.formats.layout.geometry import Line, Rules, Word, as_read, runs_leftwards
-from structgen.documents.formats.layout.tables import Cell, Row, table_rows
-from structgen.documents.formats.lines import TableRow, row_lines
-from structgen.documents.tables.aligned import Piece, Strip
+from structgen.documents.formats.layout.cells import Cell, Row
+from structgen.documents.formats.layout.geometry import (
+    RIGHT_TO_LEFT,
+    Line,
+    Rules,
+    Word,
+    as_read,
+    median,
+    runs_leftwards,
+)
+from structgen.documents.formats.layout.strips import strips_of
+from structgen.documents.formats.layout.tables import table_rows
+from structgen.documents.formats.lines import CELL_BREAK
+from structgen.documents.tables import Range
+from structgen.documents.tables.aligned import Aligned, aligned_tables, share_an_edge
 
 _PARAGRAPH_PITCH = 1.5  # ems
-_SPACE = 0.65  # ems, in the widest fonts
-_PARTED_THOUSANDS = re.compile(r"\d \| \d{3}\b")
+_WIDEST_SPACE = 0.65  # ems
 
 
-class Spelt(NamedTuple):
+class Block(NamedTuple):
     text: str
-    strip: Strip | None = None  # where its cells are: on the page, and within the text
-    words: Sequence[Word] = ()  # in the order of the text
+    tables: list[Aligned]  # as ranges of its text
+    words: list[Word]  # in the order of its text
 
 
-def block_lines(lines: list[Line], rules: Rules) -> Iterator[Spelt]:
+def block_of(lines: list[Line], rules: Rules) -> Block:
+    """The tables are found in a draft without empty cells, and then tell where those are."""
+    rows = table_rows(lines, rules)
+    leftwards = runs_leftwards([word for line in lines for word in line.words])
+    slots: list[list[list[Cell]]] = [[[cell] for cell in row.cells] for row in rows]
+    if all(len(row.cells) == 1 for row in rows):
+        text, _ = _spelt(slots, _breaks(lines, rows, slots))
+        return Block(text, [], _words(slots))
+    slots = [each[::-1] for each in slots] if leftwards else slots
+    draft, old = _spelt(slots, ["\n"] * len(rows))
+    strips = strips_of(draft, rows, old, rules, leftwards)
+    tables = aligned_tables(draft, strips)
+    numbers = {strip.start: number for number, strip in enumerate(strips)}
+    for index, table in enumerate(tables):
+        own = [numbers[row.start] for row in table.rows]
+        is_flipped = _runs_against([rows[at] for at in own], leftwards)
+        if is_flipped:
+            table = tables[index] = _flipped(table)
+        for at, found in zip(own, table.rows, strict=True):
+            cells = rows[at].cells[:: -1 if leftwards != is_flipped else 1]
+            if len(cells) > 1 or _is_a_value(rows[at], found.wraps, table, leftwards != is_flipped):
+                slots[at] = _in_columns(cells, found.cells, old)
+    text, new = _spelt(slots, _breaks(lines, rows, slots))
+    for table in tables:
+        for index, found in enumerate(table.rows):
+            cells = rows[numbers[found.start]].cells
+            ranges = tuple(_moved(each, cells, old, new) for each in found.cells)
+            start, end = min(new[cell][0] for cell in cells), max(new[cell][1] for cell in cells)
+            start = text.rfind("\n", 0, start) + 1
+            table.rows[index] = found._replace(start=start, end=end, cells=ranges)
+    return Block(text, tables, _words(slots))
+
+
+def _spelt(slots: list[list[list[Cell]]], breaks: list[str]) -> tuple[str, dict[Cell, Range]]:
+    """`slots` has each row's columns, and the cells in each. `breaks` come before the rows."""
+    parts: list[str] = []
+    ranges, at = {}, 0
+    for index, columns in enumerate(slots):
+        mark = breaks[index] if index else ""
+        for number, cells in enumerate(columns):
+            if number:
+                mark += CELL_BREAK.lstrip() if number == 1 and not columns[0] else CELL_BREAK
+            for cell in cells:
+                start = at + len(mark)
+                ranges[cell] = start, (at := start + len(cell.text))
+                parts += mark, cell.text
+                mark = " " if cell is not cells[-1] else ""
+    return "".join(parts), ranges
+
+
+def _breaks(lines: list[Line], rows: list[Row], slots: list[list[list[Cell]]]) -> list[str]:
     pitches = [line.base - above.base for above, line in pairwise(lines)]
     usual = min(median(pitches or [0]), 2.4 * lines[0].size)  # at most double spacing
-    leftwards = runs_leftwards([word for line in lines for word in line.words])
-    above = lines[0]
-    for is_table, group in groupby(table_rows(lines, rules), lambda row: len(row.cells) > 1):
-        run = list(group)
-        spelt = _table(run) if is_table else [row.cells[0].text for row in run]
-        for index, (row, text) in enumerate(zip(run, spelt, strict=True)):
-            apart = row.first.base - above.base > max(_PARAGRAPH_PITCH * above.size, 1.2 * usual)
-            if apart and not (is_table and index):
-                yield Spelt("")
-            cells = _as_spelt(row, text)
-            words = [word for cell in cells for line in cell.lines for word in as_read(line)]
-            yield Spelt(text, _strip(row, text, above, rules, leftwards), words)
-            above = row.last
+    breaks = [""]
+    for (above, row), columns in zip(pairwise(rows), pairwise(slots), strict=True):
+        least = max(_PARAGRAPH_PITCH * above.last.size, 1.2 * usual)
+        is_apart = row.first.base - above.last.base > least and min(map(len, columns)) == 1
+        breaks.append("\n\n" if is_apart else "\n")
+    return breaks
 
 
-def _as_spelt(row: Row, text: str) -> list[Cell]:
-    """A table that runs leftwards has its cells reversed."""
-    if not isinstance(text, TableRow):
-        return row.cells
-    start, end = next(filter(None, text.cells))
-    return row.cells if text[start:end] == row.cells[0].text else row.cells[::-1]
+def _words(slots: list[list[list[Cell]]]) -> list[Word]:
+    cells = (cell for columns in slots for cells in columns for cell in cells)
+    return [word for cell in cells for line in cell.lines for word in as_read(line)]
 
 
-def _strip(row: Row, text: str, above: Line, rules: Rules, leftwards: bool) -> Strip:
-    ranges = list(filter(None, text.cells)) if isinstance(text, TableRow) else [(0, len(text))]
-    pieces = [
-        Piece(*span, *((-cell.right, -cell.left) if leftwards else (cell.left, cell.right)))
-        for span, cell in zip(ranges, _as_spelt(row, text), strict=False)
-        # In an accounting format, a currency's sign stands far from its amount.
-        if len(row.cells) == 1 or len(cell.text) > 1 or category(cell.text) != "Sc"
-    ]
-    pieces.sort(key=lambda piece: piece.left)
-    top, size = row.first.base, row.first.size
-    # A space may have been taken for a gap, where a cell of another row starts after it.
-    is_header = len(pieces) > 1 and not any(map(str.isdigit, text)) and not rules.walls(row.first)
-    for at in reversed(range(1, len(pieces))):
-        before, piece = pieces[at - 1 : at + 1]
-        is_near = piece.left - before.right < _SPACE * size
-        if is_near and (is_header or _PARTED_THOUSANDS.match(text, before.end - 1)):
-            span = min(before.start, piece.start), max(before.end, piece.end)
-            pieces[at - 1 : at + 1] = [Piece(*span, before.left, piece.right)]
-    x = (row.cells[0].left + row.cells[0].right) / 2
-    is_ruled_off = bool(rules.heights(x, above.base, top - size / 2))
-    return Strip(0, len(text), tuple(pieces), top, row.last.base, size, is_ruled_off)
+def _runs_against(rows: list[Row], leftwards: bool) -> bool:
+    """Whether a table runs the other way than the text around it."""
+    texts = [cell.text for row in rows for cell in row.cells]
+    if leftwards:
+        return not any(map(RIGHT_TO_LEFT.search, texts)) and any(map(str.isalpha, "".join(texts)))
+    return runs_leftwards([word for row in rows for word in row.first.words])
 
 
-def _table(rows: list[Row]) -> list[str]:
-    """The fullest rows show where the columns are, so that others keep their empty cells."""
-    most = max(len(row.cells) for row in rows)
-    columns = [
-        (min(cell.left for cell in column), max(cell.right for cell in column))
-        for column in zip(*(row.cells for row in rows if len(row.cells) == most), strict=True)
-    ]
-    step = -1 if runs_leftwards([word for row in rows for word in row.first.words]) else 1
-    texts = []
-    for row in rows:
-        cells = [[cell.text] for cell in row.cells]
-        if len(cells) < most:
-            places = [_nearest(cell, columns) for cell in row.cells]
-            if all(before < after for before, after in pairwise(places)):
-                placed = dict(zip(places, cells, strict=True))
-                cells = [placed.get(place, []) for place in range(most)]
-        texts += row_lines(cells[::step])
-    return texts
+def _flipped(table: Aligned) -> Aligned:
+    columns = [(-right, -left) for left, right in reversed(table.columns)]
+    rows = [row._replace(cells=row.cells[::-1]) for row in table.rows]
+    return table._replace(columns=columns, rows=rows)
 
 
-def _nearest(cell: Cell, columns: list[tuple[float, float]]) -> int:
-    return max(range(len(columns)), key=lambda at: cell.overlap(*columns[at]))
+def _is_a_value(row: Row, wraps: bool, table: Aligned, leftwards: bool) -> bool:
+    """Whether the only cell of a row keeps to a column, unlike a heading or a line of prose."""
+    (cell,) = row.cells
+    left, right = (-cell.right, -cell.left) if leftwards else (cell.left, cell.right)
+    touched = [column for column in table.columns if column[0] < right and left < column[1]]
+    if wraps or len(touched) != 1 or len(table.rows) < 3:
+        return False
+    return len(row.first.walls) > 2 or share_an_edge((left, right), touched[0], table.size)
+
+
+def _in_columns(
+    cells: list[Cell], found: tuple[Range | None, ...], ranges: dict[Cell, Range]
+) -> list[list[Cell]]:
+    columns: list[list[Cell]] = []
+    rest = list(cells)
+    for span in found:
+        inside = [cell for cell in rest if span and span[0] <= ranges[cell][0] < span[1]]
+        count = rest.index(inside[-1]) + 1 if inside else 0
+        columns += _apart(rest[:count]) if count > 1 else [rest[:count]]
+        del rest[:count]
+    while columns and not columns[-1]:
+        columns.pop()
+    return columns + [[cell] for cell in rest]
+
+
+def _apart(cells: list[Cell]) -> Iterator[list[Cell]]:
+    """Cells that share a column stay apart, unless only a space or a currency's sign parts them."""
+    group = [cells[0]]
+    for before, cell in pairwise(cells):
+        is_near = -cell.overlap(before.left, before.right) < _WIDEST_SPACE * cell.lines[0][0].size
+        if not (is_near or before.is_a_currency):
+            yield group
+            group = []
+        group.append(cell)
+    yield group
+
+
+def _moved(
+    span: Range | None, cells: list[Cell], old: dict[Cell, Range], new: dict[Cell, Range]
+) -> Range | None:
+    inside = [new[cell] for cell in cells if span[0] <= old[cell][0] < span[1]] if span else ()
+    return (min(inside)[0], max(inside)[1]) if inside else None

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise
-from statistics import median
 
 from structgen.documents.formats.layout.geometry import (
     LIST_MARKER,
@@ -18,7 +17,9 @@ from structgen.documents.formats.layout.geometry import (
     Rules,
     Word,
     lines_of,
+    median,
     runs_leftwards,
+    spans_of,
 )
 from structgen.documents.printed import UNSPACED
 
@@ -35,10 +36,14 @@ def reading_order(words: list[Word], rules: Rules, depth: int = 0) -> list[list[
     """Blocks, each of which is read from top to bottom."""
     lines = lines_of(words)
     if len(lines) > 2 and depth < _MOST_SPLITS:
-        em = median(word.size for word in words)
+        em = median([word.size for word in words])
+        tried = set()
         for x, run in sorted(_gutters(lines, em), key=lambda found: -len(found[1])):
             inside = _words(lines[run.start : run.stop])
             left, right = [w for w in inside if w.left < x], [w for w in inside if w.left >= x]
+            if (run, len(left)) in tried:
+                continue
+            tried.add((run, len(left)))
             if left and right and _are_columns(left, right, x, rules, em):
                 sides = [right, left] if runs_leftwards(inside) else [left, right]
                 parts = [_words(lines[: run.start]), *sides, _words(lines[run.stop :])]
@@ -50,20 +55,9 @@ def _words(lines: list[Line]) -> list[Word]:
     return [word for line in lines for word in line.words]
 
 
-def _spans(words: list[Word], gap: float) -> list[list[float]]:
-    """What the words cover from left to right, with narrower gaps closed."""
-    spans: list[list[float]] = []
-    for left, right in sorted((word.left, word.right) for word in words):
-        if spans and left - spans[-1][1] < gap:
-            spans[-1][1] = max(spans[-1][1], right)
-        else:
-            spans.append([left, right])
-    return spans
-
-
 def _gutters(lines: list[Line], em: float) -> Iterator[tuple[float, range]]:
     """Possible gaps between columns: an `x`, and a run of lines that have no word there."""
-    spans = [_spans(line.words, _GUTTER * em) for line in lines]
+    spans = [spans_of(line.words, _GUTTER * em) for line in lines]
     edges = Counter(
         round(x) for row in spans for left, right in row for x in (left - em / 3, right + em / 3)
     )
@@ -88,15 +82,26 @@ def _parts(lines: list[Line], run: range, em: float) -> set[range]:
 
 
 def _are_columns(left: list[Word], right: list[Word], x: float, rules: Rules, em: float) -> bool:
-    sides = [_columns(left, em), _columns(right, em)]
+    # What costs least is asked first, as most gaps are those of tables.
+    bases = [word.base for word in left + right]
+    if len({round(y / em) for y in rules.heights(x, min(bases), max(bases))}) > 1:
+        return False
+    drawn = sorted(
+        [(word.order, word.left < x) for word in left + right if word.order != UNORDERED]
+    )
+    switches = sum([before[1] != after[1] for before, after in pairwise(drawn)])
+    sides: list[list[list[Line]]] = []
+    for words in (right, left):
+        sides.insert(0, [])
+        for column in _columns(words, em):
+            sides[0].append(column)
+            if switches > max(2, len(column) / 6) and not _is_wordy(column):
+                return False  # as it would below
     columns = sides[0] + sides[1]
     if not sides[0] or not sides[1] or not any(map(_is_wordy, columns)):
         return False
-    top, bottom = min(c[0].base for c in columns), max(c[-1].base for c in columns)
-    if len({round(y / em) for y in rules.heights(x, top, bottom)}) > 1:
+    if not drawn and _start_rows_together(lines_of(left), lines_of(right), em):
         return False
-    drawn = sorted((word.order, word.left < x) for word in left + right if word.order != UNORDERED)
-    switches = sum(before[1] != after[1] for before, after in pairwise(drawn))
     shortest = min(map(len, columns))
     # Drawing that keeps crossing the gap suggests a table. It is prose only if it crosses on nearly
     # every line, and both sides read as running text.
@@ -111,13 +116,23 @@ def _are_columns(left: list[Word], right: list[Word], x: float, rules: Rules, em
     )
 
 
-def _columns(words: list[Word], em: float) -> list[list[Line]]:
-    found = []
-    for start, end in _spans(words, _GUTTER * em):
+def _start_rows_together(left: list[Line], right: list[Line], em: float) -> bool:
+    """Whether the paragraphs of both sides begin at the same heights, as only a table's do."""
+    pitches = [line.base - above.base for side in (left, right) for above, line in pairwise(side)]
+    least = median(sorted(pitches)[: len(pitches) // 2 + 1] or [0]) + em / 5
+    starts = [
+        [line.base for above, line in pairwise(side) if line.base - above.base > least]
+        for side in (left, right)
+    ]
+    level = sum(any(abs(one - other) < em / 4 for other in starts[1]) for one in starts[0])
+    return level > 1 and level >= 0.75 * max(map(len, starts))
+
+
+def _columns(words: list[Word], em: float) -> Iterator[list[Line]]:
+    for start, end in reversed(spans_of(words, _GUTTER * em)):
         column = [word for word in words if start <= word.left <= end]
         if not all(LIST_MARKER.fullmatch(word.text) for word in column):
-            found.append(lines_of(column))
-    return found
+            yield lines_of(column)
 
 
 def _full_lines(column: list[Line]) -> list[bool]:

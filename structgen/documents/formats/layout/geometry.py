@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
@@ -16,6 +16,8 @@ UNORDERED = -2  # the `order` of words that the page does not draw: typed in, or
 RIGHT_TO_LEFT = re.compile("[\u0590-\u065f\u066e-\u06ef\u06fa-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 LIST_MARKER = re.compile(r"[^\w\s$€£¥]|o|\(?(\d{1,2}(\.\d{1,2})*|[A-Za-z]|[ivx]{2,4})[.)]")
 
+_STRAY = 0.1  # ems, by which the edge of a recognised word may be off
+
 
 class Word(NamedTuple):
     text: str
@@ -25,6 +27,7 @@ class Word(NamedTuple):
     size: float
     order: int  # when the page draws it, which is often, but not always, the reading order
     placed: Placed
+    parts: tuple[Placed, ...] = ()  # if it stands for all the words of a turned heading
 
 
 class Box(NamedTuple):
@@ -34,27 +37,19 @@ class Box(NamedTuple):
     bottom: float
 
 
-@dataclass
 class Line:
     """Words that share a baseline, from left to right."""
 
-    words: list[Word]
-    base: float
-    size: float
+    __slots__ = ("base", "gaps", "left", "right", "size", "walls", "words")
+
+    def __init__(self, words: list[Word], base: float, size: float) -> None:
+        words.sort(key=attrgetter("left"))
+        self.words, self.base, self.size = words, base, size
+        self.left, self.right = words[0].left, max([word.right for word in words])
+        self.gaps = [after.left - before.right for before, after in pairwise(words)]
+        self.walls: list[float] = []  # set when it is cut into cells
 
     @property
-    def left(self) -> float:
-        return self.words[0].left
-
-    @cached_property
-    def right(self) -> float:
-        return max(word.right for word in self.words)
-
-    @cached_property
-    def gaps(self) -> list[float]:
-        return [after.left - before.right for before, after in pairwise(self.words)]
-
-    @cached_property
     def text(self) -> str:
         return text_of(self.words)
 
@@ -62,56 +57,92 @@ class Line:
 class Rules:
     """The straight lines drawn on a page, such as the borders of a table."""
 
-    def __init__(self, strokes: Iterable[Box]) -> None:
-        boxes = set(strokes)
-        self._level = [box for box in boxes if box.right - box.left > box.bottom - box.top]
-        self._upright = [box for box in boxes if box.right - box.left < box.bottom - box.top]
+    def __init__(self, boxes: Sequence[Box]) -> None:
+        level = (box for box in boxes if box.right - box.left > box.bottom - box.top)
+        self._level = sorted(level, key=attrgetter("top"))
+        self._heights = [box.top for box in self._level]
+        self._upright = sorted(box for box in boxes if box.right - box.left < box.bottom - box.top)
 
     def heights(self, x: float, top: float, bottom: float) -> list[float]:
         """The heights of the horizontal rules that cross `x` between `top` and `bottom`."""
-        return [y for left, y, right, _ in self._level if top < y < bottom and left <= x <= right]
+        near = self._level[bisect_right(self._heights, top) : bisect_left(self._heights, bottom)]
+        return [y for left, y, right, _ in near if left <= x <= right]
 
     def walls(self, line: Line) -> list[float]:
-        """The `x` of each vertical rule that crosses `line`."""
+        """The `x` of each vertical rule that crosses `line`, from left to right."""
         middle = line.base - line.size / 3
-        return [box.left for box in self._upright if box.top < middle < box.bottom]
+        return [x for x, top, _, bottom in self._upright if top < middle < bottom]
 
 
 def lines_of(words: Iterable[Word]) -> list[Line]:
     lines: list[Line] = []
+    line: list[Word] = []
+    base = size = 0.0
     for word in sorted(words, key=attrgetter("base")):
-        if lines and word.base - lines[-1].base < 0.55 * min(word.size, lines[-1].size):
-            lines[-1].words.append(word)
-            if word.size > 1.1 * lines[-1].size:  # the line began with a superscript
-                lines[-1].base, lines[-1].size = word.base, word.size
+        least = word.size if word.size < size else size
+        if line and word.base - base < 0.55 * least and word.base - line[0].base < 0.9 * size:
+            line.append(word)
+            if word.size > 1.1 * size:  # the line began with a superscript
+                base, size = word.base, word.size
         else:
-            lines.append(Line([word], word.base, word.size))
-    for line in lines:
-        line.words.sort(key=attrgetter("left"))
-    return lines
+            if line:
+                lines.append(Line(line, base, size))
+            line, base, size = [word], word.base, word.size
+    return [*lines, Line(line, base, size)] if line else []
+
+
+def spans_of(words: list[Word], gap: float) -> list[list[float]]:
+    """What the words cover from left to right, with narrower gaps closed."""
+    spans: list[list[float]] = []
+    end = -math.inf
+    for word in sorted(words, key=attrgetter("left")):
+        if word.left - end >= gap:
+            spans.append([word.left, end := word.right])
+        elif word.right > end:
+            spans[-1][1] = end = word.right
+    return spans
+
+
+def slack(word: Word, points: float) -> float:
+    """A tolerance for the place of `word`, which is wider if that was measured in a picture."""
+    return points + _STRAY * word.size if word.order == UNORDERED else points
+
+
+def median(values: Iterable[float]) -> float:
+    """`statistics` takes longer to import than a page to read."""
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def runs_leftwards(words: Sequence[Word]) -> bool:
-    text = "".join(word.text for word in words)
-    found = len(RIGHT_TO_LEFT.findall(text))
+    text = "".join([word.text for word in words])
+    found = 0 if text.isascii() else len(RIGHT_TO_LEFT.findall(text))
     return found > 0 and 2 * found > sum(map(str.isalpha, text))
 
 
 def text_of(words: Sequence[Word]) -> str:
-    return " ".join([word.text for word in as_read(words)])
+    text = " ".join([word.text for word in words])
+    if not text.isascii() and RIGHT_TO_LEFT.search(text):
+        return " ".join([word.text for word in as_read(words)])
+    return text
 
 
 def as_read(words: Sequence[Word]) -> Sequence[Word]:
     """Words that are sorted from left to right, with right-to-left phrases reversed."""
-    if not RIGHT_TO_LEFT.search("".join([word.text for word in words])):
+    text = "".join([word.text for word in words])
+    if text.isascii() or not RIGHT_TO_LEFT.search(text):
         return words
-    leftwards = runs_leftwards(words)
-    ordered: list[Word] = []
-    phrase: list[Word] = []  # in the other direction than the line's
-    for word in reversed(words) if leftwards else words:
-        if any(map(str.isalpha, word.text)) and bool(RIGHT_TO_LEFT.search(word.text)) != leftwards:
-            phrase.insert(0, word)
-        else:
-            ordered += [*phrase, word]
-            phrase = []
-    return ordered + phrase
+    kinds = "".join(map(_kind, words))
+    leftwards = any(word.placed.is_in_leftward_line for word in words) or runs_leftwards(words)
+    ordered = list(words)
+    # A number goes with the Latin word before it, and with the Arabic ones around it.
+    for phrase in re.finditer("L(?:[^R]*[LN])?" if leftwards else "R(?:[^L]*R)?", kinds):
+        ordered[slice(*phrase.span())] = ordered[slice(*phrase.span())][::-1]
+    return ordered[::-1] if leftwards else ordered
+
+
+def _kind(word: Word) -> str:
+    """R or L for the direction of its letters, N for a European number, and O for others."""
+    if any(map(str.isalpha, word.text)):
+        return "R" if RIGHT_TO_LEFT.search(word.text) else "L"
+    return "N" if re.search("[0-9]", word.text) else "O"

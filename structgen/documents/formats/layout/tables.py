@@ -1,128 +1,99 @@
-"""Lines become rows of cells. A row whose cells wrap takes several lines. Distances are in ems."""
+"""Lines become rows of cells. A row whose cells wrap takes several lines. Distances are in ems.
+
+The order of drawing shows best which lines make a cell. Rules, the spacing of the lines and the
+room left on them decide the rest, and all of it in a scan.
+"""
 
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, pairwise
-from statistics import median
-from typing import TypeVar
+from functools import cached_property
+from itertools import combinations, pairwise, product
 
-from structgen.documents.formats.layout.geometry import (
-    LIST_MARKER,
-    UNORDERED,
-    Line,
-    Rules,
-    Word,
-    text_of,
-)
-from structgen.documents.formats.layout.hyphens import WRAP
+from structgen.documents.formats.layout.cells import Cell, Row, cut_lines
+from structgen.documents.formats.layout.geometry import UNORDERED, Line, Rules, slack, text_of
 
-_NARROWEST_CELL_GAP = 0.7
-_WIDEST_SPACE = 2.0
-_WIDEST_INDENT = 4.0
-_WIDEST_STRETCH = 8.0
-_LINES_NEARBY = 3
+_CENTRED_PITCH = 0.9
 _WRAPPED_PITCH = 1.45
-_WRAPPED_PITCH_IN_A_BOX = 2.2
+_WIDEST_WRAPPED_PITCH = 2.2
+_LEAST_PADDING = 0.1
+_LINES_NEARBY = 12
 _NUMBER = re.compile(r"\W*\d[\W\d]*")
-
-_Item = TypeVar("_Item")
-
-
-@dataclass(frozen=True)
-class Cell:
-    lines: tuple[list[Word], ...]
-    left: float
-    right: float
-
-    def overlap(self, left: float, right: float) -> float:
-        return min(self.right, right) - max(self.left, left)
-
-    def with_next(self, below: Cell) -> Cell:
-        left, right = min(self.left, below.left), max(self.right, below.right)
-        return Cell(self.lines + below.lines, left, right)
-
-    @property
-    def text(self) -> str:
-        return WRAP.join(map(text_of, self.lines))
-
-
-@dataclass(frozen=True)
-class Row:
-    cells: list[Cell]
-    first: Line
-    last: Line
-
-    def over(self, cell: Cell) -> list[Cell]:
-        return [each for each in self.cells if each.overlap(cell.left, cell.right) > 0]
 
 
 def table_rows(lines: list[Line], rules: Rules) -> list[Row]:
     """A line of prose is a row of one cell."""
-    starts = [
-        [] if _is_justified(line, _around(lines, at)) else _starts(line)
-        for at, line in enumerate(lines)
-    ]
-    single = [
-        Row(_cells(line, rules, starts[at], list(chain(*_around(starts, at)))), line, line)
-        for at, line in enumerate(lines)
-    ]
+    single = cut_lines(lines, rules)
+    if all(len(row.cells) == 1 for row in single):
+        return single
     rows: list[Row] = []
-    edge = max(line.right for line in lines)
+    around = _Surroundings(single, rules)
     for group in _drawn_together(single):
         for row in _as_one_row(group, rules) or group:
-            while rows and _continues(rows[-1], row, rules, edge):
+            while rows and _continues(rows[-1], row, around):
                 row = _joined(rows.pop(), row)
             rows.append(row)
     return rows
 
 
-def _around(items: list[_Item], at: int) -> list[_Item]:
-    return items[max(at - _LINES_NEARBY, 0) : at] + items[at + 1 : at + 1 + _LINES_NEARBY]
+class _Surroundings:
+    """What the other lines of a block tell of a seam between two."""
 
+    def __init__(self, single: list[Row], rules: Rules) -> None:
+        self.rules, self._single = rules, single
+        self.edge = max(row.first.right for row in single)
+        self._bases = [row.first.base for row in single]
 
-def _is_even(line: Line) -> bool:
-    gaps = line.gaps
-    return bool(gaps) and max(gaps) < min(median(gaps) + line.size / 5, _WIDEST_STRETCH * line.size)
+    @cached_property
+    def _numbers(self) -> list[list[Cell]]:
+        return [[c for c in row.cells if _NUMBER.fullmatch(c.text)] for row in self._single]
 
+    def _are_two_rows(self, one: int, other: int) -> bool:
+        """Whether these lines have numbers in the same column, since none wraps."""
+        pairs = product(self._numbers[one], self._numbers[other])
+        return any(above.left < cell.right and cell.left < above.right for above, cell in pairs)
 
-def _is_justified(line: Line, nearby: list[Line]) -> bool:
-    """Whether the line's wide gaps come from justified text, and not from a table's columns.
+    def _near(self, line: Line) -> range:
+        at = bisect_left(self._bases, line.base)
+        return range(max(at - _LINES_NEARBY, 0), min(at + _LINES_NEARBY, len(self._bases)))
 
-    Its gaps are even, and a nearby line with even gaps, but more or fewer words, ends as it does.
-    """
-    return _is_even(line) and any(
-        abs(other.right - line.right) < 1
-        and len(other.words) != len(line.words)
-        and _is_even(other)
-        for other in nearby
-    )
+    def rows_like(self, row: Row) -> list[Row]:
+        """The nearby lines of several cells, none of which reaches over two cells of `row`."""
+        near = (self._single[at] for at in self._near(row.last))
+        return [
+            each
+            for each in near
+            if len(each.cells) > 1
+            and all(len(row.over(cell)) < 2 for cell in each.cells)
+            and all(len(each.over(cell)) < 2 for cell in row.cells)
+        ]
 
+    def row_pitch(self, row: Row) -> float:
+        """The least distance at which rows like `row` surely follow each other, or 0."""
+        like = {id(each) for each in self.rows_like(row)}
+        pitches = (
+            self._bases[at] - self._bases[at - 1]
+            for at in self._near(row.last)
+            if at and id(self._single[at]) in like and self._are_two_rows(at - 1, at)
+        )
+        return min(pitches, default=0)
 
-def _starts(line: Line) -> list[float]:
-    """Where a cell may start, other than the first."""
-    least = _NARROWEST_CELL_GAP * line.size
-    return [word.left for gap, word in zip(line.gaps, line.words[1:], strict=True) if gap > least]
-
-
-def _cells(line: Line, rules: Rules, starts: list[float], nearby_starts: list[float]) -> list[Cell]:
-    """A cell ends at a rule, or at a gap that is wide, stands out, or lines up with another."""
-    walls, gaps = rules.walls(line), line.gaps
-    space = min(gaps) if len(gaps) > 1 else 0
-    groups = [[line.words[0]]]
-    for gap, (before, word) in zip(gaps, pairwise(line.words), strict=True):
-        ems = gap / max(before.size, word.size)
-        stands_out = gap > 2.2 * space and before.text[-1] not in ".,:;?!"
-        is_wide = ems > (_NARROWEST_CELL_GAP if stands_out else _WIDEST_SPACE)
-        is_wide = is_wide or any(abs(x - word.left) < 0.3 for x in nearby_starts)
-        if before is line.words[0] and ems < _WIDEST_INDENT and LIST_MARKER.fullmatch(before.text):
-            is_wide = False
-        if (starts and is_wide) or any(before.right - 1 <= x <= word.left + 1 for x in walls):
-            groups.append([])
-        groups[-1].append(word)
-    return [Cell((words,), words[0].left, max(word.right for word in words)) for words in groups]
+    def rules_around(self, row: Row, x: float) -> int:
+        """How many rules are near, if `row` lies between two that hold no other row; or else 0."""
+        size = row.first.size
+        top, bottom = row.first.base, row.last.base
+        heights = self.rules.heights(
+            x, top - 2 * _LINES_NEARBY * size, bottom + 2 * _LINES_NEARBY * size
+        )
+        at = bisect_left(heights, top)
+        if not 0 < at < len(heights) or heights[at] - heights[at - 1] > _LINES_NEARBY * size:
+            return 0
+        inside = range(*(bisect_left(self._bases, y) for y in heights[at - 1 : at + 1]))
+        if any(self._are_two_rows(*pair) for pair in combinations(inside, 2)):
+            return 0
+        return 1 + sum(after - before > size for before, after in pairwise(heights))
 
 
 def _drawn_together(rows: list[Row]) -> Iterator[list[Row]]:
@@ -154,43 +125,65 @@ def _as_one_row(group: list[Row], rules: Rules) -> list[Row]:
 
 def _stacked(row: Row, below: Row, rules: Rules) -> list[tuple[Cell, Cell]] | None:
     """Pairs of a cell of `row` and the cell of `below` that continues it; None if any conflict."""
-    overs = [row.over(cell) for cell in below.cells]
-    pairs = [(over[0], cell) for over, cell in zip(overs, below.cells, strict=True) if over]
-    if any(len(over) > 1 for over in overs) or len({id(over) for over, _ in pairs}) < len(pairs):
-        return None
-    x = (below.cells[0].left + below.cells[0].right) / 2
-    is_ruled_off = rules.heights(x, row.last.base, below.first.base - below.first.size / 2)
-    return pairs if not is_ruled_off and all(_follows(*pair) for pair in pairs) else None
+    pairs: list[tuple[Cell, Cell]] = []
+    for cell in below.cells:
+        if over := row.over(cell):
+            if len(over) > 1 or (pairs and pairs[-1][0] is over[0]) or not _follows(over[0], cell):
+                return None
+            pairs.append((over[0], cell))
+    top, bottom = row.last.base, below.first.base - below.first.size / 2
+    return None if rules.heights(below.cells[0].middle, top, bottom) else pairs
 
 
 def _follows(over: Cell, cell: Cell) -> bool:
     """Programs draw a cell's lines one after the other, and a number does not wrap."""
-    drawn_next = min(w.order for w in cell.lines[0]) - max(w.order for w in over.lines[-1]) == 1
-    seam = over.lines[-1], cell.lines[0]
-    return drawn_next and not all(_NUMBER.fullmatch(text_of(line)) for line in seam)
-
-
-def _continues(row: Row, below: Row, rules: Rules, edge: float) -> bool:
-    size = max(row.last.size, below.first.size)
-    pitch = (below.first.base - row.last.base) / size
-    most = max(len(row.cells), len(below.cells))
-    if pitch > _WRAPPED_PITCH_IN_A_BOX or (pitch > 0.9 and most == 1):
+    seam = above, line = over.lines[-1], cell.lines[0]
+    last, first = max([word.order for word in above]), min([word.order for word in line])
+    if first != last + 1 and not first == last == UNORDERED:
         return False
-    if not (pairs := _stacked(row, below, rules)):
-        return pairs is not None and pitch < 0.9  # cells that are centred in the row's height
-    x = (pairs[0][1].left + pairs[0][1].right) / 2
-    is_boxed = bool(
-        (rules.walls(row.last) and rules.walls(below.first))
-        or (
-            rules.heights(x, row.first.base - 2 * size, row.first.base)
-            and rules.heights(x, below.last.base, below.last.base + 6 * size)
-        )
-    )
+    return not all(_NUMBER.fullmatch(text_of(each)) for each in seam)
+
+
+def _continues(row: Row, below: Row, around: _Surroundings) -> bool:
+    size = max(row.last.size, below.first.size)
+    distance = below.first.base - row.last.base
+    pitch, most = distance / size, max(len(row.cells), len(below.cells))
+    is_prose = most == 1 and pitch > _CENTRED_PITCH and row.over(below.cells[0])
+    if is_prose or pitch > _WIDEST_WRAPPED_PITCH:
+        return False
+    if (pairs := _stacked(row, below, around.rules)) is None:
+        return False
+    if not pairs and pitch < _CENTRED_PITCH:  # cells that are centred in the row's height
+        return True
+    whole, word = _joined(row, below), below.first.words[0]
+    rules = around.rules_around(whole, (pairs[0][1] if pairs else below.cells[0]).middle)
+    if rules > 3:  # more than a frame and a header have, so each row is ruled off
+        return True
+    is_tight = distance < around.row_pitch(whole) - slack(word, _LEAST_PADDING * size)
+    if not pairs:
+        return is_tight and (word.order != UNORDERED or pitch < 1)
+    is_ordered, is_partial = word.order != UNORDERED, len(pairs) < most
+    is_boxed = rules > 0 or (is_ordered and bool(row.last.walls and below.first.walls))
+    if is_ordered and is_partial and (is_boxed or is_tight):
+        return True
+    goes_on = [cell.text[0].islower() for _, cell in pairs]
+    # A receipt has a code on one line, and its item's name on the next.
+    is_wordy = is_ordered or all(goes_on) or all(len(over.lines[-1]) > 1 for over, _ in pairs)
+    if (is_tight and is_wordy) or (is_partial and all(goes_on)):
+        like = around.rows_like(whole)
+        if len(like) > 1 and all(_fills(*pair, like) for pair in pairs):
+            return True
     lefts = [cell.left for cell in row.cells + below.cells]
-    wraps = (is_boxed or pitch <= _WRAPPED_PITCH) and all(_wraps(*p, lefts, edge) for p in pairs)
-    if len(pairs) < most:  # some cells have fewer lines than others
-        return is_boxed or wraps
-    return wraps and any(cell.text[0].islower() for cell in below.cells)
+    wraps = all(_wraps(*pair, lefts, around.edge) for pair in pairs)
+    is_close = is_boxed or is_tight or pitch <= _WRAPPED_PITCH
+    return wraps and is_close and (any(goes_on) or (is_partial and is_ordered))
+
+
+def _fills(over: Cell, cell: Cell, rows: list[Row]) -> bool:
+    """Whether the line above, with the first word of `cell`, would be the widest in its column."""
+    line, word = over.lines[-1], cell.lines[0][0]
+    needed = line[-1].right - line[0].left + word.right - word.left + word.size / 2
+    return all(each.right - each.left < needed for row in rows for each in row.over(over))
 
 
 def _wraps(over: Cell, cell: Cell, lefts: list[float], edge: float) -> bool:
@@ -202,10 +195,10 @@ def _wraps(over: Cell, cell: Cell, lefts: list[float], edge: float) -> bool:
 
 
 def _joined(row: Row, below: Row) -> Row:
-    cells = {id(cell): cell for cell in row.cells}
+    cells = {cell: cell for cell in row.cells}
     for cell in below.cells:
         if over := row.over(cell):
-            cells[id(over[0])] = over[0].with_next(cell)
+            cells[over[0]] = over[0].with_next(cell)
         else:
-            cells[id(cell)] = cell
+            cells[cell] = cell
     return Row(sorted(cells.values(), key=lambda cell: cell.left), row.first, below.last)

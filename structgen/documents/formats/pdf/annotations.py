@@ -1,13 +1,14 @@
-"""What lies on top of a page: filled form fields, typed-in text, comments and links."""
+"""What lies on top of a page: filled form fields, typed-in text, comments, links and strikes."""
 
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Iterator
 from typing import Any
 
 import pypdfium2.raw as raw
 
-from structgen.documents.formats.layout.page import Annotations
+from structgen.documents.formats.layout.page import Annotations, Stroke
 from structgen.documents.formats.lines import tick_box, visible
 
 _BOXES = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
@@ -40,6 +41,8 @@ def _add(annotation: Any, page: Any, form: Any, found: Annotations) -> None:
             )
             found.links.append(("", visible(uri.value.decode(errors="replace"))))
         return
+    if kind == raw.FPDF_ANNOT_STRIKEOUT:
+        found.strikes += _middle_lines(annotation)
     is_field = kind == raw.FPDF_ANNOT_WIDGET
     text = _value(annotation, form) if is_field else _entry(annotation, b"Contents")
     if text and (is_field or kind == raw.FPDF_ANNOT_FREETEXT):
@@ -48,6 +51,20 @@ def _add(annotation: Any, page: Any, form: Any, found: Annotations) -> None:
     elif text:
         author = _entry(annotation, b"T")
         found.comments.append(f"[Comment by {author}: {text}]" if author else f"[Comment: {text}]")
+
+
+def _middle_lines(annotation: Any) -> Iterator[Stroke]:
+    """Of each stretch of text that it marks. The first two corners lie along the text."""
+    count = raw.FPDFAnnot_CountAttachmentPoints(annotation)
+    for index in range(count):
+        raw.FPDFAnnot_GetAttachmentPoints(annotation, index, quad := raw.FS_QUADPOINTSF())
+        right = (quad.x3 + quad.x4 - quad.x1 - quad.x2) / 4
+        up = (quad.y3 + quad.y4 - quad.y1 - quad.y2) / 4
+        yield (quad.x1 + right, quad.y1 + up), (quad.x2 + right, quad.y2 + up)
+    if not count:
+        raw.FPDFAnnot_GetRect(annotation, box := raw.FS_RECTF())
+        middle = (box.top + box.bottom) / 2
+        yield (box.left, middle), (box.right, middle)
 
 
 def _value(widget: Any, form: Any) -> str:

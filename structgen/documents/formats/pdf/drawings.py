@@ -2,76 +2,100 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterator
-from ctypes import c_float, c_int
-from dataclasses import dataclass, field
+from ctypes import c_int, c_void_p
 from itertools import pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
-import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
+from structgen.documents.formats.pdf.calls import address_of, at_index, quick
 from structgen.documents.printed import Point
+
+_Matrix: TypeAlias = tuple[float, ...]
 
 _MOST_PATHS = 5000  # a page with more is a map or a chart, not a table
 _MOST_SEGMENTS = 1000
 
 
-@dataclass
+def _getter(function: Any, outputs: int = 0) -> Any:
+    return quick(function, c_int, *[c_void_p] * (1 + outputs))
+
+
+_OF_A_PAGE = _getter(raw.FPDFPage_CountObjects), at_index(raw.FPDFPage_GetObject, c_void_p)
+_OF_A_FORM = _getter(raw.FPDFFormObj_CountObjects), at_index(raw.FPDFFormObj_GetObject, c_void_p)
+_kind = _getter(raw.FPDFPageObj_GetType)
+_bounds = _getter(raw.FPDFPageObj_GetBounds, 4)
+_own_matrix = _getter(raw.FPDFPageObj_GetMatrix, 1)
+_draw_mode = _getter(raw.FPDFPath_GetDrawMode, 2)
+_segment_count = _getter(raw.FPDFPath_CountSegments)
+_segment = at_index(raw.FPDFPath_GetPathSegment, c_void_p)
+_segment_point = _getter(raw.FPDFPathSegment_GetPoint, 2)
+_segment_kind = _getter(raw.FPDFPathSegment_GetType)
+
+
 class Drawings:
-    strokes: list[tuple[Point, Point]] = field(default_factory=list)
-    picture_area: float = 0
-    curves: int = 0
-    has_lost_text: bool = False
+    def __init__(self) -> None:
+        self.strokes: list[tuple[Point, Point]] = []
+        self.picture_area = 0.0
+        self.curves = 0
+        self.has_lost_text = False
 
 
 def drawings_of(page: Any) -> Drawings:
     found, paths = Drawings(), 0
-    left, bottom, right, top = (c_float() for _ in range(4))
-    for kind, item, outer in _items(page, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject):
-        paths += kind == raw.FPDF_PAGEOBJ_PATH
-        if kind == raw.FPDF_PAGEOBJ_IMAGE:
-            a, b, c, d, _, _ = _matrix(item, outer).get()
-            found.picture_area += abs(a * d - b * c)
-        elif kind == raw.FPDF_PAGEOBJ_TEXT:
+    box = array("f", [0] * 4)
+    left, bottom, right, top = (box.buffer_info()[0] + 4 * at for at in range(4))
+    for kind, item, outer in _items(address_of(page.raw), *_OF_A_PAGE):
+        if kind == raw.FPDF_PAGEOBJ_TEXT:
             # PDFium passes over text that has no width, as in a vertical font that is missing.
-            raw.FPDFPageObj_GetBounds(item, left, bottom, right, top)
-            found.has_lost_text |= left.value == right.value and top.value - bottom.value > 20
-        elif paths <= _MOST_PATHS:
+            _bounds(item, left, bottom, right, top)
+            found.has_lost_text |= box[0] == box[2] and box[3] - box[1] > 20
+        elif kind == raw.FPDF_PAGEOBJ_IMAGE:
+            a, b, c, d, _, _ = _matrix(item, outer)
+            found.picture_area += abs(a * d - b * c)
+        elif kind == raw.FPDF_PAGEOBJ_PATH and (paths := paths + 1) <= _MOST_PATHS:
             _add_path(item, _matrix(item, outer), found)
     return found
 
 
-def _items(parent: Any, count: Any, get: Any, outer: Any = None) -> Iterator[tuple[int, Any, Any]]:
-    """Each path, image and text: its kind, itself, and the matrix of the forms that it lies in."""
+def _items(
+    parent: int, count: Any, get: Any, outer: _Matrix = ()
+) -> Iterator[tuple[int, int, _Matrix]]:
+    """Each object's kind, itself, and the matrix of the forms that it lies in."""
     for index in range(count(parent)):
-        kind = raw.FPDFPageObj_GetType(item := get(parent, index))
-        if kind == raw.FPDF_PAGEOBJ_FORM:
-            inner = _matrix(item, outer)
-            yield from _items(item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, inner)
-        elif kind in (raw.FPDF_PAGEOBJ_PATH, raw.FPDF_PAGEOBJ_IMAGE, raw.FPDF_PAGEOBJ_TEXT):
+        if (kind := _kind(item := get(parent, index))) == raw.FPDF_PAGEOBJ_FORM:
+            yield from _items(item, *_OF_A_FORM, _matrix(item, outer))
+        else:
             yield kind, item, outer
 
 
-def _matrix(item: Any, outer: Any) -> Any:
-    raw.FPDFPageObj_GetMatrix(item, own := raw.FS_MATRIX())
-    matrix = pdfium.PdfMatrix.from_raw(own)
-    return matrix if outer is None else matrix.multiply(outer)
+def _matrix(item: int, outer: _Matrix) -> _Matrix:
+    own = array("f", bytes(24))
+    _own_matrix(item, own.buffer_info()[0])
+    if not outer:
+        return tuple(own)
+    a, b, c, d, e, f = outer
+    rows = (own[0], own[1], 0), (own[2], own[3], 0), (own[4], own[5], 1)
+    return tuple(n for x, y, z in rows for n in (a * x + c * y + e * z, b * x + d * y + f * z))
 
 
-def _add_path(path: Any, matrix: Any, found: Drawings) -> None:
-    x, y, stroked = c_float(), c_float(), c_int()
-    raw.FPDFPath_GetDrawMode(path, c_int(), stroked)
+def _add_path(path: int, matrix: _Matrix, found: Drawings) -> None:
+    a, b, c, d, e, f = matrix
+    point, modes = array("f", bytes(8)), array("i", bytes(8))
+    at_point, at_modes = point.buffer_info()[0], modes.buffer_info()[0]
+    _draw_mode(path, at_modes, at_modes + 4)
     figures: list[list[Point]] = [[]]
-    for index in range(min(raw.FPDFPath_CountSegments(path), _MOST_SEGMENTS)):
-        segment = raw.FPDFPath_GetPathSegment(path, index)
-        raw.FPDFPathSegment_GetPoint(segment, x, y)
-        if (kind := raw.FPDFPathSegment_GetType(segment)) != raw.FPDF_SEGMENT_LINETO:
+    for index in range(min(_segment_count(path), _MOST_SEGMENTS)):
+        _segment_point(segment := _segment(path, index), at_point, at_point + 4)
+        if (kind := _segment_kind(segment)) != raw.FPDF_SEGMENT_LINETO:
             found.curves += kind == raw.FPDF_SEGMENT_BEZIERTO
             figures.append([])
-        figures[-1].append(matrix.on_point(x.value, y.value))
+        x, y = point
+        figures[-1].append((a * x + c * y + e, b * x + d * y + f))
     for points in figures:
-        if len(points) > 1 and stroked.value:
+        if len(points) > 1 and modes[1]:  # it is stroked
             found.strokes += pairwise(points)
         elif len(points) > 3:  # Word and browsers draw a rule as a thin filled box
             xs, ys = zip(*points, strict=True)

@@ -4,99 +4,182 @@ from __future__ import annotations
 
 import math
 import re
-import unicodedata
+from bisect import bisect_right
 from collections.abc import Iterator
-from ctypes import c_double
+from operator import attrgetter
 from typing import Any
 
-import pypdfium2.raw as raw
-
-from structgen.documents.formats.lines import visible
+from structgen.documents.formats.layout.geometry import RIGHT_TO_LEFT
+from structgen.documents.formats.pdf.characters import RUN, Characters
+from structgen.documents.formats.pdf.overprints import drop_copies
+from structgen.documents.formats.pdf.spelling import spelt
 from structgen.documents.printed import UNSPACED, Placed
 
-_LINE_END_HYPHEN = "\x02"  # PDFium's mark for it
-_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
-# Fonts give a drawn hyphen as a soft one, and Symbol and Wingdings have their bullets at odd codes.
-_SPELLING = _LIGATURES | str.maketrans("\x02\xad\u2010\uf0b7\uf0a7\uf0d8", "---•••")
-_ACCENTS = dict(zip("¨ˆ˜ˇ´", "\u0308\u0302\u0303\u030c\u0301", strict=True))
-_LOOSE_ACCENT = re.compile("([¨ˆ˜ˇ]|´(?=[aeiouıAEIOU]))([A-Za-zı])")  # as TeX draws them
+_EXPONENT = re.compile(r"[-+−–]?\d")
+_LEAST_RISE, _WIDEST_KERN, _WIDEST_GAP = 0.15, 0.13, 0.7  # ems
 
 
-def placed_words(text_page: Any) -> Iterator[Placed]:
-    count = raw.FPDFText_CountChars(text_page)
-    text = "".join(
-        [chr(min(raw.FPDFText_GetUnicode(text_page, i), 0x10FFFF)) for i in range(count)]
-    )
-    order = 0
-    for run in re.finditer(r"[^ \t\r\n\xa0\u2000-\u200a\u202f\u3000]+", text):
-        start = run.start()
-        while start < run.end():
-            word, start = _word(text_page, text, start, run.end(), order)
+def placed_words(text_page: Any) -> list[Placed]:
+    characters = Characters(text_page)
+    runs, jumps = _runs(characters.text), characters.jumps()
+    if runs and drop_copies(characters, [start for start, _ in runs], jumps):
+        runs, jumps = _runs(characters.text), characters.jumps()
+    if characters.text.isascii() or not RIGHT_TO_LEFT.search(characters.text):
+        return list(_words(characters, runs, jumps))
+    from structgen.documents.formats.pdf.leftwards import leftward_words  # few pages need it
+
+    leftward, rest = leftward_words(characters)
+    words = [*leftward, *_words(characters, _runs(rest), jumps, by_index=True)]
+    words.sort(key=attrgetter("order"))
+    return [Placed(*word[:6], order, *word[7:]) for order, word in enumerate(words)]
+
+
+def _runs(text: str) -> list[tuple[int, int]]:
+    return list(map(re.Match.span, RUN.finditer(text)))
+
+
+def _words(
+    characters: Characters, runs: list[tuple[int, int]], jumps: list[int], by_index: bool = False
+) -> Iterator[Placed]:
+    text, lefts, rights = characters.text, characters.lefts, characters.rights
+    tops, bottoms = characters.tops, characters.bottoms
+    jumps = [*jumps, len(text)]
+    upright: dict[tuple[float, float], tuple[float, float]] = {}  # baseline and size, by box
+    is_ascii, order, done = text.isascii(), 0, 0
+    for start, stop in runs:
+        if start < done:
+            continue
+        # Most words stand in one piece, and are set like an earlier one on their line.
+        known = upright.get((tops[start], bottoms[start]))
+        is_whole = jumps[bisect_right(jumps, start)] >= stop
+        if is_whole and not known and (is_ascii or not UNSPACED.match(text, start)):
+            size, angle = characters.setting(start)
+            y, height = characters.origin(start)[1], tops[start] - bottoms[start]
+            if angle == 0 and math.isfinite(y + size + height):
+                known = upright[tops[start], bottoms[start]] = y, _true_size(size, height)
+        letters, x = text[start:stop], lefts[start]
+        width = rights[stop - 1] - x
+        may_go_on = text[stop : stop + 1] == "\r" or text[stop - 1].isdigit()
+        if (
+            known
+            and is_whole
+            and 0 <= width < math.inf
+            and not (may_go_on and _next_run(characters, stop, 1, 0, known[1]))
+        ):
+            if (
+                letters := letters
+                if letters.isascii() and letters.isprintable()
+                else spelt(letters)
+            ):
+                y, size = known
+                place = start if by_index else order
+                yield Placed(letters, x, y, width, size, 0.0, place, 1.0, lefts[start:stop])
+                order += 1
+            continue
+        done = start
+        while done < stop:
+            word, done, stop = _word(characters, done, stop, done if by_index else order)
             if word.text and math.isfinite(word.x + word.y + word.width + word.size + word.angle):
                 order += 1
                 yield word
 
 
-def _word(text_page: Any, text: str, start: int, stop: int, order: int) -> tuple[Placed, int]:
-    """The word that begins at `start`, and where it ends: at `stop`, or at a wide gap before it."""
-    x, y, size, angle = _setting(text_page, text, start)
+def _true_size(size: float, height: float) -> float:
+    return size if height / 3 < size < 12 * height else max(height, 1.0)  # bitmap fonts state none
+
+
+def _next_run(
+    characters: Characters, stop: int, cos: float, sin: float, size: float
+) -> tuple[int, int] | None:
+    """The run that touches the one before `stop`, if PDFium has parted them for a step up or down.
+
+    It ends a line at a superscript, and after each letter that a browser draws turned.
+    """
+    text = characters.text
+    is_line_end = text.startswith("\r\n", stop)
+    at = stop + 1 + is_line_end
+    if not (is_line_end or _EXPONENT.match(text, at)) or at >= len(text):
+        return None
+    along, across, half = _extent(characters, stop - 1, cos, sin, size)
+    next_along, next_across, next_half = _extent(characters, at, cos, sin, size)
+    gap, rise = (next_along - next_half - along - half) / size, (next_across - across) / size
+    if not (-0.3 < gap < _WIDEST_KERN and (-0.6 if is_line_end else _LEAST_RISE) < rise < 0.6):
+        return None
+    is_parallel = abs(characters.setting(at)[1] - characters.setting(stop - 1)[1]) < 0.02
+    return run.span() if is_parallel and (run := RUN.match(text, at)) else None
+
+
+def _extent(
+    characters: Characters, at: int, cos: float, sin: float, size: float
+) -> tuple[float, float, float]:
+    """The middle of a letter, along and across its line, and half its width."""
+    left, top = characters.lefts[at], characters.tops[at]
+    right, bottom = characters.rights[at], characters.bottoms[at]
+    half = (abs((right - left) * cos) + abs((top - bottom) * sin)) / 2
+    if slant := abs(sin * cos):  # the box of a slanting letter is wider than the letter
+        half = max(half - 1.1 * slant * size, size / 10)
+    x, y = (left + right) / 2, (top + bottom) / 2
+    return x * cos + y * sin, y * cos - x * sin, half
+
+
+def _word(characters: Characters, start: int, stop: int, order: int) -> tuple[Placed, int, int]:
+    """The word that begins at `start`, where it ends, and where the run that it ends in stops."""
+    text, (x, y), (size, angle) = (
+        characters.text,
+        characters.origin(start),
+        characters.setting(start),
+    )
+    if abs(angle) < 0.1 and _runs_down(characters, start, size):
+        angle = -math.pi / 2
     cos, sin = math.cos(angle), math.sin(angle)
-    box, get_box = raw.FS_RECTF(), raw.FPDFText_GetLooseCharBox
-    first = last = level = tallest = 0.0
-    letters, index = "", start
+    width = characters.rights[start] - characters.lefts[start]
+    height = characters.tops[start] - characters.bottoms[start]
+    size = _true_size(size, abs(width * sin) + abs(height * cos))
+    first = last = level = before = 0.0
+    letters, index, edges = "", start, []
     while index < stop:
-        get_box(text_page, index, box)
-        left, top, right, bottom = box.left - x, box.top - y, box.right - x, box.bottom - y
-        along = ((left + right) * cos + (top + bottom) * sin) / 2
-        across = ((top + bottom) * cos - (left + right) * sin) / 2
-        half = (abs((right - left) * cos) + abs((top - bottom) * sin)) / 2
-        height = abs((right - left) * sin) + abs((top - bottom) * cos)
+        along, across, half = _extent(characters, index, cos, sin, size)
         if index == start:
-            first, last, level, tallest = along - half, along + half, across, height
-            if not height / 3 < size < 12 * height:  # bitmap fonts state no true size
-                size = max(height, 1.0)
-        elif max(along - half - last, first - along - half, abs(across - level)) > 0.7 * size:
+            first, last, level = along - half, along + half, across
+        elif (
+            max(along - half - last, first - along - half, abs(across - level)) > _WIDEST_GAP * size
+        ):
             break
-        elif height < 0.8 * tallest and across > level + size / 10 and text[index].isdigit():
-            letters += "^" * letters[-1].isdigit()  # or 10 with a raised 2 would read as 102
-            tallest = height
-        first, last = min(first, along - half), max(last, along + half)
+        elif letters[-1].isdigit() and abs(across - before) > 0.03 * size:
+            rise = _rise(characters, index, cos, sin) / size
+            if rise > _LEAST_RISE and _EXPONENT.match(text, index):
+                letters += "^"  # or 10 with a raised 2 would read as 102
+                edges.append(along - half)
+            elif rise < -_LEAST_RISE and text[index].isdigit():
+                break
+        first, last, before = min(first, along - half), max(last, along + half), across
         letters += text[index]
+        edges.append(along - half)
         index += 1
-    x, y = x + first * cos, y + first * sin
-    return Placed(_spelt(letters), x, y, last - first, size, angle, order), index
+        if index == stop and (run := _next_run(characters, stop, cos, sin, size)):
+            index, stop = run
+    base = y * cos - x * sin
+    x, y = first * cos - base * sin, first * sin + base * cos
+    return Placed(spelt(letters), x, y, last - first, size, angle, order, 1.0, edges), index, stop
 
 
-def _setting(text_page: Any, text: str, index: int) -> tuple[float, float, float, float]:
-    """A character's origin, size and direction."""
-    matrix, x, y = raw.FS_MATRIX(), c_double(), c_double()
-    raw.FPDFText_GetMatrix(text_page, index, matrix)
-    raw.FPDFText_GetCharOrigin(text_page, index, x, y)
-    scale = raw.FPDFText_GetFontSize(text_page, index)
-    size = abs(scale) * math.hypot(matrix.c, matrix.d)
-    angle = math.atan2(scale * matrix.b, scale * matrix.a)
-    if UNSPACED.match(text, index):  # Chinese and Japanese may run downwards in upright letters
-        near_x, near_y = c_double(), c_double()
-        for step in (1, -1):
-            if UNSPACED.match(text, max(index + step, 0)) and abs(angle) < 0.1:
-                raw.FPDFText_GetCharOrigin(text_page, index + step, near_x, near_y)
-                drop = step * (y.value - near_y.value)
-                if abs(near_x.value - x.value) < size / 4 and size / 2 < drop < 1.3 * size:
-                    angle = -math.pi / 2
-    return x.value, y.value, size, angle
+def _rise(characters: Characters, index: int, cos: float, sin: float) -> float:
+    """Of its baseline, over that of the letter before it."""
+    before = index - 1
+    while characters.text[before].isspace():
+        before -= 1
+    (x, y), (next_x, next_y) = characters.origin(before), characters.origin(index)
+    return (next_y - y) * cos - (next_x - x) * sin
 
 
-def _spelt(letters: str) -> str:
-    if letters.isascii() and letters.isprintable():
-        return letters
-    letters = letters.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    letters = letters[:-1].replace(_LINE_END_HYPHEN, "\0") + letters[-1]
-    letters = re.sub("[\x00-\x1f\x80-\x9f\ufffe]", "\ufffd", letters.translate(_SPELLING))
-    letters = _LOOSE_ACCENT.sub(lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]], letters)
-    letters = re.sub("[\ufb50-\ufdff\ufe70-\ufefc\u2f00-\u2fdf]", _plain_form, letters)
-    return "".join(visible(unicodedata.normalize("NFC", letters)).split())
-
-
-def _plain_form(glyph: re.Match[str]) -> str:
-    """Arabic letters come in their joined shapes, and some Chinese ones as radicals."""
-    return unicodedata.normalize("NFKC", glyph[0])
+def _runs_down(characters: Characters, index: int, size: float) -> bool:
+    """Chinese and Japanese may run downwards in upright letters."""
+    if not UNSPACED.match(characters.text, index):
+        return False
+    x, y = characters.origin(index)
+    for step in (1, -1):
+        if UNSPACED.match(characters.text, near := max(index + step, 0)):
+            near_x, near_y = characters.origin(near)
+            if abs(near_x - x) < size / 4 and size / 2 < step * (y - near_y) < 1.3 * size:
+                return True
+    return False
