@@ -49,6 +49,7 @@ def test_text_is_what_a_browser_shows(markup, text):
         ("<tr><td>a<td>b<table><tr><td>1<td>2<tr><td>3<td>4</table><td>c",
          "a | b | c\n1 | 2\n3 | 4"),
         ("<tr><td><h1>a</h1><p>b<table><tr><td>1<td>2</table>c", "a\n\nb\n\n1 | 2\n\nc"),
+        ("<tr><td>a<td><div>b<tr><td>c<td>d</tr>e</div>", "a | b\nc | d\ne"),
         ("stray<tr><td>a<td>b", "stray\na | b"),
     ],
 )  # fmt: skip

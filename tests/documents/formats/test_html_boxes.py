@@ -91,6 +91,7 @@ def test_boxes_part_words_but_not_what_belongs_together(markup, text):
         ("10<span style='vertical-align:super'>6</span>", "10^6"),
         ("2<sup>1</sup>&frasl;<sub>2</sub>, <sup>3</sup>/<sub>4</sub>", "2 1/2, 3/4"),
         ("<sup>1</sup>500 euros, 101<sub>2</sub>", "1\n500 euros, 101_2"),
+        ("The <math> tag<br>is<td>left<td>open", "The tag is left open"),
         ("H<sub>2</sub>O, 5 m<sup>2</sup>, 2<sup>nd</sup>", "H2O, 5 m2, 2nd"),
         ("2<math>\n <mfrac> <mn>1</mn> <mn>2</mn> </mfrac> </math>cups", "2 1/2 cups"),
         (

@@ -66,8 +66,10 @@ class Flow:
         self._lines += lines
 
     def finish(self) -> list[str]:
+        """The lines since the last call."""
         self.end_line()
-        return self._lines
+        lines, self._lines = self._lines, []
+        return lines
 
 
 class Table:
@@ -76,7 +78,7 @@ class Table:
     def __init__(self, flow: Flow) -> None:
         self._flow = flow
         self._cells: list[Flow | None] = []
-        self._row = 0
+        self.row = 0
         self._identity = object()
         self._is_header = True  # until the row gets a cell of data
         self._taken_until: dict[int, int] = {}  # by column, the row at which a merged cell ends
@@ -84,26 +86,31 @@ class Table:
 
     def add_cell(self, columns: int, rows: int, *, is_header: bool) -> Flow:
         self._is_header &= is_header
-        while self._taken_until.get(len(self._cells), 0) > self._row:
+        while self._taken_until.get(len(self._cells), 0) > self.row:
             self._cells.append(None)
         cell, first = Flow(), len(self._cells)
         last = min(first + columns, MOST_COLUMNS_SPANNED)
         self._cells += [cell, *[None] * (last - first - 1)]
         if rows > 1:
-            self._taken_until |= dict.fromkeys(range(first, last), self._row + rows)
+            self._taken_until |= dict.fromkeys(range(first, last), self.row + rows)
             self._begun.update(range(first, last))
         return cell
+
+    def end_cell(self, cell: Flow, row: int) -> None:
+        """A row that began inside the cell has ended the cell's own, so the rest goes below."""
+        if row != self.row:
+            self._flow.add(cell.finish())
 
     def end_row(self) -> None:
         while self._cells and self._cells[-1] is None:
             self._cells.pop()
         if self._cells:
-            merged = [at for at, until in self._taken_until.items() if until > self._row]
+            merged = [at for at, until in self._taken_until.items() if until > self.row]
             place = RowPlace(self._identity, self._is_header, set(merged) - self._begun)
             cells = [cell.finish() if cell else [] for cell in self._cells]
             self._flow.add(row_lines(cells, place))
             self._cells, self._begun, self._is_header = [], set(), True
-            self._row += 1
+            self.row += 1
 
     def end(self) -> None:
         self.end_row()

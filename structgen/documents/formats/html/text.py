@@ -160,6 +160,8 @@ class _Page:
                 flow.break_line()
             case "pre" | "textarea" | "xmp" | "listing" | "plaintext":
                 return flow.keep_spacing()
+            case "table" | "tr" | "td" | "th" if self._formulas:  # a <math> that was left open
+                flow.end_line()
             case "table" | "tr" | "td" | "th":
                 return self._open_table_part(tag, attributes)
             case "ul" | "ol" | "menu" | "li":
@@ -177,8 +179,8 @@ class _Page:
 
     def _open_formula(self, tag: str, attributes: Attributes) -> Closer:
         def close() -> None:
-            parts = self._formulas.pop() + list(filter(None, self._flows.pop().finish()))
-            text = formula(tag, attributes, parts)
+            parts, own = self._formulas.pop(), joined(self._flows.pop().finish())
+            text = formula(tag, attributes, [*parts, own] if own else parts)
             if self._formulas:
                 self._formulas[-1].append(text)
             else:
@@ -207,7 +209,8 @@ class _Page:
             return table.end_row
         spans = [whole_number(attributes.get(name), 1) for name in ("colspan", "rowspan")]
         self._flows.append(table.add_cell(*spans, is_header=tag == "th"))
-        return self._flows.pop
+        row = table.row
+        return lambda: table.end_cell(self._flows.pop(), row)
 
     def _open_list_part(self, tag: str, attributes: Attributes, style: Attributes) -> Closer:
         flow = self._flows[-1]
