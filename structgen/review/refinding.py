@@ -6,6 +6,7 @@ from typing import Any
 
 from structgen.documents import Document
 from structgen.extraction.evidence.spans import find_spans
+from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.views.highlights import values_by_pointer
 from structgen.review.agreement import leaf_in
 from structgen.schemas.shape import Shape
@@ -19,7 +20,12 @@ def found_again(record: dict[str, Any], shape: Shape, document: Document) -> dic
         for pointer, (path, value) in values.items()
         if pointer in record["fields"] and not isinstance(value, list | dict)
     ]
-    spans = find_spans(document.text, leaves)
+    spans, mentions = find_spans(document.text, leaves), Mentions(document.text, leaves)
+    for leaf in leaves:
+        # A text that has only grown, as by an attachment, must not draw the evidence there.
+        earlier = tuple(record["fields"][leaf.pointer]["span"] or ())
+        if earlier and any(place[:2] == earlier for place in mentions.of(leaf)):
+            spans[leaf.pointer] = earlier
 
     def placed(pointer: str, evidence: dict[str, Any]) -> dict[str, Any]:
         if (span := spans.get(pointer)) is None:
