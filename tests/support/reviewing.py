@@ -1,6 +1,9 @@
 """Entries for a review page, and a person who uses it."""
 
 import json
+from pathlib import Path
+
+from lxml import html
 
 from structgen.review.page.writing import Entry
 
@@ -10,6 +13,9 @@ PERSON = {
     "properties": {"name": {"type": "string"}, "age": {"type": "integer", "minimum": 0}},
     "required": ["name", "age"],
 }
+
+EXTRACT = ("extract", "-s", "person.json", "-o", "out.jsonl", "--overwrite")
+REVIEW = ("review", "out.jsonl", "-s", "person.json", "-o", "page.html")
 
 _SELECT = """(root, wanted) => {
   const nodes = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
@@ -46,9 +52,34 @@ def _span(text, quote):
     return [text.index(quote), text.index(quote) + len(quote)] if quote in text else None
 
 
+def reviewed(cli, *arguments, **options):
+    """The data of the page that the command writes, and what the command says under "err"."""
+    ran = cli(*REVIEW, *arguments, **options)
+    assert ran.code == 0, ran.err
+    data = html.fromstring(Path("page.html").read_bytes()).get_element_by_id("data").text
+    return json.loads(data) | {"err": ran.err}
+
+
+def rewrite_records(change):
+    """`change` alters each record of out.jsonl in place."""
+    records = [json.loads(line) for line in Path("out.jsonl").read_bytes().splitlines()]
+    for record in records:
+        change(record)
+    Path("out.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
 class Reviewer:
     def __init__(self, page):
         self.page = page
+
+    @classmethod
+    def at(cls, profile, path):
+        page = profile.new_page()
+        page.goto(Path(path).resolve().as_uri())
+        return cls(page)
+
+    def open(self, name):
+        self.page.locator(".item", has_text=name).click()
 
     def texts(self, selector):
         return self.page.locator(selector).all_text_contents()

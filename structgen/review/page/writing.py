@@ -76,6 +76,7 @@ def _shown(entry: Entry) -> dict[str, Any]:
         "id": json.dumps(record["id"], ensure_ascii=False),
         "value": json.dumps(record.get("attempt", record["value"]), ensure_ascii=False),
         "isAnswered": record["status"] != "failed" or "attempt" in record,
+        "hasDigest": bool(record.get("text_digest")),
         "answerDigest": _digest(record["value"]),
         "source": record["source"],
         "status": record["status"],

@@ -17,13 +17,13 @@ import structgen
 from structgen.documents import sources
 from structgen.review.page import writing as pages
 from structgen.testing import scripted
+from tests.support.reviewing import EXTRACT, REVIEW
 
 PEOPLE = {"Ada": 36, "Grace": 85, "Linus": 21}
 SAYS = [json.dumps({"name": name, "age": age}) for name, age in PEOPLE.items()]
 TEXTS = [f"Today 🎉 {name} is {age}." for name, age in PEOPLE.items()]
 ROWS = [{"id": f"r{n}", "text": text} for n, text in enumerate(TEXTS)]
 ALL_SAME = [("same", text) for text in TEXTS]
-REVIEW = ("review", "out.jsonl", "-s", "person.json", "-o", "page.html")
 SAMPLES = Path(__file__).parents[2] / "documents/samples"
 
 
@@ -68,8 +68,7 @@ def foreign(source, name="Ada", span=(0, 3), **more):
 @pytest.fixture
 def extract(cli):
     def call(*arguments, **options):
-        job = ("extract", "-s", "person.json", "-o", "out.jsonl", "--overwrite")
-        ran = cli(*job, *arguments, says=SAYS, **options)
+        ran = cli(*EXTRACT, *arguments, says=SAYS, **options)
         assert ran.code < 2, ran.err
 
     return call
@@ -428,6 +427,9 @@ def test_the_page_never_replaces_an_input(cli, extract, target):
         (("-o", "nowhere/page.html"), "cannot be written"),
         (("-i", "nowhere.txt"), "does not exist"),
         (("--encoding", "klingon"), "klingon"),
+        (("--ocr", "often"), "use one of auto, always, never"),
+        (("--picture-budget", "-1"), "0 or more"),
+        (("--picture-budget", "nan"), "0 or more"),
     ],
 )
 def test_a_refusal_is_one_line_and_writes_nothing(cli, extract, arguments, message):

@@ -15,8 +15,6 @@ def review(profile, tmp_path):
     def open_page(entries, schema=PERSON, title="results.jsonl"):
         path = tmp_path / f"page-{next(numbers)}.html"
         path.write_text(review_page(entries, Schema.of(schema), title), encoding="utf-8")
-        page = profile.new_page()
-        page.goto(path.as_uri())
-        return Reviewer(page)
+        return Reviewer.at(profile, path)
 
     return open_page

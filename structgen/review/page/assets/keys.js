@@ -49,6 +49,7 @@ function startKeys(review) {
     }
     if (event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey)))
       return;
+    if (key === "Escape") return panes.clearSelection();
     if (key === "Enter" && target.matches("button:not(.item)")) return;
     if (key in arrows && (event.shiftKey || target.matches("#document, #pictures"))) return;
     // Among the fields, up and down move between fields.

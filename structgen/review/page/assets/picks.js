@@ -1,10 +1,11 @@
 // A pick is the place at which a reviewer selected a value. It is stored as `[pickKey, span]`.
 
 const PICK_REACH = 20_000; // how far from its old place a number or a date is looked for
+const INSIDE_WORD = /(?<=\d[.,]?)\d|(?<=\d)[.,]\d|(?<=\p{L})\p{L}/uy;
 
 const pickKey = (field, value) => (isContainer(value) ? null : writeJson([field, value]));
 
-/** The picks of a correction that was made on another reading of the text. Null is for not found. */
+/** A correction's picks in another reading of its text. One that is not found has a null span. */
 function picksFoundAgain({ value, picks }, text, rules) {
   const places = new Map(placesOf(value).map((each) => [pickKey(each.field, each.value), each]));
   return picks
@@ -12,7 +13,9 @@ function picksFoundAgain({ value, picks }, text, rules) {
     .map(([key, span]) => {
       const place = places.get(key);
       const options = optionsAlong(rules, place.path);
-      const found = span && (spelt(place.value, text, span) ?? stated(place.value, text, span, options, rules));
+      const found =
+        span &&
+        (speltNear(place.value, text, span) ?? statedNear(place.value, text, span, options, rules));
       return [key, found?.map((unit) => [...text.slice(0, unit)].length) ?? null];
     });
 }
@@ -26,7 +29,7 @@ function optionsAlong(rules, path) {
 }
 
 /** The nearest place with a string's own words, however they are spaced. */
-function spelt(value, text, [near]) {
+function speltNear(value, text, [near]) {
   if (typeof value !== "string" || DECIMAL.test(value) || !value.trim()) return null;
   const words = value.trim().split(/\s+/);
   const pattern = words.map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("\\s+");
@@ -36,11 +39,12 @@ function spelt(value, text, [near]) {
 }
 
 /** The nearest stretch, as long as the old one, whose selection would give the value again. */
-function stated(value, text, [start, end], options, rules) {
+function statedNear(value, text, [start, end], options, rules) {
   const wanted = writeJson(value);
-  const splits = (at) => /\d[.,]?\|[.,]?\d|\p{L}\|\p{L}/u.test(
-    `${text.slice(Math.max(at - 2, 0), at)}|${text.slice(at, at + 2)}`,
-  );
+  const splits = (at) => {
+    INSIDE_WORD.lastIndex = at;
+    return INSIDE_WORD.test(text);
+  };
   for (let distance = 0; distance <= PICK_REACH; distance++) {
     for (const from of [start - distance, start + distance]) {
       const to = from + end - start;

@@ -158,8 +158,7 @@ class PicturedPage {
     const boxes = [];
     for (const { box } of this.words.slice(first, last)) {
       const run = boxes.at(-1);
-      if (!run || !this.areNeighbours(run, box)) boxes.push(box);
-      else boxes.push(boxes.pop().map((edge, side) => Math[side < 2 ? "min" : "max"](edge, box[side])));
+      boxes.push(run && this.areNeighbours(run, box) ? boxAround(boxes.pop(), box) : box);
     }
     return boxes;
   }
@@ -204,7 +203,8 @@ function runsOf(sheets) {
 function pagesName(run) {
   const [{ number, attachment, isScan }] = run;
   const pages = run.length > 1 ? `Pages ${number} to ${run.at(-1).number}` : `Page ${number}`;
-  return `${pages}${attachment ? ` of ${attachment}` : ""}${isScan && run.length === 1 ? ", scanned" : ""}`;
+  const name = attachment ? `${pages} of ${attachment}` : pages;
+  return isScan && run.length === 1 ? `${name}, scanned` : name;
 }
 
 function gapElement(run) {
@@ -224,6 +224,9 @@ function pictureNotes(sheets) {
     faulty.length && `No picture for ${share(faulty.length)}. ${faulty[0].fault}`,
   ];
 }
+
+const boxAround = (one, other) =>
+  one.map((edge, side) => (side < 2 ? Math.min : Math.max)(edge, other[side]));
 
 function boxElement(kind, [left, top, right, bottom]) {
   const made = element("span", { class: kind });

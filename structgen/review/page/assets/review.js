@@ -14,6 +14,7 @@ class Review {
     // Redrawing could remove an open editor, which redraws by itself when it closes.
     this.store = new Store(() => openEditor() || this.draw());
     this.records = records.map((data) => new ReviewRecord(data, this.rules, this.store));
+    recoverCorrections(this.records, this.store);
     this.record = null;
     this.rows = [];
     this.history = [];
@@ -148,7 +149,10 @@ class Review {
         "",
       ],
       [record.hasNewAnswer && NEW_ANSWER_NOTE, ""],
-      ...record.notRead.map((sentence) => [sentence, "warn"]),
+      ...record.notRead.map((sentence) => [
+        sourceState === "same" ? sentence : `At extraction: ${sentence}`,
+        "warn",
+      ]),
       [record.note ?? SOURCE_NOTES[sourceState], sourceState === "reread" ? "" : "warn"],
       ...pictureNotes(record.sheets).map((sentence) => [sentence, ""]),
     ].filter(([text]) => text);

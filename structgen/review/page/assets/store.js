@@ -25,6 +25,11 @@ class Store {
     this.unsaved = new Map([[key, item], ...this.unsaved].filter((each) => !this.save(...each)));
   }
 
+  get keys() {
+    const all = this.isAvailable ? Object.keys(localStorage) : [];
+    return all.flatMap((key) => key.split(STORE_PREFIX).slice(1));
+  }
+
   /** Moves an item to another key, unless that key has one already. */
   move(from, to) {
     const item = this.read(from);
