@@ -187,6 +187,7 @@ class Search:
             if not (is_confirmed or match.found):
                 if is_guess:
                     continue
+                # Or else a stranger's record could have any column shown by naming a row's id.
                 if claim.steers_reading and file not in self._arguments:
                     match = Match(min(match.fit, Fit.BY_PLACE))
             self._offer(claim, replace(match, is_confirmed=is_confirmed, reading=reading))

@@ -183,9 +183,9 @@ def compare(
     if is_unchanged and is_there and (claim.digest or claim.had_no_text):
         return Match(Fit.CERTAIN, document, Likeness.UNCHANGED, 1.0)
     if claim.had_no_text:  # nothing else could tell a row from one that has taken its place
-        is_its_own = text and is_related and (by_id if candidate.place else is_there)
-        is_shown = is_its_own and candidate.trust >= Trust.EXPECTED
-        return Match(Fit.BY_PLACE, document) if is_shown else Match(Fit.NONE)
+        is_its_own = is_related and (by_id if candidate.place else is_there)
+        shown = document if text and candidate.trust >= Trust.EXPECTED else None
+        return Match(Fit.BY_PLACE, shown) if is_its_own else Match(Fit.NONE)
 
     # A column that holds just a field's value would agree with the record, but is no document.
     is_a_value = is_guess and any(end - start >= len(text) for start, end in claim.spans)

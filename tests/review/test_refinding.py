@@ -148,6 +148,14 @@ def test_a_row_does_not_stand_in_for_one_that_failed(cli):
     assert [record["text"] for record in reviewed(cli)["records"]] == [None, "Ada is 36."]
 
 
+def test_a_wrong_column_does_not_stand_in_for_an_empty_one(cli):
+    Path("t.csv").write_text("id,text,body\na,Title,Ada is 36.\nb,Title,\n")
+    cli(*EXTRACT, "t.csv", "--text-field", "body")
+    rewrite_records(lambda record: record.pop("read_with"))
+    os.remove(".out.jsonl.resume")
+    assert [record["text"] for record in reviewed(cli)["records"]] == ["Ada is 36.", None]
+
+
 def test_a_quote_is_found_across_a_new_line_break(cli, extract):
     schema = json.loads(Path("person.json").read_text())
     schema["properties"]["name"]["x-quote"] = True
