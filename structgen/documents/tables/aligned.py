@@ -23,6 +23,7 @@ _WRAPPED_PITCH = 1.6
 _IN_LINE = 0.3
 _SAME_PLACE = 0.3  # in points, or half a letter of a plain text
 _MOST_LINES_WITHOUT_CELLS = 8  # in a row; more are prose between two tables
+_ROWS_COMPARED = 16
 _TABLES_IN_A_MARGIN = 4  # how many a page's footer and the next page's header may each hold
 _DIGIT = re.compile(r"\d")
 
@@ -107,7 +108,7 @@ def _heads_others(text: str, strip: Strip, run: list[Strip]) -> bool:
     """Whether it has no number, and has other columns than the rows of numbers before it."""
     if len(strip.pieces) < 3 or _DIGIT.search(text, strip.start, strip.end):
         return False
-    rows = [each for each in run[-2 * _MOST_LINES_WITHOUT_CELLS :] if len(each.pieces) > 1]
+    rows = [each for each in run[-_ROWS_COMPARED:] if len(each.pieces) > 1]
     if not rows or not _DIGIT.search(text, rows[-1].start, rows[-1].end):
         return False
     if sum(_lines_up(piece, rows[-1]) for piece in strip.pieces) >= len(rows[-1].pieces):
@@ -146,7 +147,13 @@ def _reach(
         if len(pieces := run[at].pieces) > 1:
             touched = [_touched(piece, columns) for piece in pieces]
             alone = [places[0] for places in touched if len(places) == 1]
-            if len(set(alone)) < len(alone) - 1 or sum(len(places) > 1 for places in touched) > 1:
+            wide = [
+                (columns[each[0]][0], columns[each[-1]][1]) for each in touched if len(each) > 1
+            ]
+            if len(wide) > 1:  # two columns that no row uses together may yet be one
+                near = run[min(at + 1, seed) : max(at, seed + 1)][:_ROWS_COMPARED]
+                wide = [each for each in wide if any(_count(each, row) > 1 for row in near)]
+            if len(set(alone)) < len(alone) - 1 or len(wide) > 1:
                 break
             for piece, places in zip(pieces, touched, strict=True):
                 if not places:
@@ -157,6 +164,10 @@ def _reach(
             reached = at
         at += step
     return reached
+
+
+def _count(column: Column, strip: Strip) -> int:
+    return sum(_overlap(column, piece[2:]) > 0 for piece in strip.pieces)
 
 
 def _overlap(one: Column, other: Column) -> float:

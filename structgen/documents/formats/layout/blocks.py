@@ -16,7 +16,7 @@ from structgen.documents.formats.layout.geometry import (
     median,
     runs_leftwards,
 )
-from structgen.documents.formats.layout.strips import strips_of
+from structgen.documents.formats.layout.strips import add_empty_columns, strips_of
 from structgen.documents.formats.layout.tables import table_rows
 from structgen.documents.formats.lines import CELL_BREAK
 from structgen.documents.tables import Range
@@ -47,6 +47,7 @@ def block_of(lines: list[Line], rules: Rules) -> Block:
     numbers = {strip.start: number for number, strip in enumerate(strips)}
     for index, table in enumerate(tables):
         own = [numbers[row.start] for row in table.rows]
+        add_empty_columns(table, [rows[at] for at in own], rules, leftwards)
         is_flipped = _runs_against([rows[at] for at in own], leftwards)
         if is_flipped:
             table = tables[index] = _flipped(table)

@@ -18,6 +18,7 @@ from structgen.documents.formats.layout.geometry import (
     text_of,
 )
 from structgen.documents.formats.layout.hyphens import WRAP
+from structgen.documents.formats.layout.seams import seams_of
 from structgen.documents.formats.lines import STRUCK
 
 _NARROWEST_GAP = 0.7
@@ -68,12 +69,13 @@ class Row(NamedTuple):
 def cut_lines(lines: list[Line], rules: Rules) -> list[Row]:
     """A row for each line. A line of prose has one cell."""
     gaps = [_wide_gaps(line, lines, at) for at, line in enumerate(lines)]
+    seams = seams_of([row for row in zip(lines, gaps, strict=True) if row[1]])
     rows = []
     for at, line in enumerate(lines):
         line.walls = rules.walls(line)
         if gaps[at] or line.walls or any(word.parts for word in line.words):
             nearby = [(lines[n], gaps[n]) for n in _around(lines, at) if gaps[n]]
-            cells = _cells(line, bool(gaps[at]), nearby)
+            cells = _cells(line, bool(gaps[at]), nearby, seams)
         else:
             cells = [Cell((line.words,), line.left, line.right)]
         rows.append(Row(cells, line, line))
@@ -140,7 +142,9 @@ def _has_its_gaps(other: Line, line: Line) -> bool:
     )
 
 
-def _cells(line: Line, has_gaps: bool, nearby: list[_Gapped]) -> list[Cell]:
+def _cells(
+    line: Line, has_gaps: bool, nearby: list[_Gapped], seams: set[tuple[Line, float]]
+) -> list[Cell]:
     """A cell ends at a rule, or at a gap that is wide, stands out, or lines up with others."""
     walls, gaps, least = line.walls, line.gaps, _narrowest(line)
     space = min(gaps) if len(gaps) > 1 else 0
@@ -151,6 +155,7 @@ def _cells(line: Line, has_gaps: bool, nearby: list[_Gapped]) -> list[Cell]:
         ems = gap / max(before.size, word.size)
         is_wide = has_gaps and (
             ems > _WIDEST_SPACE
+            or (line, word.left) in seams
             or (ems * line.size > least and gap > 2.2 * space and before.text[-1] not in ".,:;?!")
             or _lines_up(groups[-1], word, nearby, len(walls) > 2)
         )

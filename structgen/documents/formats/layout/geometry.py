@@ -6,6 +6,7 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
@@ -132,7 +133,7 @@ def as_read(words: Sequence[Word]) -> Sequence[Word]:
     text = "".join([word.text for word in words])
     if text.isascii() or not RIGHT_TO_LEFT.search(text):
         return words
-    kinds = "".join(map(_kind, words))
+    kinds = "".join([_kind(word.text) for word in words])
     leftwards = any(word.placed.is_in_leftward_line for word in words) or runs_leftwards(words)
     ordered = list(words)
     # A number goes with the Latin word before it, and with the Arabic ones around it.
@@ -141,8 +142,9 @@ def as_read(words: Sequence[Word]) -> Sequence[Word]:
     return ordered[::-1] if leftwards else ordered
 
 
-def _kind(word: Word) -> str:
+@lru_cache(maxsize=4096)
+def _kind(word: str) -> str:
     """R or L for the direction of its letters, N for a European number, and O for others."""
-    if any(map(str.isalpha, word.text)):
-        return "R" if RIGHT_TO_LEFT.search(word.text) else "L"
-    return "N" if re.search("[0-9]", word.text) else "O"
+    if any(map(str.isalpha, word)):
+        return "R" if RIGHT_TO_LEFT.search(word) else "L"
+    return "N" if re.search("[0-9]", word) else "O"

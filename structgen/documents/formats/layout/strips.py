@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left, bisect_right
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from structgen.documents.formats.layout.cells import Cell, Row
 from structgen.documents.formats.layout.geometry import Rules
 from structgen.documents.tables import Range
-from structgen.documents.tables.aligned import Column, Piece, Strip
+from structgen.documents.tables.aligned import Aligned, Column, Piece, Strip
 
 _SPACE = 0.65  # ems, in the widest fonts
 _WALL = 1.5  # points, by which one rule may stray
@@ -43,6 +43,23 @@ def strips_of(
             Strip(first[0], last[1], tuple(pieces), top, row.last.base, size, is_ruled_off)
         )
     return strips
+
+
+def add_empty_columns(table: Aligned, rows: list[Row], rules: Rules, leftwards: bool) -> None:
+    """A grid may have a column with nothing in it, as on the last page of a long table."""
+    walls = [row.first.walls for row in rows if len(row.cells) > 1]
+    top, size = rows[0].first.base, table.size
+    fewest = min(walls, key=len)
+    for left, right in pairwise(fewest):
+        column = (_WALL - right, -left - _WALL) if leftwards else (left + _WALL, right - _WALL)
+        is_used = any(start < column[1] and column[0] < end for start, end in table.columns)
+        if right - left < 2 * size or is_used:
+            continue
+        if rules.heights((left + right) / 2, top - 3 * size, rows[-1].last.base + 3 * size):
+            table.columns.insert(at := bisect_left(table.columns, column), column)
+            table.rows[:] = [
+                row._replace(cells=(*row.cells[:at], None, *row.cells[at:])) for row in table.rows
+            ]
 
 
 def _boxes(rows: list[Row]) -> dict[Cell, Column]:

@@ -56,10 +56,12 @@ def with_headings(
             continue
         # The upright headings move down with the turned ones, to just above the first row.
         beside = [word for word in words if top < word.base < bottom + 0.3 * word.size]
-        drop = bottom - max((word.base for word in beside), default=bottom)
+        pitch = rows[1].base - rows[0].base if len(rows) > 1 else 0
+        base = min(bottom, rows[0].base - pitch)  # or the first row would seem to be part of it
+        drop = base - max((word.base for word in beside), default=base)
         moved = {id(word): word._replace(base=word.base + drop) for word in beside}
         words = [moved.get(id(word), word) for word in words]
-        words += _headings(over, rows, rules, bottom, abs(own.sine_to(frame)))
+        words += _headings(over, rows, rules, base, abs(own.sine_to(frame)))
         taken.update(id(word) for each in over for word in each.words)
     return words, [word for word in turned if id(word) not in taken]
 

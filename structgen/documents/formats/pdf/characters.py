@@ -6,7 +6,7 @@ import math
 import re
 from array import array
 from collections.abc import Sequence
-from ctypes import c_double, c_uint, c_void_p
+from ctypes import c_double, c_uint, c_ushort, c_void_p
 from itertools import repeat
 from typing import Any
 
@@ -31,16 +31,26 @@ class Characters:
         self._page = address_of(text_page)
         count = max(raw.FPDFText_CountChars(text_page), 0)
         self._indexes: Sequence[int] = range(count)
-        codes = list(map(_unicode, repeat(self._page), self._indexes))
-        if max(codes, default=0) > 0x10FFFF:
-            codes = [min(code, 0x10FFFF) for code in codes]
-        self.text = "".join(map(chr, codes))
+        self.text = self._text(text_page, count)
         boxes = array("f", bytes(16 * count))
         first = boxes.buffer_info()[0]
         list(map(_box, repeat(self._page), self._indexes, range(first, first + 16 * count, 16)))
         self.lefts, self.tops, self.rights, self.bottoms = (boxes[n::4].tolist() for n in range(4))
         self._six, self._two = array("f", [0] * 6), array("d", [0] * 2)
         self._settings: dict[int, tuple[float, float]] = {}
+
+    def _text(self, text_page: Any, count: int) -> str:
+        """PDFium's text of the page is quick to get, but may leave out or replace odd codes."""
+        units = (c_ushort * (2 * count + 1))()
+        size = raw.FPDFText_GetText(text_page, 0, count, units) - 1 if count else 0
+        text = bytes(units)[: 2 * size].decode("utf-16-le", "surrogatepass")
+
+        def letter(at: int) -> str:
+            return chr(min(_unicode(self._page, at), 0x10FFFF))
+
+        if len(text) != count:
+            return "".join(map(letter, range(count)))
+        return re.sub("[\0\ufffe]", lambda odd: letter(odd.start()), text)
 
     def keep(self, kept: Sequence[int], text: str) -> None:
         self.text = text

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator
 from ctypes import c_int, c_void_p
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, TypeAlias
 
 import pypdfium2.raw as raw
@@ -47,28 +46,23 @@ def drawings_of(page: Any) -> Drawings:
     found, paths = Drawings(), 0
     box = array("f", [0] * 4)
     left, bottom, right, top = (box.buffer_info()[0] + 4 * at for at in range(4))
-    for kind, item, outer in _items(address_of(page.raw), *_OF_A_PAGE):
-        if kind == raw.FPDF_PAGEOBJ_TEXT:
-            # PDFium passes over text that has no width, as in a vertical font that is missing.
-            _bounds(item, left, bottom, right, top)
-            found.has_lost_text |= box[0] == box[2] and box[3] - box[1] > 20
-        elif kind == raw.FPDF_PAGEOBJ_IMAGE:
-            a, b, c, d, _, _ = _matrix(item, outer)
-            found.picture_area += abs(a * d - b * c)
-        elif kind == raw.FPDF_PAGEOBJ_PATH and (paths := paths + 1) <= _MOST_PATHS:
-            _add_path(item, _matrix(item, outer), found)
+    parents: list[tuple[int, Any, _Matrix]] = [(address_of(page.raw), _OF_A_PAGE, ())]
+    for parent, (count, get), outer in parents:
+        items = list(map(get, repeat(parent), range(count(parent))))
+        for item, kind in zip(items, map(_kind, items), strict=True):
+            if kind == raw.FPDF_PAGEOBJ_TEXT:
+                # PDFium passes over text that has no width, as in a vertical font that is missing.
+                _bounds(item, left, bottom, right, top)
+                if box[0] == box[2] and box[3] - box[1] > 20:
+                    found.has_lost_text = True
+            elif kind == raw.FPDF_PAGEOBJ_FORM:
+                parents.append((item, _OF_A_FORM, _matrix(item, outer)))
+            elif kind == raw.FPDF_PAGEOBJ_IMAGE:
+                a, b, c, d, _, _ = _matrix(item, outer)
+                found.picture_area += abs(a * d - b * c)
+            elif kind == raw.FPDF_PAGEOBJ_PATH and (paths := paths + 1) <= _MOST_PATHS:
+                _add_path(item, _matrix(item, outer), found)
     return found
-
-
-def _items(
-    parent: int, count: Any, get: Any, outer: _Matrix = ()
-) -> Iterator[tuple[int, int, _Matrix]]:
-    """Each object's kind, itself, and the matrix of the forms that it lies in."""
-    for index in range(count(parent)):
-        if (kind := _kind(item := get(parent, index))) == raw.FPDF_PAGEOBJ_FORM:
-            yield from _items(item, *_OF_A_FORM, _matrix(item, outer))
-        else:
-            yield kind, item, outer
 
 
 def _matrix(item: int, outer: _Matrix) -> _Matrix:

@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from itertools import groupby, pairwise
+from itertools import pairwise
 from operator import attrgetter, mul
 from unicodedata import combining, normalize
 
@@ -40,8 +40,8 @@ class _Glyph:
     size: float
     index: int
     run: int  # PDFium has no space between the glyphs of a run
-    is_piece: bool = False  # it has several letters, which share its box
-    is_mark: bool = False
+    is_piece: bool = False  # it has several letters, in an order that is yet to be found
+    is_mark: bool = False  # a vowel sign
 
 
 def leftward_words(characters: Characters) -> tuple[list[Placed], str]:
@@ -77,10 +77,8 @@ def _whole(
     own = xs[start:stop]
     if not _ONE_DIRECTION.fullmatch(text) or len(set(ys[start:stop])) > 1:
         return None
-    if not all(0.01 < abs(x - before) < 1.3 * size for before, x in pairwise(own)):
-        return None
-    ordered = sorted(own)
-    if own != ordered and own != ordered[::-1]:
+    ordered = sorted(set(own))
+    if (own != ordered and own != ordered[::-1]) or ordered[-1] - ordered[0] > len(own) * size:
         return None
     if (own == ordered) != text.isascii():
         text = text[::-1]
@@ -120,7 +118,8 @@ def _glyphs(
                     glyph.right = max(glyph.right, glyph.left + 0.45 * size)
             elif glyph.text not in stated:
                 glyph.is_piece = True
-        if all(map(combining, glyph.text)):  # its origin may be anywhere, but its ink is in place
+        if combining(glyph.text[0]) and all(map(combining, glyph.text)):
+            # Its origin may be anywhere, but its ink is in place.
             glyph.is_mark = True
             middle = (lefts[at] + rights[at]) * cos + (tops[at] + bottoms[at]) * sin
             glyph.left = glyph.right = middle / 2
@@ -218,14 +217,18 @@ def _words(phrase: list[_Glyph], angle: float, page_is_leftward: bool) -> Iterat
         as_typed(texts, classes, leftward) if "R" in classes or "A" in classes else enumerate(texts)
     )
     cos, sin = math.cos(angle), math.sin(angle)
-    for is_space, group in groupby(typed, lambda each: each[1] == " "):
-        places, letters = zip(*group, strict=True)
-        if is_space or not (text := spelt("".join(letters))):
+    places, letters = [], ""
+    for at, letter in (*typed, (0, " ")):
+        if letter != " ":
+            places.append(at)
+            letters += letter
             continue
-        low, high = min(places), max(places)
-        if high - low >= len(places):  # a full stop stands at the far end of a Latin phrase
-            places = tuple(at for at in places if classes[at] in "RALEN") or places
+        if letters and (text := spelt(letters)):
             low, high = min(places), max(places)
-        first, width = glyphs[low], glyphs[high].right - glyphs[low].left
-        x, y = first.left * cos + first.base * sin, first.left * sin - first.base * cos
-        yield Placed(text, x, y, width, first.size, angle, first.index, 1.0, (), leftward)
+            if high - low >= len(places):  # a full stop stands at the far end of a Latin phrase
+                places = [each for each in places if classes[each] in "RALEN"] or places
+                low, high = min(places), max(places)
+            first, width = glyphs[low], glyphs[high].right - glyphs[low].left
+            x, y = first.left * cos + first.base * sin, first.left * sin - first.base * cos
+            yield Placed(text, x, y, width, first.size, angle, first.index, 1.0, (), leftward)
+        places, letters = [], ""

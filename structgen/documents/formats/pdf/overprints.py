@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 
@@ -11,8 +12,8 @@ from structgen.documents.formats.pdf.characters import Characters
 
 _FARTHEST_COPY = 0.2  # ems
 _NARROWEST_SPACE = 0.15
-_SQUARE = 16  # points, of the grid in which neighbours are looked up
-_MOST_IN_A_SQUARE = 32
+_REACH, _STRIP = 4, 24  # points
+_MOST_COMPARED = 400
 
 
 def drop_copies(characters: Characters, starts: list[int], jumps: list[int]) -> bool:
@@ -50,7 +51,7 @@ def drop_copies(characters: Characters, starts: list[int], jumps: list[int]) -> 
 
 def _is_a_loner(text: str, at: int, repeated: set[int]) -> bool:
     beside = [each for each in (at - 1, at + 1) if text[max(each, 0) : each + 1].isalnum()]
-    return bool(beside) and repeated.isdisjoint(beside)
+    return bool(beside) and repeated.isdisjoint((at - 1, at + 1))
 
 
 def _copies(
@@ -58,26 +59,20 @@ def _copies(
 ) -> Iterator[tuple[int, int, tuple[int, int]]]:
     """Each letter that repeats an earlier one, that one, and how far off, in tenths of a point."""
     text, lefts, bottoms = characters.text, characters.lefts, characters.bottoms
-    rights, tops = characters.rights, characters.tops
-    seen: dict[tuple[str, float, float], list[int]] = {}
+    seen: dict[tuple[str, float], list[int]] = defaultdict(list)  # by upright strip of the page
     for at in letters:
         letter, x, y = text[at], lefts[at], bottoms[at]
-        key = letter, x // _SQUARE, y // _SQUARE
-        for other in seen.get(key, ()):
-            right, up = x - lefts[other], y - bottoms[other]
-            reach = max(tops[at] - y, rights[at] - x) / 2
-            if -reach < right < reach and -reach < up < reach:
-                offset = round(10 * right), round(10 * up)
+        near = seen[letter, (strip := x // _STRIP)]
+        for other in near if len(near) < _MOST_COMPARED else near[-_MOST_COMPARED:]:
+            if -_REACH < y - bottoms[other] < _REACH and abs(x - lefts[other]) < _REACH:
+                offset = round(10 * (x - lefts[other])), round(10 * (y - bottoms[other]))
                 if _is_copy(characters, at, other, offset, offsets):
                     yield at, other, offset
                     break
         else:
-            west, east = (x - 3) // _SQUARE, (x + 3) // _SQUARE
-            south, north = (y - 3) // _SQUARE, (y + 3) // _SQUARE
-            for column in (west,) if west == east else (west, east):
-                for row in (south,) if south == north else (south, north):
-                    if len(near := seen.setdefault((letter, column, row), [])) < _MOST_IN_A_SQUARE:
-                        near.append(at)
+            near.append(at)
+            if not _REACH < (within := x % _STRIP) < _STRIP - _REACH:
+                seen[letter, strip + (-1 if within <= _REACH else 1)].append(at)
 
 
 def _is_copy(
@@ -103,9 +98,10 @@ def _is_copy(
     if not max(width, height) / 3 < size:  # bitmap fonts state no true size
         size = max(width, height)
     # The box of a slanting letter does not tell its width.
-    advance = width if abs(sin) < 0.05 else height if abs(cos) < 0.05 else size / 4
+    advance = width if abs(sin) < 0.05 else height if abs(cos) < 0.05 else size / 5
     along, across = abs(right * cos + up * sin) / 10, abs(up * cos - right * sin) / 10
-    return along < 0.4 * advance and max(along, across) < _FARTHEST_COPY * size
+    is_no_neighbour = along < 0.6 * advance or across > 0.04 * size
+    return is_no_neighbour and max(along, across) < _FARTHEST_COPY * size
 
 
 def _touch(characters: Characters, one: int, other: int) -> bool:

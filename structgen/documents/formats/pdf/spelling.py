@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from structgen.documents.formats.lines import visible
 
@@ -15,6 +16,7 @@ _ACCENTS = dict(zip("¨ˆ˜ˇ´", "\u0308\u0302\u0303\u030c\u0301", strict=True)
 _LOOSE_ACCENT = "([¨ˆ˜ˇ]|´(?=[aeiouıAEIOU]))([A-Za-zı])"  # as TeX draws them
 
 
+@lru_cache(maxsize=4096)
 def spelt(letters: str) -> str:
     is_plain = letters.isprintable() and unicodedata.is_normalized("NFKC", letters)
     if is_plain and (letters.isascii() or not any(each in letters for each in "ˆˇ\u2010")):
