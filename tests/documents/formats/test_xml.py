@@ -225,7 +225,7 @@ BAD = {
 def test_bad_files(message, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TAGS", 6000)
     with pytest.raises(InputError, match=rf"a\.xml.*{message}"):
-        read(BAD[message])
+        read(BAD[message], format="xml")
 
 
 def test_a_list_of_prompts_may_begin_with_a_tag(tmp_path):

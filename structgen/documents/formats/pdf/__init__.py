@@ -61,7 +61,7 @@ def _with_xml(document: Document, name: str, data: bytes) -> Document:
 
     lacks = f"{document.source} is read without"
     try:
-        xml = next(read_xml(in_memory(name, data), ReadOptions()))
+        xml = next(read_xml(in_memory(name, data), ReadOptions(format="xml")))
     except InputError as error:
         cause = str(error).removesuffix(", or pass --input-format text.").rstrip(".")
         return replace(document, not_read=(*document.not_read, f"{lacks} an attachment: {cause}."))

@@ -31,9 +31,7 @@ def read_xml(file: File, options: ReadOptions) -> Iterator[Document]:
         document = outline(simplifier.node(parse(markup, file.name)), file.name)
         document = replace(document, not_read=simplifier.not_read())
     except (Malformed, HasEntities) as fault:
-        # Under another name, a malformed text may merely begin like XML.
-        is_broken = isinstance(fault, Malformed) and file.name.lower().endswith(".xml")
-        if is_broken or options.format == "xml":
+        if options.format == "xml":
             raise InputError(f"{fault}. {fault.fix}, or pass --input-format text.") from None
         _log.warning("%s, so it is read as plain text.", fault)
         document = Document(markup)
