@@ -29,8 +29,9 @@ class Label:
 
     @property
     def document(self) -> Document:
-        pages = self.row.pages if self.text == self.row.text else ()
-        return Document(self.text, id=self.row.id, pages=pages, tables=self.row.tables)
+        row = self.row
+        pages, printed = (row.pages, row.printed) if self.text == row.text else ((), ())
+        return Document(self.text, id=row.id, pages=pages, tables=row.tables, printed=printed)
 
 
 def read_label(row: LabelledRow, text: str, schema: Schema) -> Label:

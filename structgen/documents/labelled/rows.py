@@ -16,6 +16,7 @@ from structgen.documents.io.files import open_file
 from structgen.documents.labelled.grids import Grid, grids
 from structgen.documents.labelled.header import EXPECTED, FILE, SOURCE, Fields, Header
 from structgen.documents.labelled.named_files import NamedFiles
+from structgen.documents.printed import PrintedPage
 from structgen.documents.tables import Table
 from structgen.errors import InputError
 from structgen.schemas.schema import Schema
@@ -29,6 +30,7 @@ class LabelledRow:
     place: str  # for messages: the file and line, or the position in a list
     pages: tuple[int, ...] = ()  # where in the text each page starts, if it came from a file
     tables: tuple[Table, ...] | None = field(default=(), repr=False, compare=False)
+    printed: tuple[PrintedPage, ...] = field(default=(), repr=False, compare=False)
 
 
 def labelled_rows(
@@ -146,5 +148,11 @@ class _Reader:
         known = (own_id, document.id, row.number)
         row_id = next(each for each in known if each is not None)
         return LabelledRow(
-            row_id, document.text, expected, row.place, document.pages, document.tables
+            row_id,
+            document.text,
+            expected,
+            row.place,
+            document.pages,
+            document.tables,
+            document.printed,
         )

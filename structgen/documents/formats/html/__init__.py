@@ -23,11 +23,7 @@ _COMMENT_OR_CHARSET = re.compile(
 
 
 def read_html(file: File, options: ReadOptions) -> Iterator[Document]:
-    data = limits.read_whole(file.binary(), file.name, limits.MAX_TEXT_BYTES)
-    if options.encoding or file.encoding is None:
-        markup = in_memory(file.name, data, options.encoding).read()
-    else:
-        markup = decode_declared(data, declared_charset(data), file.name, None)
+    markup = read_markup(file, options.encoding)
     if not markup.strip():
         raise InputError(f"{file.name} is empty. Check that its text was saved or sent.")
     if not (document := html_document(markup, file.name)).text:
@@ -36,6 +32,13 @@ def read_html(file: File, options: ReadOptions) -> Iterator[Document]:
             "and save it from there."
         )
     yield replace(document, id=file.name, source=file.name)
+
+
+def read_markup(file: File, encoding: str | None) -> str:
+    data = limits.read_whole(file.binary(), file.name, limits.MAX_TEXT_BYTES)
+    if encoding or file.encoding is None:
+        return in_memory(file.name, data, encoding).read()
+    return decode_declared(data, declared_charset(data), file.name, None)
 
 
 def declared_charset(data: bytes) -> str | None:

@@ -114,6 +114,7 @@ class Transcriber:
         text = decode_declared(data, charset, place, self._reading.encoding)
         if is_html:
             self._parts.append(html_document(text, place))
+            self._reading.not_read += self._parts[-1].not_read
             return self._parts[-1].text
         if part.parameter("format") == "flowed":
             text = _unwrapped(text, part.parameter("delsp") == "yes")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from structgen.documents.document import Document
-from structgen.documents.formats.html import declared_charset
+from structgen.documents.formats.html import read_markup
 from structgen.documents.formats.xml.nodes import Simplifier
 from structgen.documents.formats.xml.outline import outline
 from structgen.documents.formats.xml.parsing import HasEntities, Malformed, parse
@@ -21,11 +21,7 @@ _log = logging.getLogger("structgen")
 
 
 def read_xml(file: File, options: ReadOptions) -> Iterator[Document]:
-    data = limits.read_whole(file.binary(), file.name, limits.MAX_TEXT_BYTES)
-    if options.encoding or file.encoding is None:
-        markup = in_memory(file.name, data, options.encoding).read()
-    else:
-        markup = decode_declared(data, declared_charset(data), file.name, None)
+    markup = read_markup(file, options.encoding)
     try:
         simplifier = Simplifier(file.name)
         document = outline(simplifier.node(parse(markup, file.name)), file.name)
