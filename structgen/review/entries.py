@@ -9,7 +9,6 @@ from structgen.review.refinding import found_again
 from structgen.schemas.shape import Shape
 
 _NAME_IT = "Run `structgen review` again with --input and the file that has it."
-_EXTRACT_AGAIN = "Extract it again, or give the earlier version to --input."
 _READS_DIFFERENTLY = {
     Likeness.UNCHANGED: "The file is unchanged, but is now read differently than at extraction.",
     Likeness.ALIKE: "The document is now read differently than at extraction, or has been edited.",
@@ -33,7 +32,7 @@ def entry(claim: Claim, shape: Shape) -> Entry:
         return _read_again(claim, match, shape)
     if match.likeness == Likeness.OTHER:
         sign = "has changed since extraction" if claim.digest else "no longer fits the evidence"
-        note = f"The document {sign}, so nothing is highlighted. {_EXTRACT_AGAIN}"
+        note = f"The document {sign}, so nothing is highlighted. {_fix(claim)}"
         return Entry(record, text, "changed", note)
     if any(end > len(text) for _, end in claim.spans):
         note = "The record has evidence past the end of its document. Extract it again."
@@ -51,8 +50,16 @@ def _read_again(claim: Claim, match: Match, shape: Shape) -> Entry:
         note += " Its values were found again."
     text = match.document.text
     if match.likeness == Likeness.SIMILAR:
-        return Entry(claim.record, text, "changed", f"{note} {_EXTRACT_AGAIN}", fields)
+        return Entry(claim.record, text, "changed", f"{note} {_fix(claim)}", fields)
     return Entry(claim.record, text, "reread", note, fields)
+
+
+def _fix(claim: Claim) -> str:
+    for name, kept in (claim.kept or {}).items():
+        if claim.given.get(name, kept) != kept:
+            flag = f"--{name.replace('_', '-')}"
+            return f"It was extracted with {flag} {kept:.60}, so try without your {flag}."
+    return "Extract it again, or give the earlier version to --input."
 
 
 def _why_missing(claim: Claim) -> str:
@@ -72,7 +79,7 @@ def _why_missing(claim: Claim) -> str:
 
 def _why_withheld(claim: Claim) -> str:
     if claim.digest:
-        return f"The source now holds another text, which is not shown. {_EXTRACT_AGAIN}"
+        return f"The source now holds another text, which is not shown. {_fix(claim)}"
     return (
         "The source may have changed, or be a private file, and is not shown. To see it all the "
         "same, name its file with --input."

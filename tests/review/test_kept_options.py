@@ -60,7 +60,9 @@ def test_a_flag_wins_over_its_own_option_alone(cli):
 
 def test_another_column_of_an_unchanged_file_is_not_the_document(cli):
     cli(*EXTRACT, "t.csv", *OPTIONS)
-    assert texts(reviewed(cli, "--text-field", "secret"))[0][0] == "changed"
+    page = reviewed(cli, "--text-field", "secret")
+    assert texts(page)[0][0] == "changed"
+    assert "It was extracted with --text-field body" in page["err"]
 
 
 def test_the_resume_state_of_an_earlier_job_has_the_options(cli, monkeypatch):
