@@ -11,9 +11,7 @@ from structgen.documents.formats.html import read_markup
 from structgen.documents.formats.xml.nodes import Simplifier
 from structgen.documents.formats.xml.outline import outline
 from structgen.documents.formats.xml.parsing import HasEntities, Malformed, parse
-from structgen.documents.io import limits
-from structgen.documents.io.charsets import decode_declared
-from structgen.documents.io.files import File, in_memory
+from structgen.documents.io.files import File
 from structgen.documents.options import ReadOptions
 from structgen.errors import InputError
 
