@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 from unicodedata import category
 
+from structgen.documents.formats.layout import WRAP
 from structgen.documents.formats.layout.geometry import (
     LIST_MARKER,
     Line,
@@ -17,7 +18,6 @@ from structgen.documents.formats.layout.geometry import (
     slack,
     text_of,
 )
-from structgen.documents.formats.layout.hyphens import WRAP
 from structgen.documents.formats.layout.seams import seams_of
 from structgen.documents.formats.lines import STRUCK
 

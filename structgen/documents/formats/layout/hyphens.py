@@ -6,9 +6,8 @@ import re
 from bisect import bisect_right
 from typing import NamedTuple
 
+from structgen.documents.formats.layout import WRAP
 from structgen.documents.formats.lines import CELL_BREAK
-
-WRAP = "\x02"  # a line's end inside a table cell
 
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _BROKEN = re.compile(rf"(?<![^\s{WRAP}])([^\s{WRAP}]*\w)-({WRAP}|\n\n?)(\w[^\s{WRAP}]*)( ?)")
