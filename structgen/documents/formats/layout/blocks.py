@@ -12,7 +12,6 @@ from structgen.documents.formats.layout.geometry import (
     Line,
     Rules,
     Word,
-    as_read,
     median,
     runs_leftwards,
 )
@@ -96,7 +95,7 @@ def _breaks(lines: list[Line], rows: list[Row], slots: list[list[list[Cell]]]) -
 
 def _words(slots: list[list[list[Cell]]]) -> list[Word]:
     cells = (cell for columns in slots for cells in columns for cell in cells)
-    return [word for cell in cells for line in cell.lines for word in as_read(line)]
+    return [word for cell in cells for word in cell.words]
 
 
 def _runs_against(rows: list[Row], leftwards: bool) -> bool:

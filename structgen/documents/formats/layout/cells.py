@@ -14,9 +14,9 @@ from structgen.documents.formats.layout.geometry import (
     Line,
     Rules,
     Word,
+    as_read,
     median,
     slack,
-    text_of,
 )
 from structgen.documents.formats.layout.seams import seams_of
 from structgen.documents.formats.lines import STRUCK
@@ -33,11 +33,13 @@ _Gapped: TypeAlias = tuple[Line, list[tuple[float, float]]]  # with its wide gap
 
 
 class Cell:
-    __slots__ = ("left", "lines", "right", "text")
+    __slots__ = ("left", "lines", "right", "text", "words")
 
     def __init__(self, lines: tuple[list[Word], ...], left: float, right: float) -> None:
         self.lines, self.left, self.right = lines, left, right
-        text = WRAP.join(map(text_of, lines))
+        read = list(map(as_read, lines))
+        self.words = read[0] if len(read) == 1 else [word for line in read for word in line]
+        text = WRAP.join([" ".join([word.text for word in line]) for line in read])
         self.text = re.sub(_STRIKE_GOES_ON, r"\1", text) if STRUCK in text else text
 
     @property

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import pairwise
@@ -117,19 +118,23 @@ def median(values: Iterable[float]) -> float:
 
 def runs_leftwards(words: Sequence[Word]) -> bool:
     text = "".join([word.text for word in words])
-    found = 0 if text.isascii() else len(RIGHT_TO_LEFT.findall(text))
-    return found > 0 and 2 * found > sum(map(str.isalpha, text))
+    return not text.isascii() and is_mostly_leftward(text)
+
+
+def is_mostly_leftward(text: str) -> bool:
+    counts = Counter(text).items()
+    found = sum(count for letter, count in counts if RIGHT_TO_LEFT.match(letter))
+    return found > 0 and 2 * found > sum(count for letter, count in counts if letter.isalpha())
 
 
 def text_of(words: Sequence[Word]) -> str:
-    text = " ".join([word.text for word in words])
-    if not text.isascii() and RIGHT_TO_LEFT.search(text):
-        return " ".join([word.text for word in as_read(words)])
-    return text
+    return " ".join([word.text for word in as_read(words)])
 
 
 def as_read(words: Sequence[Word]) -> Sequence[Word]:
     """Words that are sorted from left to right, with right-to-left phrases reversed."""
+    if len(words) == 1:
+        return words
     text = "".join([word.text for word in words])
     if text.isascii() or not RIGHT_TO_LEFT.search(text):
         return words

@@ -166,7 +166,8 @@ def _headings(
         places, lines = zip(*(each for _, each in group), strict=True)
         lines = tuple(sorted(lines, key=lambda line: line.words[0].base))
         x, text = sum(places) / len(places), " ".join(text_of(line.words) for line in lines)
-        parts = tuple(word.placed for line in lines for word in as_read(line.words))
+        words = [word for line in lines for word in as_read(line.words)]
+        parts = tuple(part for word in words for part in word.parts or (word.placed,))
         distance, (left, right) = nearest(x)
         if distance < em:  # it touches its column, and no other
             x = min(max(x, left), right)

@@ -19,7 +19,7 @@ from unicodedata import combining, normalize
 
 import pypdfium2.raw as raw
 
-from structgen.documents.formats.layout.geometry import RIGHT_TO_LEFT
+from structgen.documents.formats.layout.geometry import RIGHT_TO_LEFT, is_mostly_leftward
 from structgen.documents.formats.pdf.bidi import as_typed, class_of, is_leftward
 from structgen.documents.formats.pdf.characters import RUN, Characters
 from structgen.documents.formats.pdf.spelling import spelt
@@ -48,11 +48,11 @@ def leftward_words(characters: Characters) -> tuple[list[Placed], str]:
     """The words, with their first character's index as order, and the text without them."""
     text, rest = characters.text, list(characters.text)
     by_angle: dict[float, list[_Glyph]] = defaultdict(list)
-    xs, ys = characters.origins()
+    (xs, ys), marks = characters.origins(), set(filter(combining, set(text)))
     for line in _LINE.finditer(text):
         if RIGHT_TO_LEFT.search(line[0]):
             rest[line.start() : line.end()] = " " * len(line[0])
-            has_marks = any(map(combining, line[0]))
+            has_marks = not marks.isdisjoint(line[0])
             for run in RUN.finditer(text, *line.span()):
                 size, angle = characters.setting(run.start())
                 size, angle = max(size, 1.0), round(angle, 2)
@@ -60,7 +60,7 @@ def leftward_words(characters: Characters) -> tuple[list[Placed], str]:
                     by_angle[0].append(word)
                 elif math.isfinite(angle):
                     by_angle[angle] += _glyphs(characters, run, xs, ys, size, angle)
-    page_is_leftward = 2 * len(RIGHT_TO_LEFT.findall(text)) > sum(map(str.isalpha, text))
+    page_is_leftward = is_mostly_leftward(text)
     words: list[Placed] = []
     for angle, glyphs in by_angle.items():
         _order_ligatures([glyph for glyph in glyphs if glyph.is_piece])
