@@ -1,5 +1,6 @@
 """`structgen extract`: documents in, values or records out."""
 
+import os
 import sys
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -77,7 +78,8 @@ def extract(
     )
     with opening as destination, _offering_to_resume(destination), prints_to_stderr():
         task.check(model)
-        inputs = source.open(exclude=destination.own_files)
+        with working("Reading the input"):
+            inputs = source.open(exclude=destination.own_files)
         for path in destination.files or [to.path]:
             output.check_destination(path, inputs.files, overwrite=True)
 
@@ -175,6 +177,9 @@ def _results(
         return (result for result in none)
     if ray.enabled:
         return results_on_ray(task, model, ray, chain(first, documents))
+    if any(page.is_recognised for page in first[0].printed):
+        # The model's threads will share the cores with the recogniser, so idle ones must not spin.
+        os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     extractor, remaining = task.load(model), chain(first, documents)
     return extractor.map(Stalling(remaining) if may_stall else remaining)
 

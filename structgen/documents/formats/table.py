@@ -69,7 +69,7 @@ FORMATS = {
     "html": Format("HTML", ".html .htm .xhtml", "html:read_html", opening=_HTML),
     "xml": Format("XML", ".xml", "xml:read_xml",
         opening=r"<\?xml\s", named_opening=f"(?!{_HTML})<"),
-    "pdf": Format("a PDF", ".pdf", "pdf:read_pdf", is_text=False, may_hold_scans=True,
+    "pdf": Format("a PDF", ".pdf", "pdf.reading:read_pdf", is_text=False, may_hold_scans=True,
         signatures=(b"%PDF-",)),
     "image": Format("a picture", ".png .jpg .jpeg .tif .tiff .webp .gif .bmp",
         "scans.image:read_image", is_text=False, may_hold_scans=True,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import pickle
 import sys
@@ -41,6 +40,8 @@ class Errand:
 
     @cached_property
     def digest(self) -> str:
+        import hashlib  # only scans need it
+
         self.content.seek(0)
         return hashlib.file_digest(self.content, "sha256").hexdigest()
 

@@ -219,7 +219,8 @@ class _NarrowText(io.BufferedIOBase):
 
 def encoding_of_head(head: bytes) -> str | None:
     """None for binary data. "utf-8" may yet turn out to be Windows-1252: see `_NarrowText`."""
-    if (found := detect_encoding(head[:_HEAD_BYTES])).startswith(WIDE):
+    is_pdf = head.startswith(b"%PDF-")  # chardet takes longer to load than a page to read
+    if not is_pdf and (found := detect_encoding(head[:_HEAD_BYTES])).startswith(WIDE):
         return found
     return None if is_binary(head[:_HEAD_BYTES].decode("utf-8", ESCAPE)) else "utf-8"
 

@@ -12,7 +12,7 @@ from structgen.documents import formats
 from structgen.documents.formats.table import FORMATS, Format
 from structgen.documents.options import ReadOptions
 from structgen.errors import OptionError
-from structgen.review.readings import other_readings
+from structgen.review.readings import Reading, other_readings
 
 MODULE = """
 from structgen.documents import Document
@@ -81,7 +81,9 @@ def test_it_is_read_as_an_attachment():
 
 
 def test_the_review_tries_its_other_columns():
-    sources = other_readings("files/c.txt", ReadOptions(), "pairs", [":1"])
+    first = Reading("files/c.txt", ReadOptions(format="pairs"))
+    list(first.source.documents())
+    sources = [each.source for each in other_readings(first, [":1"])]
     assert [[each.text for each in one.documents()] for one in sources] == [["a", "b"], ["1", "2"]]
 
 

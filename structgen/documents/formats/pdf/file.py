@@ -14,9 +14,7 @@ from structgen.documents.formats.layout.page import Page
 from structgen.documents.formats.pdf.contents import Contents
 from structgen.documents.formats.pdf.embedded import attached_to_document, attached_to_page
 from structgen.documents.formats.pdf.page import read_page
-from structgen.documents.formats.scans.previews import PREVIEW_PIXELS, as_jpeg
 from structgen.documents.formats.scans.recognition import Recognition
-from structgen.documents.formats.scans.store import MissingRecogniser, recognised
 from structgen.documents.io import limits
 from structgen.documents.io.errands import Errand
 from structgen.errors import InputError
@@ -31,6 +29,8 @@ def read(errand: Errand, ocr: str, store: str | None) -> Contents:
     def recognise(index: int) -> Recognition | None:
         if ocr == "never":
             return None
+        from structgen.documents.formats.scans.store import MissingRecogniser, recognised
+
         try:
             return recognised(errand, index + 1, partial(_to_recognise, errand, index), store)
         except MissingRecogniser as error:
@@ -64,6 +64,8 @@ def read(errand: Errand, ocr: str, store: str | None) -> Contents:
 
 
 def draw(errand: Errand, number: int) -> bytes:
+    from structgen.documents.formats.scans.previews import PREVIEW_PIXELS, as_jpeg
+
     import_extra("PIL", "pdf", f"Drawing a page of {errand.name}", InputError)
     with closing(_open(errand)) as document, closing(document[number - 1]) as page:
         return as_jpeg(_drawn(page, PREVIEW_PIXELS))

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from structgen.documents.document import Document
 from structgen.documents.formats.layout.document import document_of
 from structgen.documents.formats.layout.faults import pages_not_read, refuse_without_text
+from structgen.documents.formats.scans.folder import store_folder
 from structgen.documents.formats.scans.previews import drawer
-from structgen.documents.formats.scans.store import store_folder
 from structgen.documents.io import child
 from structgen.documents.io.files import File
 from structgen.documents.options import ReadOptions

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
@@ -21,6 +20,7 @@ _STEP = 8  # the model gives a letter, or none, for each so many pixels of a str
 _PIXELS_SEARCHED = 1_500_000  # enough for 6-point type on A4; memory grows with it
 _MOST_ENLARGED = 1.5
 _MOST_LINES = 5000
+_MOST_THREADS = 8
 
 
 class Letter(NamedTuple):
@@ -79,6 +79,8 @@ def _engine() -> Any:
             # Alone and unpadded, a line costs least, and reads the same whatever is beside it.
             "Rec.rec_batch_num": 1,
             "Rec.rec_img_shape": [3, STRIP_HEIGHT, 2 * STRIP_HEIGHT],
-            "EngineConfig.onnxruntime.intra_op_num_threads": int(os.environ.get("THR", -1)),
+            "EngineConfig.onnxruntime.intra_op_num_threads": min(
+                cv2.getNumberOfCPUs(), _MOST_THREADS
+            ),
         }
     )

@@ -28,15 +28,12 @@ if TYPE_CHECKING:
 _VERSION = 1  # raise it when the same picture would be recognised otherwise
 
 
-def store_folder() -> str | None:
-    folder = os.environ.get("STRUCTGEN_CACHE") or user_cache_dir("structgen", appauthor=False)
-    return None if folder == "off" else os.path.join(os.path.abspath(folder), "ocr")
-
-
 def recognised(
     errand: Errand, number: int, draw: Callable[[], Image], store: str | None
 ) -> Recognition:
     """The page with this `number`. It is drawn only if the folder `store` does not have it."""
+    if store == "":
+        store = os.path.join(user_cache_dir("structgen", appauthor=False), "ocr")
     name = f"{errand.digest[2:]}-{number}.json.gz"
     path = Path(store, f"v{_VERSION}", errand.digest[:2], name) if store else None
     if path is not None:

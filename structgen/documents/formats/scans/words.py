@@ -33,13 +33,18 @@ def with_unknown(letters: list[Letter], ink: Ink) -> list[Letter]:
     # A narrow letter accounts for one blot only, though its place may be near two.
     middles = [blot.middle for blot in ink.blots]
     owners = [(each, _nearest(ink.blots, middles, each.x)) for each in letters if middles]
-    missed = [
-        Letter(UNKNOWN, x, 0.0, starts_word=False)
-        for blot in ink.blots
-        if blot.height > 0.4 * ink.size and blot.right - blot.left > 0.33 * ink.size
-        for x in _middles(blot, ink.size)
-        if not any(_covers(each, x, ink.size, own is blot) for each, own in owners)
-    ]
+    missed = []
+    for blot in ink.blots:
+        if blot.height > 0.4 * ink.size and blot.right - blot.left > 0.33 * ink.size:
+            places = _middles(blot, ink.size)
+            bare = [
+                x
+                for x in places
+                if not any(_covers(each, x, ink.size, own is blot) for each, own in owners)
+            ]
+            # Among letters that touch, as in a ligature, the places are too rough to miss one.
+            if len(bare) >= min(len(places), 2):
+                missed += [Letter(UNKNOWN, x, 0.0, starts_word=False) for x in bare]
     return sorted([*letters, *missed], key=lambda letter: letter.x)
 
 
@@ -55,7 +60,8 @@ def words_of(letters: list[Letter], ink: Ink) -> Iterator[Word]:
         own = letters[start:stop]
         text = "".join(letter.text for letter in own)
         chance = math.prod(letter.chance for letter in own)
-        yield Word(text, lefts[start], max(rights[stop - 1], lefts[start] + 1), chance)
+        if text != "|":  # a table's rule
+            yield Word(text, lefts[start], max(rights[stop - 1], lefts[start] + 1), chance)
 
 
 def _nearest(blots: list[Blot], middles: list[float], x: float) -> Blot:
