@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 from structgen.documents.writers.json import Record
 from structgen.documents.writers.kinds import Kind, ListOf, MapOf, Struct, kind_of
@@ -33,46 +33,85 @@ _AFTER: dict[str, Kind] = {
     "format_version": "integer",
 }
 # These came after a release, so they stand last, and give way to a field of the same name.
-_LATER: dict[str, Kind] = {"doubts": "text", "attempt": "json"}
+_LATER: dict[str, Kind] = {
+    "doubts": "text",
+    "attempt": "json",
+    "text_digest": "text",
+    "review": "text",
+    "item": "integer",
+    "record": "integer",
+}
 _DOUBTS_SHOWN = 20
+
+EXPORTED = ("text_digest", "review")  # the columns that an export has beyond those of a job
+CONFIRMED, CORRECTED = "confirmed", "corrected"
+NOT_RELEVANT, NOT_REVIEWED = "not relevant", "not reviewed"
+
+Path: TypeAlias = tuple[str, ...]
+
+
+class Flat:
+    """A value with a column for each field. No column gets one of the `reserved` names."""
+
+    def __init__(self, kind: Kind, reserved: Iterable[str]) -> None:
+        self.kind = kind
+        leaves = dict(_leaves(kind, ()))
+        self.paths = _named(leaves, {name.casefold() for name in reserved})  # by column
+        self.columns = {name: leaves[path] for name, path in self.paths.items()}
+
+    def cells(self, value: Json) -> tuple[list[Any], dict[str, Json] | None]:
+        """One for each column, and what has no column by its pointer."""
+        cells: list[Any] = []
+        others: dict[str, Json] = {}
+        _spread(self.kind, value, (), cells, others)
+        return cells, others or None
 
 
 class Table:
-    def __init__(self, shape: Shape, *, reviewed: bool = False) -> None:
-        """`reviewed`: the records have the key `needs_review`."""
-        self._kind = kind_of(shape)
+    def __init__(self, shape: Shape, *, reviewed: bool = False, kind: Kind | None = None) -> None:
+        """`reviewed`: the records have the key `needs_review`. `kind`: if not the shape's own."""
+        self.shape = shape
+        self.flat = Flat(kind or kind_of(shape), (*_BEFORE, *_AFTER))
+        self.paths = self.flat.paths
         self._after = {n: kind for n, kind in _AFTER.items() if reviewed or n != "needs_review"}
-        leaves = dict(_leaves(self._kind, ()))
-        self.paths = _named(leaves)  # of the fields, by the names of their columns
-        taken = {name.casefold() for name in self.paths}
-        self._later = {_vacant(f"structgen.{n}" if n in taken else n, taken): n for n in _LATER}
-        self.columns = _BEFORE | {n: leaves[path] for n, path in self.paths.items()} | self._after
-        self.columns |= {column: _LATER[name] for column, name in self._later.items()}
+        self.columns = _BEFORE | self.flat.columns | self._after
+        self.later: dict[str, str] = {}  # the name of each later column, by its key in a record
+        self._add(("doubts", "attempt"))
+
+    def extended(self, *keys: str) -> Table:
+        """With a last column for each of these keys of a record, unless it has that already."""
+        table = copy.copy(self)
+        table._add(keys)
+        return table
 
     def without_doubts(self) -> Table:
         table = copy.copy(self)
-        table._later = {}
-        table.columns = {n: kind for n, kind in self.columns.items() if n not in self._later}
+        table.later = {}
+        table.columns = {n: k for n, k in self.columns.items() if n not in self.later.values()}
         table.columns["fields"] = MapOf(Struct(_EVIDENCE))
         return table
 
     def row(self, record: Record) -> list[Any]:
         """One value for each of `columns`, as plain JSON data."""
-        cells = [record[name] for name in _BEFORE]
-        others: dict[str, Json] = {}
-        _spread(self._kind, record["value"], (), cells, others)
+        cells, others = self.flat.cells(record["value"])
         answered = () if record["status"] == "failed" else record["fields"].values()
         confidences = (evidence["confidence"] for evidence in answered)
         rest = {
+            "needs_review": False,
+            "review": NOT_REVIEWED,
             **record,
-            "other_values": others or None,
-            "not_read": record.get("not_read"),
+            "other_values": others,
             "doubts": readable_doubts(record),
-            "attempt": record.get("attempt"),
             "min_confidence": min((each for each in confidences if each is not None), default=None),
             **{f"usage.{name}": number for name, number in record["usage"].items()},
         }
-        return cells + [rest[name] for name in (*self._after, *self._later.values())]
+        return [*map(record.get, _BEFORE), *cells, *map(rest.get, (*self._after, *self.later))]
+
+    def _add(self, keys: Iterable[str]) -> None:
+        taken = {name.casefold() for name in self.paths}
+        names = {key: _vacant(f"structgen.{key}" if key in taken else key, taken) for key in keys}
+        self.later = self.later | names
+        self.columns = self.columns | {name: _LATER[key] for key, name in names.items()}
 
 
 def readable_doubts(record: Record) -> str | None:
@@ -87,7 +126,7 @@ def readable_doubts(record: Record) -> str | None:
     return "; ".join(named) or None
 
 
-def _leaves(kind: Kind, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Kind]]:
+def _leaves(kind: Kind, path: Path) -> Iterator[tuple[Path, Kind]]:
     if isinstance(kind, Struct):
         for name, inner in kind.fields.items():
             yield from _leaves(inner, (*path, name))
@@ -95,9 +134,8 @@ def _leaves(kind: Kind, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...]
         yield path, kind
 
 
-def _named(paths: Iterable[tuple[str, ...]]) -> dict[str, tuple[str, ...]]:
+def _named(paths: Iterable[Path], reserved: set[str]) -> dict[str, Path]:
     """No two names are alike in any letter case, which is how SQL engines and Excel match them."""
-    reserved = {*_BEFORE, *_AFTER}
     taken = set(reserved)
     columns = {}
     for path in paths:
@@ -116,9 +154,7 @@ def _vacant(stem: str, taken: set[str]) -> str:
     return name
 
 
-def _spread(
-    kind: Kind, value: Json, path: tuple[str, ...], cells: list[Any], others: dict[str, Json]
-) -> None:
+def _spread(kind: Kind, value: Json, path: Path, cells: list[Any], others: dict[str, Json]) -> None:
     """`others` gets what has no column: free keys, and what a validator gave another form."""
     if not isinstance(kind, Struct):
         cells.append(value)

@@ -81,6 +81,22 @@ def kind_of(shape: Shape) -> Kind:
     return _Reader().read([shape], ())
 
 
+def shapes_of(shapes: Sequence[Shape], path: Sequence[str]) -> list[Shape]:
+    """What the field at `path` may be, in any of `shapes`."""
+    for step in path:
+        objects = (option for option in alternatives(*shapes) if isinstance(option, Object))
+        shapes = [
+            member.shape for each in objects for member in each.properties if member.name == step
+        ]
+    return list(shapes)
+
+
+def item_shapes(shapes: Sequence[Shape]) -> list[Shape]:
+    """What an item may be, in any list among `shapes`."""
+    arrays = (option for option in alternatives(*shapes) if isinstance(option, Array))
+    return [item for each in arrays for item in (*each.prefix, each.items) if item is not None]
+
+
 class _Reader:
     def __init__(self) -> None:
         self._parts = 0
@@ -108,8 +124,7 @@ class _Reader:
         return "json"
 
     def _list(self, arrays: list[Array], around: tuple[Sequence[Concrete], ...]) -> Kind:
-        items = [item for each in arrays for item in (*each.prefix, each.items) if item is not None]
-        item = self.read(items, around)
+        item = self.read(item_shapes(arrays), around)
         return "json" if item in ("json", "mixed") else ListOf(item)
 
     def _object(self, objects: list[Object], around: tuple[Sequence[Concrete], ...]) -> Kind:

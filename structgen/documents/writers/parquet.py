@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import logging
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import islice
 from typing import IO, Any
 
 from structgen.documents.records import read_records
 from structgen.documents.writers.arrow import Slot, text
 from structgen.documents.writers.columns import Table
-from structgen.documents.writers.json import JsonLinesWriter, Record, Send
 from structgen.errors import OptionError
 from structgen.extras import import_extra
 
@@ -84,42 +82,3 @@ def _groups(batches: Iterable[Any]) -> Iterator[list[Any]]:
             rows = size = 0
     if group:
         yield group
-
-
-class ParquetWriter:
-    """For a pipe or a device. Records wait in a temporary file, and all is sent on closing."""
-
-    def __init__(self, send: Send, table: Table, begun: bool = False) -> None:
-        self._send = send
-        self._table = table
-        with _temporary_space():
-            self._lines = tempfile.TemporaryFile()  # noqa: SIM115
-        self._spool = JsonLinesWriter(self._keep)
-
-    def write(self, record: Record) -> None:
-        self._spool.write(record)
-
-    def close(self) -> None:
-        with _temporary_space(), self._lines, tempfile.TemporaryFile() as sink:
-            if self._lines.tell():
-                write_parquet(self._lines, "The temporary file", self._table, sink)
-                sink.seek(0)
-                while piece := sink.read(2**20):
-                    self._send(piece)
-
-    def _keep(self, line: bytes) -> None:
-        with _temporary_space():
-            self._lines.write(line)
-
-
-@contextmanager
-def _temporary_space() -> Iterator[None]:
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise OptionError(
-            f"A temporary file cannot be written: {str(error.strerror).lower()}. Set TMPDIR to a "
-            "folder with room, or write to a file with -o."
-        ) from None
