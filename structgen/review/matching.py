@@ -11,9 +11,10 @@ from typing import Any, Protocol
 from structgen.documents import Document
 from structgen.documents.options import ReadOptions
 from structgen.documents.records import text_digest
+from structgen.results.options import read_options
 from structgen.review.agreement import agreement
 from structgen.review.origins import PIPED, Origin, Trust, origins
-from structgen.review.readings import Reading, read_options
+from structgen.review.readings import Reading
 from structgen.schemas.shape import Shape
 
 _LEAST_FOUND = 1 / 3  # of a record's values, in a text that is to pass for a later version

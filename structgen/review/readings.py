@@ -5,19 +5,16 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
-from typing import Any
 
 from structgen.documents import Document
 from structgen.documents.formats.rows.json_files import jsonl_rows
-from structgen.documents.formats.table import FORMATS, format_named
+from structgen.documents.formats.table import FORMATS
 from structgen.documents.io.files import open_file
 from structgen.documents.options import ReadOptions
 from structgen.documents.sources import Source
 from structgen.errors import StructgenError
-
-OPTIONS = ("input_format", "encoding", "text_field", "id_field", "sheet", "delimiter", "ocr")
 
 _MOST_COLUMNS = 100
 _ROWS_SAMPLED = 100
@@ -37,12 +34,6 @@ class Reading:
 
     def with_pictures(self) -> Iterator[Document]:
         return Source(self.file, replace(self.options, with_pictures=True)).documents()
-
-
-@lru_cache(maxsize=256)
-def read_options(input_format: str | None = None, **others: Any) -> ReadOptions:
-    """From any of the `OPTIONS`."""
-    return ReadOptions(format_named(input_format), **others)
 
 
 def other_readings(first: Reading, places: Collection[str]) -> Iterator[Reading]:

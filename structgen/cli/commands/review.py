@@ -84,14 +84,14 @@ def review(
     its record's source; one that is missing or has changed is flagged. The options that
     `extract` read it with need not be given again. Loads no language model.
     """
+    from structgen.results.options import read_options
+    from structgen.results.reading import read_results
+    from structgen.results.resemblance import check_schema, needs_gaps
     from structgen.review.entries import entry
     from structgen.review.finding import Search
     from structgen.review.origins import Folders
     from structgen.review.page.writing import review_page
     from structgen.review.pictures import with_pictures
-    from structgen.review.readings import read_options
-    from structgen.review.resemblance import check_schema, needs_gaps
-    from structgen.review.results import read_results
 
     if path == output.STDOUT and sys.stdout is not None and sys.stdout.isatty():
         raise OptionError("The page is for a browser. Name a file for it, as in -o page.html.")
@@ -108,7 +108,7 @@ def review(
         schema, options = named_schema(schema_name), stated(sources, "paths")
         read_options(**options)
         named = Listing(sources.paths, [results, *[path] * is_page]) if sources.paths else None
-        records = read_results(results)
+        records = list(read_results(results))
         check_schema(records, schema, display_name(results))
     if not allow_missing and (allow_missing := needs_gaps(records, schema)):
         say(f"Some records have null where {schema.name} demands a value, so the page allows that.")
@@ -135,8 +135,8 @@ def review(
 
 def _claims(records: list[dict[str, Any]], given: dict[str, str], results: str) -> "list[Claim]":
     from structgen.jobs.provenance import Provenance
+    from structgen.results.reading import kept_options
     from structgen.review.matching import Claim
-    from structgen.review.results import kept_options
 
     try:
         job = Provenance.beside(results)

@@ -7,7 +7,7 @@ and an invalid value is one to correct.
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from structgen.documents.formats.rows.fields import listed, shown
@@ -21,19 +21,20 @@ from structgen.schemas.spelling import admits, shapes_at
 _log = logging.getLogger("structgen")
 
 
-def check_schema(records: Sequence[dict[str, Any]], schema: Schema, name: str) -> None:
+def check_schema(records: Iterable[dict[str, Any]], schema: Schema, name: str) -> None:
     """Refuses `schema` if most records are plainly another's, and warns if some are."""
-    answered = [
-        (number, record)
-        for number, record in enumerate(records, 1)
-        if record["status"] != "failed" and record["value"] is not None
-    ]
-    strangers = [(n, record) for n, record in answered if not _belongs(record, schema)]
+    answered = strangers = 0
+    number, value = 0, None  # of the first stranger
+    for at, record in enumerate(records, 1):
+        if record["status"] != "failed" and record["value"] is not None:
+            answered += 1
+            if not _belongs(record, schema):
+                strangers += 1
+                number, value = (number, value) if number else (at, record["value"])
     if not strangers:
         return
-    number, value = strangers[0][0], strangers[0][1]["value"]
     has = f"has the fields {listed(value)}" if isinstance(value, dict) else f"is {shown(value)}"
-    if 2 * len(strangers) > len(answered):
+    if 2 * strangers > answered:
         raise SchemaError(
             f"The records in {name} do not fit the schema {schema.name}: the value of record "
             f"{number} {has}. Give --schema the one that they were extracted with."
@@ -41,11 +42,11 @@ def check_schema(records: Sequence[dict[str, Any]], schema: Schema, name: str) -
     _log.warning(
         "Another schema than %s seems to have made %d of the records in %s: the value of record "
         "%d %s.",
-        *(schema.name, len(strangers), name, number, has),
+        *(schema.name, strangers, name, number, has),
     )
 
 
-def needs_gaps(records: Sequence[dict[str, Any]], schema: Schema) -> bool:
+def needs_gaps(records: Iterable[dict[str, Any]], schema: Schema) -> bool:
     """Whether some record has a null that only `allow_missing` gives."""
     values = (
         record.get("attempt", record["value"])

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from structgen import InputError
-from structgen.review.results import read_results
+from structgen.results.reading import read_results
 
 RECORD = {"status": "ok", "value": {"name": "Zoë"}, "fields": {"/name": {"span": [0, 3]}}}
 LINE = json.dumps(RECORD, ensure_ascii=False)
@@ -13,7 +13,7 @@ LINE = json.dumps(RECORD, ensure_ascii=False)
 def read(tmp_path):
     def call(text, encoding="utf-8"):
         (tmp_path / "out").write_bytes(text.encode(encoding))
-        return read_results(str(tmp_path / "out"))
+        return list(read_results(str(tmp_path / "out")))
 
     return call
 
@@ -57,7 +57,7 @@ def test_a_data_frames_numbers_are_understood(read):
 def test_a_line_may_be_torn_inside_a_character(tmp_path):
     (tmp_path / "out").write_bytes(f"{LINE}\n{LINE.partition('ë')[0]}ë".encode()[:-1])
     with pytest.raises(InputError, match=r"line 2.*--resume"):
-        read_results(str(tmp_path / "out"))
+        list(read_results(str(tmp_path / "out")))
 
 
 def changed(**keys):

@@ -2,7 +2,7 @@ import pytest
 from pydantic import BaseModel
 
 from structgen import SchemaError
-from structgen.review.resemblance import check_schema
+from structgen.results.resemblance import check_schema
 from structgen.schemas.schema import Schema
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, pairwise
 from typing import Any, get_args
 
 from structgen.documents.formats.rows.fields import Row, shown
@@ -15,7 +16,7 @@ from structgen.documents.io.files import File, open_file
 from structgen.documents.records import FORMAT_VERSION, check_version
 from structgen.errors import InputError, OptionError
 from structgen.extraction.result import Status
-from structgen.review.readings import OPTIONS, read_options
+from structgen.results.options import OPTIONS, read_options
 
 _FIX = "Name the records that `structgen extract --format jsonl` writes."
 _IF_TORN = "If the job was cut off, finish it with --resume, or delete its torn last line."
@@ -47,6 +48,8 @@ _RECORD: dict[str, _Rule] = {
     "text_digest": (_is(str), "a string"),
     "not_read": (lambda x: type(x) is list and all(map(_is(str), x)), "a list of strings"),
     "read_with": (_is(dict), "an object"),
+    "needs_review": (lambda x: x in (True, False), "true or false"),
+    "review": (_is(str), "a string"),
 }
 _OPTIONS: dict[str, _Rule] = dict.fromkeys(OPTIONS, (_is(str), "a string"))
 _EVIDENCE: dict[str, _Rule] = {
@@ -55,24 +58,24 @@ _EVIDENCE: dict[str, _Rule] = {
     "confidence": (lambda x: type(x) in (int, float) and 0 <= x <= 1, "a number from 0 to 1"),
     "cut": (_is(bool), "true or false"),
     "doubt": (_is(str), "a string"),
+    "boxes": (lambda x: type(x) is list and all(map(_is(dict), x)), "a list of objects"),
 }
 
 
-def read_results(path: str) -> list[dict[str, Any]]:
-    """From JSON Lines or a JSON array. Each record gets the keys that it lacks."""
+def read_results(path: str) -> Iterator[dict[str, Any]]:
+    """From JSON Lines or a JSON array, one at a time. Each record gets the keys that it lacks."""
     with open_file(path) as file:
         _check_format(file)
-        try:
-            rows = list(jsonl_rows(file, "status"))
-        except InputError as error:
-            raise InputError(f"{error} {_IF_TORN}") from None
-    if not rows:
-        raise InputError(f"{file.name} holds no records. {_FIX}")
-    if rows[0].error is None and not _is_record(rows[0]):
-        if "text" in rows[0].fields and "status" not in rows[0].fields:
-            raise InputError(f"{file.name} holds texts or labelled rows, not results. {_FIX}")
-        raise _bare_value(file.name)
-    return [_record(row, is_last=row is rows[-1]) for row in rows]
+        rows = _rows(file)
+        if (first := next(rows, None)) is None:
+            raise InputError(f"{file.name} holds no records. {_FIX}")
+        if first.error is None and not _is_record(first):
+            if "text" in first.fields and "status" not in first.fields:
+                raise InputError(f"{file.name} holds texts or labelled rows, not results. {_FIX}")
+            raise _bare_value(file.name)
+        for row, following in pairwise(chain([first], rows, [None])):
+            assert row is not None
+            yield checked_record(row, is_last=following is None)
 
 
 def kept_options(stored: Mapping[str, Any], place: str) -> dict[str, str]:
@@ -85,6 +88,13 @@ def kept_options(stored: Mapping[str, Any], place: str) -> dict[str, str]:
     return kept
 
 
+def _rows(file: File) -> Iterator[Row]:
+    try:
+        yield from jsonl_rows(file, "status")
+    except InputError as error:
+        raise InputError(f"{error} {_IF_TORN}") from None
+
+
 def _check_format(file: File) -> None:
     name = detect_format(file, None)
     if _OBJECTS.match(file.start):  # whatever the file is called
@@ -94,7 +104,7 @@ def _check_format(file: File) -> None:
     if _TABLE_HEADER.match(file.start):
         name = "csv"
     kind = "not JSON records" if name in ("json", "jsonl", "text") else FORMATS[name].kind
-    raise InputError(f"{file.name} is {kind}, so it cannot be reviewed. {_FIX}")
+    raise InputError(f"{file.name} is {kind}. {_FIX}")
 
 
 def _is_record(row: Row) -> bool:
@@ -106,7 +116,7 @@ def _bare_value(name: str) -> InputError:
     return InputError(f"{name} holds a bare value, and no records with their evidence. {_FIX}")
 
 
-def _record(row: Row, *, is_last: bool) -> dict[str, Any]:
+def checked_record(row: Row, *, is_last: bool = False) -> dict[str, Any]:
     if row.error is not None:
         fix = _IF_TORN if is_last else "Correct that line, or delete it."
         raise InputError(f"{_READERS_ADVICE.sub('', row.error)} {fix}")
@@ -114,15 +124,21 @@ def _record(row: Row, *, is_last: bool) -> dict[str, Any]:
         check_version(version, FORMAT_VERSION, row.place)
     if not _is_record(row):
         raise InputError(f'{row.place} is no record with a "status" and a "value". Delete it.')
-    record = {"value": None, **row.fields, **_checked(row.fields, _RECORD, row.place)}
+    if "item" in row.fields:
+        raise InputError(f"{row.place} is one item of a record, as --explode writes it. {_FIX}")
+    record = {**row.fields, **_checked(row.fields, _RECORD, row.place)}
+    record.setdefault("value", None)
     if record["status"] not in get_args(Status):
         raise _malformed(row.place, "status", record["status"], '"ok", "truncated" or "failed"')
     if record["status"] != "failed" and "value" not in row.fields:
         raise InputError(f'{row.place} has no "value". Correct the record, or delete it.')
     if record["status"] != "failed" or not record["fields"]:  # a data frame fills it in everywhere
         record.pop("attempt", None)
-    for key in {"text_digest", "not_read"} - row.fields.keys():  # a null digest says "no text"
-        del record[key]
+    if "text_digest" not in row.fields:  # a null digest says "no text"
+        del record["text_digest"]
+    for key in ("not_read", "needs_review", "review"):
+        if record[key] is None:
+            del record[key]
     record["read_with"] = kept_options(record["read_with"] or {}, f'{row.place}, "read_with"')
     record["usage"] = record["usage"] or {"input_tokens": 0, "output_tokens": 0}
     record["fields"] = {
@@ -148,8 +164,10 @@ def _evidence(pointer: str, evidence: object, place: str) -> dict[str, Any]:
     checked = _checked(evidence, _EVIDENCE, f"{place}, field {shown(pointer)}")
     if "doubt" not in evidence:  # which tells the age of a record
         del checked["doubt"]
-    if evidence.get("boxes") is not None:  # the page works them out anew, from the span
-        checked["boxes"] = []
+    if checked["boxes"] is None:
+        del checked["boxes"]
+    if checked["confidence"] is not None:
+        checked["confidence"] = float(checked["confidence"])
     return checked | {"cut": bool(checked["cut"])}
 
 

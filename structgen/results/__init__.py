@@ -1,0 +1,1 @@
+"""Files of results, as `review` and `export` read them."""
