@@ -10,7 +10,7 @@ from benchmarks.report import cores, processor, table
 from structgen.review.page.writing import Entry, review_page
 from structgen.schemas.schema import Schema
 from tests.support.browser import browsing, chromium, close_chromium
-from tests.support.reviewing import PERSON, entry
+from tests.support.reviewing import CONFIRM, NEXT, PERSON, entry
 
 RECORDS = 5000
 REPEATS = 9
@@ -41,8 +41,8 @@ def measure(listed: list[Entry], path: Path) -> list[str]:
         return [
             f"{path.stat().st_size / 1e6:.1f} MB",
             timed(lambda _: page.goto(path.as_uri())),
-            timed(lambda _: page.keyboard.press("j")),
-            timed(lambda _: page.keyboard.press("c")),
+            timed(lambda _: page.keyboard.press(NEXT)),
+            timed(lambda _: page.keyboard.press(CONFIRM)),
             timed(lambda turn: page.fill("#search", f"row {turn}")),
         ]
 

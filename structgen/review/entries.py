@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from structgen.review.matching import Claim, Likeness, Match
 from structgen.review.origins import PIPED, is_url
 from structgen.review.page.writing import Entry
@@ -17,6 +19,12 @@ _READS_DIFFERENTLY = {
 
 
 def entry(claim: Claim, shape: Shape) -> Entry:
+    document = claim.match.document if claim.match else None
+    pages = document.pages if document else ()
+    return replace(_with_text(claim, shape), pages=pages)
+
+
+def _with_text(claim: Claim, shape: Shape) -> Entry:
     record, match = claim.record, claim.match
     if claim.had_no_text:
         if match is None or match.document is None:

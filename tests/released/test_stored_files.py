@@ -84,7 +84,10 @@ def test_corrections_in_the_browser_are_still_there(profile):
     stored = json.loads(Path("browser_storage.json").read_text())
     page.evaluate("(stored) => { Object.assign(localStorage, stored) }", stored)
     page.reload()
-    assert Reviewer(page).download().read_bytes() == Path("labelled.jsonl").read_bytes()
+    # A row may gain keys, at its end.
+    earlier = Path("labelled.jsonl").read_bytes().removesuffix(b"}\n")
+    (row,) = Reviewer(page).download().read_bytes().splitlines()
+    assert row.startswith(earlier + b", ")
 
 
 def test_a_pickled_extractor_works_in_another_process(release):

@@ -16,17 +16,22 @@ PERSON = {
 
 EXTRACT = ("extract", "-s", "person.json", "-o", "out.jsonl", "--overwrite")
 REVIEW = ("review", "out.jsonl", "-s", "person.json", "-o", "page.html")
+CONFIRM, UNDO, NEXT = "Control+Enter", "Control+z", "PageDown"
 
-_SELECT = """(root, wanted) => {
+_ENDS = """(root, wanted) => {
   const nodes = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
   const start = root.textContent.indexOf(wanted);
-  const ends = [];
+  const boxes = [];
   for (let passed = 0; nodes.nextNode(); passed += nodes.currentNode.length) {
-    for (const at of [start, start + wanted.length].slice(ends.length)) {
-      if (at <= passed + nodes.currentNode.length) ends.push([nodes.currentNode, at - passed]);
+    for (const at of [start, start + wanted.length - 1].slice(boxes.length)) {
+      if (at >= passed + nodes.currentNode.length) break;
+      const letter = new Range();
+      letter.setStart(nodes.currentNode, at - passed);
+      letter.setEnd(nodes.currentNode, at - passed + 1);
+      boxes.push(letter.getBoundingClientRect());
     }
   }
-  getSelection().setBaseAndExtent(...ends.flat());
+  return boxes.map((box, last) => [last ? box.right - 1 : box.left + 1, box.top + box.height / 2]);
 }"""
 
 
@@ -118,15 +123,40 @@ class Reviewer:
         self.page.fill(".editor", text)
         self.press("Enter")
 
+    def write(self, keys):
+        self.page.keyboard.type(keys)
+
+    def drag_over(self, text):
+        first, last = self.page.locator("#document").evaluate(_ENDS, text)
+        self.page.mouse.move(*first)
+        self.page.mouse.down()
+        self.page.mouse.move(*last, steps=2)
+        self.page.mouse.up()
+
     def select(self, pointer, text):
         self.choose(pointer)
-        self.page.locator("#document").evaluate(_SELECT, text)
+        self.drag_over(text)
         self.page.click("#use-here")
 
-    def download(self):
+    def upload(self, path):
+        """Returns what the page says of the file."""
+        with self.page.expect_file_chooser() as chooser:
+            self.page.click("#import")
+        chooser.value.set_files(path)
+        return self.page.wait_for_selector("#message:has-text('Imported')").text_content()
+
+    def download(self, button="#export"):
         with self.page.expect_download() as download:
-            self.page.click("#export")
+            self.page.click(button)
         return download.value.path()
+
+    @property
+    def values(self):
+        return [row["expected"] for row in self.exported()]
+
+    @property
+    def progress(self):
+        return int(self.page.text_content("#progress-text").split()[0].replace(",", ""))
 
     def exported(self):
         lines = self.download().read_text(encoding="utf-8").splitlines()

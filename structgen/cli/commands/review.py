@@ -114,7 +114,7 @@ def review(
         say(f"Some records have null where {schema.name} demands a value, so the page allows that.")
     if allow_missing:
         schema = schema.with_gaps
-    claims = _claims(records, options, results)
+    claims, locale = _claims(records, options, results)
     beside_results = os.path.dirname(os.path.abspath(results))
     search = Search(claims, schema.shape, Folders([os.curdir, beside_results]), named)
     output.check_destination(path, search.files, overwrite or is_page)
@@ -124,7 +124,7 @@ def review(
     with working("Drawing the pages"):
         matches = [claim.match for claim in claims]
         entries = with_pictures(entries, matches, int(picture_budget * 1e6))
-    page = review_page(entries, schema, os.path.basename(display_name(results)))
+    page = review_page(entries, schema, os.path.basename(display_name(results)), locale)
     with output.sending(path, overwrite or is_page) as send:
         send(page.encode())
     _tell_of_sources(claims, entries)
@@ -133,7 +133,11 @@ def review(
         say(f"Wrote {path}, with {count(len(entries), 'record')}.")
 
 
-def _claims(records: list[dict[str, Any]], given: dict[str, str], results: str) -> "list[Claim]":
+def _claims(
+    records: list[dict[str, Any]], given: dict[str, str], results: str
+) -> "tuple[list[Claim], str | None]":
+    """And the locale that the job was given."""
+    from structgen.extraction.settings import checked_locale
     from structgen.jobs.provenance import Provenance
     from structgen.results.reading import kept_options
     from structgen.review.matching import Claim
@@ -141,15 +145,17 @@ def _claims(records: list[dict[str, Any]], given: dict[str, str], results: str) 
     try:
         job = Provenance.beside(results)
         of_job = kept_options(job.settings, f"The resume state {job.path}") if job else {}
-    except InputError as error:
+        locale = checked_locale(job.settings.get("locale")) if job else None
+    except (InputError, OptionError) as error:
         say(f"Warning: {error} The documents are looked for without it.")
-        job, of_job = None, {}
-    return [
+        job, of_job, locale = None, {}, None
+    claims = [
         Claim(record, given, record["read_with"] or of_job, job)
         if job and job.wrote(record)
         else Claim(record, given, record["read_with"] or None)
         for record in records
     ]
+    return claims, locale
 
 
 def _is_review_page(path: str) -> bool:

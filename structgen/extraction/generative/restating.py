@@ -92,7 +92,7 @@ class Restated:
 def _worth_restating(
     document: str, shape: Shape, conventions: Conventions, guess: bool
 ) -> Iterator[tuple[tuple[int, int], str]]:
-    kinds, has_fractions, scaled = _wants(shape)
+    kinds, has_fractions, scaled = wants(shape)
     for each in statements(document, conventions, kinds, scaled=scaled) if kinds else ():
         written, plain = document[each.start : each.end], _shown(each)
         is_whole = (
@@ -111,7 +111,7 @@ def _shown(statement: Statement) -> str:
 
 
 @functools.lru_cache(maxsize=128)
-def _wants(shape: Shape) -> tuple[set[Kind], bool, bool]:
+def wants(shape: Shape) -> tuple[set[Kind], bool, bool]:
     """Its kinds of value, whether a number may have decimals, and whether "million" is applied."""
     every = nodes(shape)
     members = (member for node in every if isinstance(node, Object) for member in node.properties)

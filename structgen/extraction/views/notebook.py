@@ -22,7 +22,7 @@ _RULE = "1px solid rgba(128,128,128,.3)"
 _PANE = "min-width:0;max-height:32em;overflow:auto;overflow-wrap:anywhere"
 _CELL = f"padding:.25em .5em;text-align:start;vertical-align:top;border:0;border-bottom:{_RULE}"
 _QUIET = "opacity:.7"
-# The highlight's colour is halfway between those of the review page's light and dark themes.
+# One yellow for all fields. It is see-through, so that it suits a light notebook and a dark one.
 _MARK = "padding:0;border-radius:2px;background:#f0c1304d;box-shadow:0 1px #c19512;color:inherit"
 
 

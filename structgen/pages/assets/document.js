@@ -1,4 +1,4 @@
-// A document with its evidence highlighted. Spans count code points, and JavaScript UTF-16 units.
+// A document with its evidence highlighted.
 
 // A long text is cut into blocks, and the browser lays out only those that are in sight.
 const BLOCK_UNITS = 8000;
@@ -7,14 +7,13 @@ class DocumentView {
   constructor(root) {
     this.root = root;
     this.text = null;
-    this.pairs = [];
   }
 
   /** `spans` is a list of `{pointer, span, hue}`. They may overlap. */
   show(text, spans) {
     if (text !== this.text) {
       this.text = text;
-      this.pairs = [...text.matchAll(/[\u{10000}-\u{10ffff}]/gu)].map((found) => found.index);
+      this.offsets = new Offsets(text);
       this.root.replaceChildren();
       this.root.scrollTop = 0;
     }
@@ -28,19 +27,11 @@ class DocumentView {
     this.root.replaceChildren(element("p", { class: "placeholder" }, message));
   }
 
-  toUnits(point) {
-    return point + countWhile(this.pairs, (unit, earlier) => unit - earlier < point);
-  }
-
-  toPoints(unit) {
-    return unit - countWhile(this.pairs, (start) => start < unit);
-  }
-
   /** One for each distinct span, outer ones first. */
   highlights(spans) {
     const found = new Map();
     for (const { pointer, span, hue } of spans) {
-      const [start, end] = span.map((point) => this.toUnits(point));
+      const [start, end] = span.map((point) => this.offsets.toUnits(point));
       if (!(start >= 0 && start < end && end <= this.text.length)) continue;
       if (!found.has(`${span}`)) found.set(`${span}`, { start, end, hue, pointers: [] });
       found.get(`${span}`).pointers.push(pointer);
@@ -83,17 +74,6 @@ class DocumentView {
     const end = start + picked.trimEnd().length;
     return picked.trim() ? { start: end - picked.trim().length, end } : null;
   }
-}
-
-/** Binary search: how many items pass `test`, given that those which pass come first. */
-function countWhile(items, test) {
-  let [low, high] = [0, items.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if (test(items[middle], middle)) low = middle + 1;
-    else high = middle;
-  }
-  return low;
 }
 
 function blocksOf(text, highlights) {

@@ -63,9 +63,9 @@ class Panes {
 
   activate(pointer, { inDocument = true, inValue = true } = {}) {
     this.active = pointer;
+    this.onActivate(); // first, as it may change the room that the panes have
     this.document.activate(pointer, { scroll: inDocument });
     this.value.activate(pointer, { scroll: inValue });
-    this.onActivate();
   }
 
   step(by) {

@@ -6,6 +6,8 @@ import sys
 from functools import cache
 from typing import Any
 
+from structgen.extraction.evidence.kinds import kinds_of
+from structgen.review.page.stated import month_numbers
 from structgen.schemas.numbers import number_pattern
 from structgen.schemas.numbers.bands import step
 from structgen.schemas.quoting import chunks
@@ -37,6 +39,7 @@ def rules(schema: Schema) -> dict[str, Any]:
         "shapes": [tables.row(shape) for shape in tables.shapes],
         "patterns": tables.patterns,
         "unspaced": _unspaced_letters() if schema.has_quotes else [],
+        "months": month_numbers(schema.shape),
     }
 
 
@@ -51,7 +54,7 @@ class _Tables:
         return [self.shapes[option] for option in alternatives(shape)]
 
     def row(self, shape: Concrete) -> dict[str, Any]:
-        return {"expected": expectation(shape), **self._details(shape)}
+        return {"expected": expectation(shape), "kinds": kinds_of(shape), **self._details(shape)}
 
     def _details(self, shape: Concrete) -> dict[str, Any]:
         match shape:

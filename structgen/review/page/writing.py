@@ -14,6 +14,7 @@ from structgen.documents.records import text_digest
 from structgen.pages.assembly import assemble
 from structgen.review.page.rules import rules
 from structgen.review.page.sheets import Picture, Sheet
+from structgen.review.page.stated import stated
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Object, nodes
 
@@ -26,6 +27,7 @@ class Entry:
     note: str | None = None  # for the reader: what is wrong with the source, and the fix
     found_again: dict[str, Any] | None = None  # the record's fields, placed in another text
     sheets: Sequence[Sheet] = ()
+    pages: Sequence[int] = ()  # where each begins in `text`
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -36,8 +38,10 @@ class Entry:
         return {pointer: each | unplaced for pointer, each in self.record["fields"].items()}
 
 
-def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
-    """One HTML file that works offline."""
+def review_page(
+    entries: Iterable[Entry], schema: Schema, title: str, locale: str | None = None
+) -> str:
+    """One HTML file that works offline. `locale` is the one that the job was given."""
     objects = (node for node in nodes(schema.shape) if isinstance(node, Object))
     outline = _digest(sorted({member.name for each in objects for member in each.properties}))
     seen: Counter[str] = Counter()
@@ -49,10 +53,16 @@ def review_page(entries: Iterable[Entry], schema: Schema, title: str) -> str:
         seen.update(keys)
         key, *earlier = (f"{key}-{seen[key]}" for key in keys)
         sheets = [_sheet(sheet, pictures) for sheet in entry.sheets]
-        records.append({"key": key, "earlierKeys": earlier, **_shown(entry), "sheets": sheets})
+        shown = _shown(entry) | stated(entry.text or "", schema.shape, locale)
+        records.append({"key": key, "earlierKeys": earlier, **shown, "sheets": sheets})
     data = {
         "title": title,
-        "schema": {"name": schema.name, "mayRefuse": schema.may_refuse, "rules": rules(schema)},
+        "schema": {
+            "name": schema.name,
+            "outline": outline,
+            "mayRefuse": schema.may_refuse,
+            "rules": rules(schema),
+        },
         "records": records,
         "pictures": [picture.data for picture in pictures],
     }
@@ -76,7 +86,7 @@ def _shown(entry: Entry) -> dict[str, Any]:
         "id": json.dumps(record["id"], ensure_ascii=False),
         "value": json.dumps(record.get("attempt", record["value"]), ensure_ascii=False),
         "isAnswered": record["status"] != "failed" or "attempt" in record,
-        "hasDigest": bool(record.get("text_digest")),
+        "extractedDigest": record.get("text_digest") or None,
         "answerDigest": _digest(record["value"]),
         "source": record["source"],
         "status": record["status"],
@@ -86,6 +96,7 @@ def _shown(entry: Entry) -> dict[str, Any]:
         "isPlaced": entry.source == "same" or entry.found_again is not None,
         "text": entry.text,
         "textDigest": _digest(entry.text) if entry.text else None,
+        "pages": entry.pages,
         "sourceState": entry.source,
         "note": entry.note,
     }

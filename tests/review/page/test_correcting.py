@@ -11,7 +11,7 @@ from structgen.documents.records import text_digest
 from structgen.schemas import Invoice
 from structgen.schemas.schema import Schema
 from structgen.testing import scripted
-from tests.support.reviewing import PERSON, Reviewer, entry, failed
+from tests.support.reviewing import CONFIRM, NEXT, PERSON, Reviewer, entry, failed
 
 pytestmark = pytest.mark.heavy
 
@@ -37,12 +37,18 @@ def test_correct_export_and_eval(profile, tmp_path, monkeypatch, capsys):
     reviewer.select("/name", "Bo ")
     reviewer.type("/age", "7")
     reviewer.page.fill("#search", "is 36")
-    reviewer.press("Escape", "c", "c")
+    reviewer.press("Escape", CONFIRM, CONFIRM)
     reviewer.page.reload()
     (tmp_path / "labelled.jsonl").write_bytes(reviewer.download().read_bytes())
 
     bo, *others = reviewer.exported()
-    assert bo == {"id": "a", "text": "😀 Bo is 7.", "expected": {"name": "Bo", "age": 7}}
+    assert bo == {
+        "id": "a",
+        "text": "😀 Bo is 7.",
+        "expected": {"name": "Bo", "age": 7},
+        "source": "rows.jsonl:1",
+        "text_digest": text_digest("😀 Bo is 7."),
+    }
     assert [row["id"] for row in others] == ["a", None]
     report = json.loads(command("eval", "labelled.jsonl", "--json"))
     assert report["f1"] == pytest.approx(2 / 3, abs=0.001)
@@ -53,7 +59,7 @@ def test_what_cannot_be_exported_says_why(review):
     reviewer = review([entry("bad"), entry("good"), entry("gone", None, source="missing")])
     reviewer.type("/age", "-1")
     assert reviewer.texts(".row .problem") == ["Expected an integer >= 0, not -1."]
-    reviewer.press("c", "j", "c", "c")
+    reviewer.press(CONFIRM, NEXT, CONFIRM, CONFIRM)
 
     assert [row["id"] for row in reviewer.exported()] == ["good"]
     assert "Left out 2 records (invalid: 1, no text: 1)" in reviewer.page.text_content("#message")
@@ -63,7 +69,7 @@ def test_what_cannot_be_exported_says_why(review):
 
 def test_a_record_without_a_text_does_not_ask_to_be_filled_in(review):
     reviewer = review([failed(text=None, source="missing")])
-    reviewer.press("c")
+    reviewer.press(CONFIRM)
     assert "needs its text" in reviewer.page.text_content("#obstacle")
 
 
@@ -108,7 +114,7 @@ def test_text_is_selected_with_the_mouse(review):
     assert reviewer.shown("/name") == "Ada met Bo, 36"
 
     page.dblclick("mark mark")
-    reviewer.press("u")
+    reviewer.press("Enter")
     assert reviewer.exported()[0]["expected"] == {"name": "36", "age": 36}
 
 
@@ -116,7 +122,7 @@ def test_text_is_selected_with_the_mouse(review):
 def test_a_value_is_kept_however_its_editor_is_left(review, leave):
     reviewer = review([entry("a"), entry("b")])
     page = reviewer.page
-    reviewer.press("e", "B", "o")
+    reviewer.press("Enter", "B", "o")
     ways = {"Tab": lambda: reviewer.press("Tab"), "reload": page.reload}
     ways.get(leave, lambda: page.click(leave))()
     assert reviewer.texts(".item .preview") == ["Bo · 36", "Ada · 36"]
@@ -131,32 +137,6 @@ def test_a_click_that_ends_an_edit_finds_its_field_and_typing_replaces_that(revi
     assert reviewer.exported()[0]["expected"] == {"name": "Jack Cox", "age": 42}
 
 
-def test_a_word_typed_over_a_value_is_no_row_of_commands(review):
-    schema = {"properties": {"name": {"type": "string"}, "age": {"enum": [36, "old", "never"]}}}
-    reviewer = review([entry("a"), entry("b")], schema)
-    reviewer.page.clock.install()
-    reviewer.page.clock.pause_at("2100-01-01")
-    typings = [("/name", word) for word in ("cat", "jazz", "emma", "zen")]
-    for pointer, word in [*typings, ("/age", "old"), ("/age", "never")]:
-        reviewer.row(pointer).locator(".content").click()
-        reviewer.page.keyboard.type(f"{word}\n")
-        assert (reviewer.open_id, reviewer.shown(pointer)) == ("a", word)
-    assert reviewer.texts(".item .tag") == ["corrected"]
-
-
-def test_a_single_letter_on_a_clicked_value_is_a_command(review):
-    reviewer = review([entry(id) for id in "abcd"])
-    clock = reviewer.page.clock
-    clock.install()
-    clock.pause_at("2100-01-01")
-    for keys, reached in (("c", "b"), ("jj", "d"), ("eB\n", "d")):
-        reviewer.row("/name").locator(".content").click()
-        reviewer.page.keyboard.type(keys)
-        clock.run_for(500)
-        assert reviewer.open_id == reached
-    assert [row["expected"]["name"] for row in reviewer.exported()] == ["Ada", "B"]
-
-
 def test_a_quote_is_widened_to_whole_words(review):
     schema = {"properties": {"name": {"type": "string", "x-quote": True}}}
     reviewer = review([entry(text="Ada met Grace Hopper.", value={"name": "Ada"})], schema)
@@ -164,6 +144,31 @@ def test_a_quote_is_widened_to_whole_words(review):
     assert "whole words" in reviewer.page.text_content(".row .problem")
     reviewer.select("/name", "race Hop")
     assert reviewer.exported()[0]["expected"] == {"name": "Grace Hopper"}
+
+
+def test_a_typed_quote_is_marked_near_the_one_that_it_replaces(review):
+    schema = {"properties": {"name": {"type": "string", "x-quote": True}}}
+    reviewer = review(
+        [entry(text="😀 Bo, Bob and, far on, Ada with Bo.", value={"name": "Ada"})], schema
+    )
+    reviewer.write("Bo\n")
+    assert reviewer.texts("mark.active") == ["Bo"]
+    assert reviewer.page.locator("mark").evaluate("it => it.nextSibling.data") == "."
+
+
+def test_an_item_is_inserted_in_the_middle_and_the_others_keep_their_evidence(review):
+    people = [{"name": "Ada", "age": 36}, {"name": "Cy", "age": 9}]
+    quotes = {"/0/name": "Ada", "/1/name": "Cy"}
+    listed = entry(text="Ada, 36; Bo, 7; Cy, 9.", value=people, quotes=quotes)
+    reviewer = review([listed], {"type": "array", "items": PERSON})
+    reviewer.choose("/1/age")
+    reviewer.page.click("#insert")
+    reviewer.press("B", "o", "ArrowDown", "7", "Enter")
+    assert reviewer.values == [[people[0], {"name": "Bo", "age": 7}, people[1]]]
+    assert (reviewer.texts("mark"), reviewer.texts(".change")) == (["Ada", "Bo", "Cy"], ["added "])
+    reviewer.choose("/0")
+    reviewer.press("Delete", "Insert", "Shift+Enter")
+    assert [reviewer.shown(f"/{n}/name") for n in range(4)] == ["null", "Bo", "Cy", "null"]
 
 
 def test_choices_nulls_items_and_keys(review):
@@ -249,13 +254,13 @@ def test_labels_outlive_a_new_extraction(review, digest):
     first = review([failed("a", **digest), entry("b", **digest), entry("c", **digest)])
     first.type("/name", "Bo")
     first.type("/age", "7")
-    first.press("j", "c")
-    labels = first.exported()
+    first.press(NEXT, CONFIRM)
+    labels = first.values
 
     worse = entry("b", value={"name": "is", "age": 36}, sure=0, **digest)
     worse.record["source"] = "moved.jsonl:9"
     again = review([entry("a", value={"name": "Bo", "age": 7}, **digest), worse])
-    assert (len(labels), again.exported()) == (2, labels)
+    assert (len(labels), again.values) == (2, labels)
     assert again.texts(".item .tag") == ["corrected", "confirmed"]
     assert "reviewed earlier" in again.page.text_content("#notices")
     again.page.click("#reset")
@@ -276,7 +281,7 @@ def test_two_tabs_keep_each_others_work(review):
     one.type("/name", "Bo")
     other.page.wait_for_selector(".row.changed")
     other.type("/age", "1")
-    other.press("j")
+    other.press(NEXT)
     other.type("/age", "2")
     one.page.wait_for_selector("text=2 of 2 reviewed")
     expected = [row["expected"] for row in one.exported()]
@@ -287,7 +292,7 @@ def test_two_tabs_keep_each_others_work(review):
 def test_an_edit_outlasts_a_visit_to_another_tab(review, last, name):
     one, other = (review([entry()]) for _ in range(2))
     one.page.evaluate("addEventListener('storage', () => (window.isTold = true))")
-    one.press("e", "B")
+    one.press("Enter", "B")
     one.page.dispatch_event(".editor", "blur")  # under Playwright every tab has the focus
     other.type("/name", "Cy")
     one.page.wait_for_function("window.isTold")

@@ -6,11 +6,12 @@ That release wrote the results and the browser's storage in made_by_159c7a1.json
 import json
 import os
 from pathlib import Path
+from unittest.mock import ANY
 
 import pytest
 
 import structgen
-from tests.support.reviewing import Reviewer, reviewed, rewrite_records
+from tests.support.reviewing import CONFIRM, EXTRACT, Reviewer, reviewed, rewrite_records
 
 pytestmark = pytest.mark.heavy
 
@@ -34,7 +35,10 @@ def review(cli, profile):
 
 
 def labelled(*names):
-    return [{"id": d.id, "text": d.text, "expected": LABELS[d.id]} for d in structgen.read(names)]
+    return [
+        {"id": d.id, "text": d.text, "expected": LABELS[d.id], "source": d.id, "text_digest": ANY}
+        for d in structgen.read(names)
+    ]
 
 
 def marks(reviewer, name):
@@ -72,7 +76,7 @@ def test_they_are_held_back_if_the_file_has_changed(review):
     assert reviewer.shown("/name") == "Grace Hopper"
 
     # What is confirmed for the edited file says nothing of the original.
-    reviewer.press("c")
+    reviewer.press(CONFIRM)
     Path("b.eml").write_bytes(original)
     assert review().exported() == labelled("a.xml")
 
@@ -85,3 +89,26 @@ def test_those_of_records_without_a_digest_are_recovered_once(review):
     reviewer.page.click("#reset")
     reviewer.page.reload()
     assert (reviewer.open_id, reviewer.shown("/name")) == ("b.eml", "Bo")
+
+
+def test_they_follow_a_text_whose_id_has_changed(cli, profile):
+    released = Path(__file__).parents[2] / "released/159c7a1/files"
+    stored = json.loads((released / "browser_storage.json").read_text())
+    row = json.loads((released / "labelled.jsonl").read_bytes())
+    Path("rows.jsonl").write_text(
+        "".join(json.dumps({"text": t}) + "\n" for t in ("New", row["text"]))
+    )
+    cli(*EXTRACT, "rows.jsonl")
+    reviewed(cli)
+    reviewer = Reviewer.at(profile, "page.html")
+    reviewer.page.evaluate("(stored) => { Object.assign(localStorage, stored) }", stored)
+    reviewer.page.reload()
+    assert [(it["text"], it["expected"]) for it in reviewer.exported()] == [
+        (row["text"], row["expected"])
+    ]
+    assert reviewer.page.evaluate("({...localStorage})") == stored
+
+    Path("person.json").write_text('{"properties": {"pet": {"type": "string"}}}')
+    rewrite_records(lambda record: record.update(value={"pet": "eel"}, fields={}))
+    reviewed(cli)
+    assert Reviewer.at(profile, "page.html").progress == 0

@@ -14,6 +14,7 @@ from tests.support.scans import saved, saying
 
 pytestmark = pytest.mark.heavy
 
+TURN = "Shift+ArrowRight"
 FILLER = [shown(72, 700, f"Nothing {word}") for word in ("here", "at all", "so far", "either")]
 LETTER = pdf(shown(72, 700, "Ada met Grace Hopper", 20), *FILLER, shown(400, 100, "at 36", 20))
 
@@ -45,7 +46,7 @@ def test_a_scan_opens_as_a_picture_and_any_other_page_as_text(review):
     )
     reviewer = review()
     assert not reviewer.page.is_visible("#pictures")
-    reviewer.press("p")
+    reviewer.press(TURN)
     assert reviewer.page.get_attribute("#show-pictures", "aria-pressed") == "true"
     assert not reviewer.page.is_visible("#document")
     assert not review(b"Ada is 36", name="a.txt").page.is_visible("#views")
@@ -56,7 +57,7 @@ def test_fields_and_marks_find_each_other(review, size):
     reviewer = review()
     page = reviewer.page
     page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
-    reviewer.press("p", "i", "i")
+    reviewer.press(TURN, "Shift+ArrowUp", "Shift+ArrowUp")
     assert page.text_content("#zoom-fit") == "200%"
     for pointer in ("/age", "/name"):
         reviewer.choose(pointer)
@@ -80,7 +81,7 @@ def test_a_field_has_one_colour_and_others_have_theirs(review):
 def test_a_turned_page_is_upright_with_its_ink_under_the_mark(review, degrees):
     reviewer = review(pdf(shown(100, 650, "Ada", 40), page=f"/Rotate {degrees}"))
     page = reviewer.page
-    reviewer.press("p")
+    reviewer.press(TURN)
     expect(page.locator("#pictures img")).to_be_visible()
     page.locator("#pictures img").evaluate("image => image.decode()")
     paper, mark = (page.locator(each).bounding_box() for each in (".paper", ".spot"))
@@ -95,7 +96,7 @@ def test_only_pages_near_sight_are_decoded(review):
     reviewer = review()
     first, last = (reviewer.page.locator("#pictures img").nth(at) for at in (0, -1))
     assert reviewer.page.locator("#pictures img[src]").count() == 0
-    reviewer.press("p")
+    reviewer.press(TURN)
     for pointer, near, far in (("/name", first, last), ("/age", last, first)):
         reviewer.choose(pointer)
         expect(near).to_have_attribute("src")
@@ -105,7 +106,7 @@ def test_only_pages_near_sight_are_decoded(review):
 def test_words_selected_on_the_picture_become_the_value_and_are_marked(review):
     reviewer = review()
     page = reviewer.page
-    reviewer.press("p")
+    reviewer.press(TURN)
     reviewer.choose("/name")
     paper = page.locator(".paper").first.bounding_box()
     scale = paper["width"] / 612
@@ -124,13 +125,21 @@ def test_words_selected_on_the_picture_become_the_value_and_are_marked(review):
     assert paper["x"] + 140 * scale < mark["x"] < grace[0] < hopper[0] < mark["x"] + mark["width"]
 
 
+def test_a_value_that_is_selected_or_typed_has_its_page(review):
+    reviewer = review()
+    reviewer.select("/name", "at all")
+    assert reviewer.texts(".row.active .facts") == ["p. 3"]
+    reviewer.write("either\n")
+    assert reviewer.texts(".row.active .facts") == ["p. 5"]
+
+
 def test_evidence_that_no_picture_has_is_shown_in_the_text(review):
     mail = EmailMessage()
     mail["From"] = "a@b.c"
     mail.set_content("About Ada.")
     mail.add_attachment(pdf(shown(72, 700, "She is 36")), "application", "pdf", filename="<b>.pdf")
     reviewer = review(bytes(mail), name="a.eml")
-    reviewer.press("p")
+    reviewer.press(TURN)
     assert reviewer.texts("figcaption") == ["Page 1 of <b>.pdf"]
     for pointer, pane in (("/name", "#document"), ("/age", "#pictures")):
         reviewer.choose(pointer)

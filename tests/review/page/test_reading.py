@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.reviewing import entry, failed
+from tests.support.reviewing import CONFIRM, NEXT, UNDO, entry, failed
 
 pytestmark = pytest.mark.heavy
 
@@ -62,10 +62,11 @@ def test_users_text_stays_text_and_is_exported_unchanged(review, profile):
     shown = "#title, #record-id, #schema-name, #notices p, mark, .row.active .content"
     assert reviewer.texts(shown) == [MARKUP] * 7
     assert reviewer.listed == [MARKUP, str(2**63 + 1)]
-    reviewer.press("c", "c")
+    reviewer.press(CONFIRM, CONFIRM)
     reviewer.page.reload()
     first, second = reviewer.exported()
-    assert json.dumps(first) == json.dumps({"id": MARKUP, "text": text, "expected": value})
+    row = {"id": MARKUP, "text": text, "expected": value}
+    assert json.dumps(first) == json.dumps(row | {"source": f"{MARKUP}:1", "text_digest": None})
     assert second["id"] == 2**63 + 1
     assert set(requests) == {reviewer.page.url.split("#")[0]}
 
@@ -104,42 +105,6 @@ def test_order_and_filters(review):
     assert (reviewer.listed, reviewer.open_id) == (["other"], "other")
 
 
-def test_the_keyboard_alone_is_enough(review):
-    reviewer = review([entry("a"), entry("b"), entry("c")])
-    reviewer.press("j", "ArrowDown", "k", "l", "Enter", "7", "Enter")
-    assert (reviewer.open_id, reviewer.active, reviewer.shown("/age")) == ("b", "/age", "7")
-    reviewer.press("ArrowUp", "e", "j", "Escape")
-    assert (reviewer.open_id, reviewer.active, reviewer.shown("/name")) == ("b", "/name", "Ada")
-    reviewer.press("z", "?")
-    assert reviewer.shown("/age") == "36"
-    assert reviewer.page.is_visible("#help-dialog >> text=Next record")
-    reviewer.press("Escape", "/", "c")
-    assert (reviewer.page.input_value("#search"), reviewer.listed) == ("c", ["c"])
-    reviewer.press("Backspace", "ArrowDown", "ArrowDown")
-    assert reviewer.open_id == "b"
-
-
-def test_a_filter_that_was_picked_gives_the_keys_back(review):
-    reviewer = review([entry("a"), entry("b")])
-    page = reviewer.page
-    page.focus("#status-filter")
-    page.select_option("#status-filter", "to review")
-    reviewer.press("c")
-    assert (page.input_value("#status-filter"), reviewer.open_id) == ("to review", "b")
-    page.focus("#status-filter")
-    reviewer.press("ArrowDown", "ArrowDown")
-    assert (page.input_value("#status-filter"), reviewer.listed) == ("confirmed", ["a"])
-
-
-def test_a_held_key_repeats_only_if_it_moves(review):
-    reviewer = review([entry(id) for id in "abcdef"])
-    for keys, reached in (("ccc", "b"), ("c", "c"), ("jjj", "f"), ("zzz", "b")):
-        for key in keys:
-            reviewer.page.keyboard.down(key)
-        reviewer.page.keyboard.up(key)
-        assert reviewer.open_id == reached
-
-
 def test_the_theme_follows_the_system_until_it_is_switched(review):
     page = review([entry()]).page
 
@@ -170,12 +135,12 @@ def test_a_source_that_is_not_the_same_is_flagged_and_not_highlighted(review):
     for word in ("has changed", "not found"):
         assert word in reviewer.page.text_content("#notices")
         assert (reviewer.texts("mark"), reviewer.shown("/name")) == ([], "Ada")
-        reviewer.press("j")
+        reviewer.press(NEXT)
 
 
 def test_no_records(review):
     reviewer = review([])
-    reviewer.press("j", "l", "c", "e", "z")
+    reviewer.press(NEXT, "ArrowDown", CONFIRM, "Enter", UNDO, "x", "Delete", "Shift+Enter")
     assert reviewer.page.text_content("#nothing") == "There are no records."
 
 
@@ -196,3 +161,27 @@ def test_only_what_is_in_sight_is_drawn(review):
     assert (reviewer.open_id, page.locator("*").count() < 600) == ("0", True)
     page.fill("#search", "row 1234.")
     assert reviewer.listed == ["1234"]
+
+
+COUNT_WORK = """window.work = 0;
+for (const [owner, name] of [[Storage.prototype, "getItem"], [document, "createElement"]]) {
+  const own = owner[name];
+  owner[name] = function (...given) { return window.work++, own.apply(this, given); };
+}"""
+
+
+def test_a_step_takes_no_more_work_among_5000_records_than_among_100(review, profile, tmp_path):
+    profile.add_init_script(COUNT_WORK)
+    work = {}
+    for size in (100, 5000):
+        entries = [entry(n, f"Ada is 36, row {n} of {size}.") for n in range(size)]
+        rows = [{"text": each.text, "expected": {"name": "Bo", "age": 1}} for each in entries[9:]]
+        (tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, rows)))
+        reviewer = review(entries)
+        reviewer.upload(tmp_path / "rows.jsonl")
+        reviewer.page.evaluate("window.work = 0")
+        reviewer.press(NEXT, "C", "y", "Enter", CONFIRM, CONFIRM, UNDO)
+        work[size] = reviewer.page.evaluate("window.work")
+        assert reviewer.page.locator("*").count() < 600
+        assert reviewer.progress == len(reviewer.exported()) == size - 8
+    assert 0 < work[5000] < 1.2 * work[100]

@@ -1,13 +1,14 @@
 """What can be told of a page without a browser."""
 
 import json
+from pathlib import Path
 
 from lxml import html
 
 from structgen.review.page.writing import review_page
 from structgen.schemas.schema import Schema
 from structgen.serving.playground import playground_page
-from tests.support.reviewing import PERSON, entry
+from tests.support.reviewing import EXTRACT, PERSON, entry, reviewed
 
 
 def parsed(*entries, title="results.jsonl"):
@@ -38,3 +39,11 @@ def test_only_the_playground_may_call_a_server():
     assert review.startswith("default-src 'none';")
     assert "connect-src" not in review
     assert playground.endswith("connect-src 'self'")
+
+
+def test_amounts_are_read_under_the_locale_of_the_job(cli):
+    Path("a.txt").write_text("Ada is 36, and has 1.250 books.")
+    for flags, books in (((), None), (("--locale", "de_DE"), "1250")):
+        cli(*EXTRACT, "a.txt", *flags)
+        (record,) = reviewed(cli)["records"]
+        assert [value for *_, value in record["stated"]] == ["36", books]

@@ -2,14 +2,22 @@
 
 import json
 import random
+from datetime import date
+from decimal import Decimal
+from itertools import product
 
 import pytest
+from babel.dates import format_date
+from babel.numbers import format_currency, format_decimal
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from structgen import Quote
+from structgen.extraction.evidence.spans.conventions import Conventions
+from structgen.extraction.evidence.spans.statements import statements
 from structgen.pages.assembly import assets
 from structgen.review.page.rules import rules
+from structgen.review.page.stated import stated
 from structgen.schemas.quoting import occurrences
 from structgen.schemas.schema import Schema
 from structgen.schemas.spelling import admits
@@ -96,14 +104,56 @@ def test_a_pattern_that_would_backtrack_for_ever_is_judged(page):
     assert judged(page, [(schema, ["a" * 300 + "!", "a" * 300])]) == [[False, True]]
 
 
-def test_numbers_in_text(page):
-    numbers = {"$1,234.50": "1234.50", "1.234.567": "1234567", "1 234,5 kr": "1234.5"}
-    numbers |= {"−3.141": "-3.141", "0,125": "0.125", "B-12": "12", "007": "7", "1e3": "1000"}
-    numbers |= {"3 of 4": '"3 of 4"'}
-    read = """([data, texts]) => {
-      const rules = new Rules(data);
-      const options = { isSelected: true };
-      return texts.map((text) => writeJson(valueFromText(rules, rules.root, text, options)));
-    }"""
-    data = json.loads(json.dumps(rules(Schema(float))))
-    assert page.evaluate(read, [data, list(numbers)]) == list(numbers.values())
+NUMBERS = [0.5, 7, 12.25, 1.125, 1000, 1250, 4904.94, 123456.7, 1234567, -45.9, -1250]
+DAYS = [date(2026, 3, 3), date(2025, 1, 14), date(2022, 9, 8), date(1999, 12, 31)]
+LOCALES = "en_US en_GB en_IN de_DE de_CH fr_FR es_ES pt_BR nl_NL pl_PL sv_SE ja_JP ar_EG"
+BY_HAND = "$1.5 million|5k|$5k|(120.00)|45,90-|1,2 Mio.|3 of 4|B-12|007|1 2|12,34,567|1.2.3|19%|.5"
+BY_HAND += "|1,23|1,2345|€1.250|1.000|Marketing order 12 of 2026|31 Feb 2026|3 listopad 2026"
+READ = """(cases) => JSON.parse(cases).map(([data, spellings]) => {
+  const rules = new Rules(data);
+  const taken = (value) => (value && rules.admits(rules.root, value) ? plainText(value) : null);
+  return spellings.map(([words, document, other]) => {
+    const start = document.text.lastIndexOf(words);
+    const range = { start, end: start + words.length };
+    const [own, without] = [document, other].map((each) => new Statements(rules, each));
+    const typed = [own, without].map((each) => valueTyped(each, rules.root, words, false));
+    return [valueSelected(own, rules.root, range).value, ...typed].map(taken);
+  });
+})"""
+
+
+def spellings(locale):
+    for number in NUMBERS:
+        yield format_decimal(number, locale=locale)
+        for currency, form in (("EUR", "standard"), ("USD", "accounting")):
+            yield format_currency(number, currency, locale=locale, format_type=form)
+    for day, form in product(DAYS, ("short", "medium", "long")):
+        yield format_date(day, form, locale=locale)
+
+
+@pytest.mark.parametrize("context", ["😀 Stated", "😀 Paid 19.50", "😀 Bezahlt 19,50"])
+def test_amounts_and_dates_are_read_as_python_reads_them_or_refused(page, context):
+    """Each is selected, typed, and typed beside a document that does not have it."""
+    every = sorted(
+        {words for each in LOCALES.split() for words in spellings(each)} | {*BY_HAND.split("|")}
+    )
+    for schema, kind, read in ((Schema(Decimal), "number", Decimal), (Schema(date), "date", str)):
+
+        def document(text, shape=schema.shape):
+            return {"text": text} | stated(text, shape, None)
+
+        texts = [f"{context}\nIt is: {words}\n" for words in every]
+        cases = [(w, document(t), document(context)) for w, t in zip(every, texts, strict=True)]
+        (found,) = page.evaluate(READ, json.dumps([(rules(schema), cases)]))
+        taken = [0, 0, 0]
+        for words, text, values in zip(every, texts, found, strict=True):
+            own = statements(text, Conventions(text), [kind])
+            own = [each for each in own if each.end > len(context)]
+            # A person who types is sure, and means a value even where a text may mean a list.
+            typed = own or statements(words, Conventions(words), [kind])
+            selected = [each for each in own if not each.is_ambiguous]
+            for way, wanted in enumerate((selected, typed, typed)):
+                if values[way] is not None:
+                    assert [read(values[way])] == [read(it.plain) for it in wanted], (words, way)
+                    taken[way] += 1
+        assert min(taken) > 25, (kind, taken)

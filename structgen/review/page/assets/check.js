@@ -121,5 +121,8 @@ function expectation(options) {
 function mismatch(options, value) {
   const container = Array.isArray(value) ? "an array" : "an object";
   const given = isContainer(value) ? container : shortened(writeJson(value), 60);
-  return `Expected ${expectation(options)}${value === null ? "" : `, not ${given}`}.`;
+  const isMisspelt = typeof value === "string" && /\d/.test(value) && !DECIMAL.test(value);
+  const fix =
+    isMisspelt && options.some(({ type }) => type === "number") ? " Type plain digits." : "";
+  return `Expected ${expectation(options)}${value === null ? "" : `, not ${given}`}.${fix}`;
 }

@@ -10,13 +10,13 @@ class Correcting {
       "set-null": (row) =>
         row && row.value !== null && allowsNull(row.options) && (() => this.put(row, null)),
       add: (row) => this.addAction(row),
+      insert: (row) => this.insertAction(row),
       remove: (row) => row && isRemovable(row) && (() => this.remove(row)),
       restore: (row) => row?.change && row.origin && (() => this.put(row, row.origin.value)),
     };
     for (const name of Object.keys(this.actions)) byId(name).onclick = () => this.run(name);
     byId("use-here").onclick = () => this.run("use-selection");
-    byId("edit-json").onclick = () =>
-      askForJson("Edit as JSON", review.record.current, (value) => review.save(value));
+    byId("edit-json").onclick = () => this.editJson(rowsOf(review.record)[0], "Edit as JSON");
 
     const { panes } = review;
     const { value } = panes;
@@ -30,7 +30,7 @@ class Correcting {
     });
     // The first click on a value finds its evidence, and the second edits it.
     value.root.addEventListener("click", (event) => this.onClick(event), { capture: true });
-    document.addEventListener("selectionchange", () => this.update());
+    document.addEventListener("selectionchange", () => this.offerSelection());
     // While the pointer drags, a button that came up under it would swallow the selection.
     const setDragging = (isDragging) => () => {
       this.isDragging = isDragging;
@@ -55,18 +55,29 @@ class Correcting {
     if (isAgain && !panes.selection()) this.run("edit");
   }
 
-  get takesTyping() {
-    const row = this.review.panes.activeRow;
-    return Boolean(row) && isEditedInPlace(row);
-  }
-
   /** Opens the editor, which takes the focus and so receives the key that is being pressed. */
   typeOver(typed) {
-    this.edit(this.review.panes.activeRow, typed);
+    const { panes } = this.review;
+    const row = panes.activeRow;
+    if (!row || !isEditedInPlace(row)) return this.refuse("Choose a single value to type it.");
+    panes.activate(row.pointer, { inDocument: false });
+    this.edit(row, typed);
+  }
+
+  /** Empties a field. An item, or a key that cannot be null, goes altogether. */
+  clear() {
+    const row = this.review.panes.activeRow;
+    const staysAsNull = !row?.parent || (row.property && allowsNull(row.options));
+    this.run(staysAsNull ? "set-null" : "remove");
+  }
+
+  refuse(why) {
+    byId("refusal").textContent = why;
+    byId("refusal").hidden = false;
   }
 
   action(name) {
-    return this.review.record && this.actions[name](this.review.panes.activeRow);
+    return this.review.rows.length > 0 && this.actions[name](this.review.panes.activeRow);
   }
 
   run(name) {
@@ -75,14 +86,21 @@ class Correcting {
   }
 
   update() {
+    byId("refusal").hidden = true;
     const row = this.review.panes.activeRow;
     for (const name of Object.keys(this.actions)) byId(name).disabled = !this.action(name);
+    byId("insert").hidden = byId("insert").disabled;
     byId("add").textContent = this.action("add")?.label ?? "Add item";
     byId("field-name").textContent = row ? row.pointer.slice(1) || "value" : "";
     const about = row
       ? [row.property?.description, expectation(row.options)]
       : ["Choose a field to correct it."];
     byId("field-about").textContent = about.filter(Boolean).join(" · ");
+    this.placeOffer();
+  }
+
+  offerSelection() {
+    byId("use-selection").disabled = !this.action("use-selection");
     this.placeOffer();
   }
 
@@ -106,17 +124,15 @@ class Correcting {
   }
 
   edit(row, typed) {
-    const { panes, rules, record } = this.review;
+    const { panes, record } = this.review;
     if (!isEditedInPlace(row)) {
-      const start =
-        row.value ?? containerOptions(row.options).map((shape) => emptyContainer(shape))[0] ?? null;
-      return askForJson(`Edit ${row.pointer.slice(1) || "the value"} as JSON`, start, (value) =>
-        this.put(row, value),
-      );
+      const [blank = null] = containerOptions(row.options).map((shape) => emptyContainer(shape));
+      const heading = `Edit ${row.pointer.slice(1) || "the value"} as JSON`;
+      return this.editJson(row, heading, row.value ?? blank);
     }
     const rowElement = panes.value.elementOf(row.pointer);
     if (rowElement.classList.contains("editing")) return;
-    editInPlace(rowElement, row, rules, {
+    editInPlace(rowElement, row, record.statements, {
       typed,
       onCommit: (value) => record === this.review.record && this.put(row, value),
       onClose: ({ refocus }) => {
@@ -126,6 +142,13 @@ class Correcting {
     });
   }
 
+  editJson(row, heading, value = row.value) {
+    const { store, record } = this.review;
+    const key = `draft:${record.key}:${row.pointer}`;
+    const draft = { read: () => store.read(key), write: (text) => store.write(key, text) };
+    askForJson({ heading, value, draft, onValue: (read) => this.put(row, read) });
+  }
+
   selectionAction(row) {
     const { panes, rules, record } = this.review;
     const list = listOf(row);
@@ -133,14 +156,11 @@ class Correcting {
     const selected = panes.selection();
     if (!selected || !takesScalar(options)) return null;
     return () => {
-      const isQuote = options.some((shape) => shape.quote);
-      const { start, end } = isQuote ? rules.quotes.widened(record.text, selected) : selected;
-      const value = valueFromText(rules, options, record.text.slice(start, end), {
-        isSelected: true,
-      });
-      const span = [start, end].map((unit) => panes.document.toPoints(unit));
+      const { value, refusal, ...range } = valueSelected(record.statements, options, selected);
       panes.clearSelection();
-      this.put(row, list ? [...list.items, value] : value, [pickKey(row.field, value), span]);
+      if (refusal) return this.refuse(refusal);
+      const pick = [pickKey(row.field, value), record.statements.offsets.spanOf(range)];
+      this.put(row, list ? [...list.items, value] : value, pick);
       panes.focus();
     };
   }
@@ -151,8 +171,8 @@ class Correcting {
       const labelled = (label, act) => Object.assign(act, { label });
       const list = listOf(row);
       const [object] = row.options.filter((shape) => shape.type === "object");
-      if (list && list.items.length < (list.shape.most ?? Infinity)) {
-        return labelled("Add item", () => this.addItem(row, list));
+      if (hasRoom(list)) {
+        return labelled("Add item", () => this.addItem(row, list, list.items.length));
       }
       if (row.shape?.entries?.length) return labelled("Add key", () => this.addKey(row));
       if (object && (row.value ?? null) === null) {
@@ -161,8 +181,17 @@ class Correcting {
     }
   }
 
-  addItem(row, { shape, items }) {
-    this.addChild(row, items.length, (blank) => [...items, blank], shape);
+  /** Inserts before the item that the active field is, or is in. */
+  insertAction(active) {
+    for (let row = active; row?.parent; row = row.parent) {
+      const [list, index] = [listOf(row.parent), row.path.at(-1)];
+      if (hasRoom(list) && index >= list.shape.prefix.length)
+        return () => this.addItem(row.parent, list, index);
+    }
+  }
+
+  addItem(row, { shape, items }, index) {
+    this.addChild(row, index, (blank) => items.toSpliced(index, 0, blank), shape);
   }
 
   addKey(row) {
@@ -196,6 +225,7 @@ const takesScalar = (options) =>
   containerOptions(options).length < options.length - allowsNull(options);
 const isEditedInPlace = ({ value, options }) =>
   !isContainer(value) && (takesScalar(options) || choicesOf(options) !== null);
+const hasRoom = (list) => list && list.items.length < (list.shape.most ?? Infinity);
 const isRemovable = (row) => row.parent && !row.isAbsent && !row.property?.required;
 
 /** The list that a row is, or would be if it were not null. */

@@ -1,4 +1,4 @@
-// The two ways to type: in place for a scalar, and in a dialog for JSON or a new key.
+// Typing a scalar, or picking a choice, in its row.
 
 const openEditor = () => byId("value").querySelector(".editor");
 
@@ -12,7 +12,7 @@ function choicesOf(options) {
  * Enter, or leaving, calls `onCommit` with the new value if there is one; Escape does not.
  * With `typed`, the editor starts with that text, and even a choice is typed.
  */
-function editInPlace(rowElement, row, rules, { typed, onCommit, onClose }) {
+function editInPlace(rowElement, row, statements, { typed, onCommit, onClose }) {
   const choices = typed === undefined && choicesOf(row.options);
   const input = choices ? choiceInput(choices, row) : textInput(row);
   const initial = input.value;
@@ -22,9 +22,7 @@ function editInPlace(rowElement, row, rules, { typed, onCommit, onClose }) {
 
   const read = () => {
     if (choices) return choices[input.value];
-    return valueFromText(rules, row.options, input.value, {
-      wasString: typeof row.value === "string",
-    });
+    return valueTyped(statements, row.options, input.value, typeof row.value === "string");
   };
   const close = ({ keep, refocus }) => {
     input.onblur = window.onpagehide = null;
@@ -34,11 +32,15 @@ function editInPlace(rowElement, row, rules, { typed, onCommit, onClose }) {
     onClose({ refocus });
   };
   input.onkeydown = (event) => {
-    const isEnter = event.key === "Enter" && !event.shiftKey;
-    if (event.isComposing || !(isEnter || event.key === "Escape")) return;
+    const key = event.isComposing ? "" : keyName(event);
+    const isLine = typed !== undefined && !input.value.includes("\n");
+    // These keep the edit, and then do what they always do.
+    if (/^(Ctrl\+Enter|Page(Up|Down))$/.test(key) || (isLine && /^Arrow(Up|Down)$/.test(key)))
+      return close({ keep: true, refocus: true });
+    if (key !== "Enter" && key !== "Escape") return;
     event.preventDefault();
     event.stopPropagation();
-    close({ keep: isEnter, refocus: true });
+    if (!event.repeat) close({ keep: key === "Enter", refocus: true });
   };
   if (choices) onPicked(input, () => close({ keep: true, refocus: true }));
   // Switching to another window also fires `blur`, but must not close the editor.
@@ -62,43 +64,4 @@ function choiceInput(choices, { value, isAbsent }) {
   const input = element("select", { class: "editor" }, ...options);
   input.selectedIndex = isAbsent ? -1 : choices.map(identityOf).indexOf(identityOf(value));
   return input;
-}
-
-/** The dialog stays open for as long as `apply` returns a complaint. */
-function askForText({ heading, text, rows, apply }) {
-  const [dialog, input, problem] = ["text-dialog", "text-input", "text-problem"].map(byId);
-  byId("text-heading").textContent = heading;
-  Object.assign(input, { value: text, rows });
-  problem.textContent = "";
-  byId("text-cancel").onclick = () => dialog.close();
-  byId("text-apply").onclick = () => {
-    problem.textContent = apply(input.value) ?? "";
-    if (!problem.textContent) dialog.close();
-  };
-  input.onkeydown = (event) => {
-    if (
-      event.key !== "Enter" ||
-      event.isComposing ||
-      !(rows === 1 || event.ctrlKey || event.metaKey)
-    )
-      return;
-    event.preventDefault();
-    byId("text-apply").click();
-  };
-  dialog.showModal();
-  input.setSelectionRange(0, 0);
-}
-
-function askForJson(heading, value, onValue) {
-  const apply = (text) => {
-    let read;
-    try {
-      read = readJson(text);
-      identityOf(read); // what is nested too deeply to walk must not be stored
-    } catch (error) {
-      return `This is not JSON that the page can read: ${error.message}`;
-    }
-    onValue(read);
-  };
-  askForText({ heading, text: prettyJson(value), rows: 18, apply });
 }

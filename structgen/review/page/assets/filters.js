@@ -5,8 +5,11 @@ const STATUS_FILTERS = [
   [
     "Extraction",
     [
-      ...Object.keys(STATUS_TONES).map((status) => [status, (record) => record.status === status]),
-      ["with a doubt", (record) => record.doubts.length > 0],
+      ...Object.keys(STATUS_TONES).map((status) => [
+        status,
+        (record) => record.status === status && (status === "ok" || !record.isSettled),
+      ]),
+      ["with a doubt", (record) => record.doubts.length > 0 && !record.isSettled],
     ],
   ],
   [
@@ -15,6 +18,8 @@ const STATUS_FILTERS = [
       ["to review", (record) => record.state === "open"],
       ["corrected", (record) => record.state === "corrected"],
       ["confirmed", (record) => record.state === "confirmed"],
+      ["not relevant", (record) => record.state === "not relevant"],
+      ["reviewed with another text", (record) => record.ofEarlierText && !record.correction],
       ["not exportable", (record) => record.state === "held"],
     ],
   ],
@@ -32,38 +37,42 @@ class Filters {
     this.records = records;
     this.controls = ["search", "status-filter", "field-filter"].map(byId);
     const [search, status, field] = this.controls;
-    const option = (value, text = value) => element("option", { value }, text);
-    const group = (label, options) => element("optgroup", { label }, ...options);
 
     status.append(
-      option("", "Any status"),
+      optionElement("", "Any status"),
       ...STATUS_FILTERS.map(([label, filters]) =>
-        group(
+        optionGroup(
           label,
-          filters.map(([name]) => option(name)),
+          filters.map(([name]) => optionElement(name)),
         ),
       ),
     );
-    const leaves = records.flatMap((record) =>
-      record.places.filter((place) => place.field && isLeaf(place.value)),
-    );
-    const fields = (test) => commonest(leaves.filter(test).map((place) => place.field));
-    field.append(
-      option("", "Any field"),
-      group(
-        "Filled",
-        fields(({ value }) => !isEmpty(value)).map((name) => option(name, name.slice(1))),
-      ),
-      group(
-        "Empty",
-        fields(({ value }) => isEmpty(value)).map((name) =>
-          option(`empty:${name}`, `${name.slice(1)} is empty`),
-        ),
-      ),
-    );
+    this.fields = new Set();
+    this.offerFields(records);
     search.oninput = status.onchange = field.onchange = onChange;
     // A select that kept the focus would take the next shortcut key as a choice of option.
     for (const select of [status, field]) onPicked(select, () => select.blur());
+  }
+
+  /** Makes sure that the field filter knows the fields of some records, as they now stand. */
+  offerFields(changed) {
+    if (fieldsOf(changed).every((name) => this.fields.has(name)) && this.controls[2].length) return;
+    const select = this.controls[2];
+    const [chosen, all] = [select.value, [...fieldsOf(this.records), ...this.fields]];
+    const names = commonest(all);
+    this.fields = new Set(all);
+    select.replaceChildren(
+      optionElement("", "Any field"),
+      optionGroup(
+        "Filled",
+        names.map((name) => optionElement(name, name.slice(1))),
+      ),
+      optionGroup(
+        "Empty",
+        names.map((name) => optionElement(`empty:${name}`, `${name.slice(1)} is empty`)),
+      ),
+    );
+    select.value = chosen;
   }
 
   only(status) {
@@ -75,10 +84,14 @@ class Filters {
   placesIn(record) {
     const [found, empty, field] = /^(empty:)?(\/.*)/s.exec(this.controls[2].value) ?? [];
     if (!found) return null;
-    return record.places.filter(
-      (each) =>
-        each.field === field && isLeaf(each.value) && isEmpty(each.value) === Boolean(empty),
-    );
+    const key = field.split("/").at(-1).replaceAll("~1", "/").replaceAll("~0", "~");
+    const lacksIt = (each) =>
+      each.value instanceof Map && pointerTo(each.field, key) === field && !each.value.has(key);
+    return record.places
+      .map((each) =>
+        lacksIt(each) ? { field, pointer: pointerTo(each.pointer, key), value: null } : each,
+      )
+      .filter((each) => each.field === field && isEmpty(each.value) === Boolean(empty));
   }
 
   /** `{record, places, confidence}`: failed first, then those with a doubt; the least sure lead. */
@@ -90,7 +103,7 @@ class Filters {
     const rank = ({ record, confidence }) =>
       record.status === "failed" ? -1 : (confidence ?? (record.status === "truncated" ? 0 : 2));
     // Each field has a threshold of its own, so a doubt need not go with the lowest confidence.
-    const isSettled = ({ record, places }) =>
+    const isCalm = ({ record, places }) =>
       Boolean(places) || (record.status === "ok" && !record.doubts.length);
     return this.records
       .filter((record) => hasStatus(record) && (!wanted || record.contains(wanted)))
@@ -104,9 +117,16 @@ class Filters {
         };
       })
       .filter(({ places }) => places?.length !== 0)
-      .sort((a, b) => isSettled(a) - isSettled(b) || rank(a) - rank(b));
+      .sort((a, b) => isCalm(a) - isCalm(b) || rank(a) - rank(b));
   }
 }
+
+const optionElement = (value, text = value) => element("option", { value }, text);
+const optionGroup = (label, options) => element("optgroup", { label }, ...options);
+const fieldsOf = (records) =>
+  records.flatMap((record) =>
+    record.places.filter((place) => place.field && isLeaf(place.value)).map(({ field }) => field),
+  );
 
 /** The distinct names in order. Maps can have any number of keys, so the rarest may be left out. */
 function commonest(names) {

@@ -1,64 +1,114 @@
-// The keyboard, and its help.
+// The keyboard, and its help. A key that types a character is never a command, and no command has
+// Alt, with which many layouts type.
 
-function startKeys(review) {
+const IS_MAC = /Mac|iP/.test(navigator.platform);
+const KEY_CAPS = {
+  ArrowDown: "↓",
+  ArrowUp: "↑",
+  ArrowRight: "→",
+  ArrowLeft: "←",
+  Ctrl: IS_MAC ? "⌘" : "Ctrl",
+};
+
+/** As in "Ctrl+Shift+Z". The Command key counts as Ctrl. */
+function keyName({ key = "", code, ctrlKey, metaKey, altKey, shiftKey }) {
+  // A layout without Latin letters has its shortcuts where the Latin one has.
+  const own = /^[^\0-\x7f]$/.test(key) ? code.replace("Key", "") : key;
+  const held = [(ctrlKey || metaKey) && "Ctrl", altKey && "Alt", shiftKey && "Shift"];
+  return [...held, own.length === 1 ? own.toUpperCase() : own].filter(Boolean).join("+");
+}
+
+/** AltGr may come as Ctrl with Alt. An accent, or an input method, begins with a key of no text. */
+function typesText({ key, ctrlKey, metaKey, altKey }) {
+  const isShortcut = metaKey || (altKey ? !ctrlKey && /^\w$/.test(key) : ctrlKey);
+  return /^(\S|Dead|Process)$/u.test(key) && !isShortcut;
+}
+
+function bindingsOf(review) {
   const { panes, correcting } = review;
   const click = (id) => () => byId(id).click();
   const correct = (name) => () => correcting.run(name);
+  const move = (by) => () => (byId("list").matches(":focus-within") ? review : panes).step(by);
+  const enter = () => correcting.run(panes.selection() ? "use-selection" : "edit");
   // The keys, what they do, and a word for the footer.
-  const forPictures = [
-    [["p"], "Picture or text, for a PDF or a scan", () => panes.choose(!panes.showsPictures)],
-    [["i"], "Zoom in", click("zoom-in")],
-    [["o"], "Zoom out", click("zoom-out")],
+  return [
+    [["ArrowDown"], "Next field; in the list, next record", move(1), "field"],
+    [["ArrowUp"], "Previous field; in the list, previous record", move(-1)],
+    [["ArrowRight", "PageDown"], "Next record", () => review.step(1), "record"],
+    [["ArrowLeft", "PageUp"], "Previous record", () => review.step(-1)],
+    [
+      ["Enter", "F2"],
+      "Use the selected text, or else edit the field",
+      enter,
+      "edit, or use the selection",
+    ],
+    [
+      ["Delete", "Backspace"],
+      "Set the field to null, or remove the item",
+      () => correcting.clear(),
+    ],
+    [["Shift+Enter"], "Add an item or a key", correct("add")],
+    [["Insert"], "Insert an item above this one", correct("insert")],
+    [["Ctrl+Enter"], "Confirm the record and go on", click("confirm"), "confirm"],
+    [["Ctrl+Z"], "Undo", click("undo"), "undo"],
+    [["Ctrl+Shift+Z"], "Redo", click("redo")],
+    [["Home"], "Search", () => byId("search").select(), "search"],
+    [["Escape"], "Cancel an edit, or drop the selection", () => panes.clearSelection()],
+    [
+      ["Shift+ArrowRight"],
+      "Picture or text, for a PDF or a scan",
+      () => panes.hasPictures && panes.choose(!panes.showsPictures),
+    ],
+    [["Shift+ArrowUp"], "Zoom in", click("zoom-in")],
+    [["Shift+ArrowDown"], "Zoom out", click("zoom-out")],
   ];
-  const always = [
-    [["j", "ArrowDown"], "Next record", () => review.step(1), "next"],
-    [["k", "ArrowUp"], "Previous record", () => review.step(-1), "previous"],
-    [["l", "ArrowRight"], "Next field", () => panes.step(1), "field"],
-    [["h", "ArrowLeft"], "Previous field", () => panes.step(-1)],
-    [["e", "Enter"], "Edit the field; Enter keeps, Escape cancels", correct("edit"), "edit"],
-    [["u"], "Use the text selected in the document", correct("use-selection"), "use selection"],
-    [["n"], "Set the field to null", correct("set-null")],
-    [["a"], "Add an item or a key", correct("add")],
-    [["x", "Delete"], "Remove the item or the key", correct("remove")],
-    [["c"], "Confirm the record and go on", click("confirm"), "confirm"],
-    [["z"], "Undo", click("undo"), "undo"],
-    [["/"], "Search", () => byId("search").select(), "search"],
-    [["t"], "Light or dark", click("theme")],
-    [["?"], "This help", click("help")],
-  ];
-  const bindings = [...always, ...forPictures];
+}
 
-  const arrows = { ArrowDown: "↓", ArrowUp: "↑", ArrowRight: "→", ArrowLeft: "←" };
-  const cap = (key) => element("kbd", {}, arrows[key] ?? key);
+function startKeys(review) {
+  const { panes, correcting } = review;
+  const bindings = bindingsOf(review);
+  const cap = (key) =>
+    element(
+      "kbd",
+      {},
+      key.replace(/\w+/g, (word) => KEY_CAPS[word] ?? word),
+    );
   for (const [keys, meaning, , hint] of bindings) {
     byId("key-list").append(element("dt", {}, ...keys.map(cap)), element("dd", {}, meaning));
     if (hint) byId("key-hints").append(element("span", {}, cap(keys[0]), ` ${hint}`));
   }
   byId("help").onclick = () => byId("help-dialog").showModal();
 
-  const overtyping = new Overtyping(correcting);
+  const isBusy = () =>
+    document.querySelector("dialog[open]") ||
+    document.activeElement.matches("input, textarea, select");
   addEventListener("keydown", (event) => {
-    const { key, target } = event;
+    const [key, focused] = [keyName(event), document.activeElement];
+    // A key that is held down moves on, but must not confirm, remove or undo things unseen.
+    if (event.repeat && !focused.matches("textarea") && /Enter$/.test(key))
+      return event.preventDefault();
     if (event.isComposing || document.querySelector("dialog[open]")) return;
-    if (target.matches("input, textarea, select")) {
-      if (key === "Escape" || (target.id === "search" && ["Enter", "ArrowDown"].includes(key))) {
+    if (isBusy()) {
+      if (key === "Escape" || (focused.id === "search" && ["Enter", "ArrowDown"].includes(key))) {
         event.preventDefault();
-        target.blur();
+        focused.blur();
       }
       return;
     }
-    if (event.altKey || ((event.ctrlKey || event.metaKey) && (key !== "z" || event.shiftKey)))
-      return;
-    if (key === "Escape") return panes.clearSelection();
-    if (key === "Enter" && target.matches("button:not(.item)")) return;
-    if (key in arrows && (event.shiftKey || target.matches("#document, #pictures"))) return;
-    // Among the fields, up and down move between fields.
-    const turned = target.closest("#value") && { ArrowDown: "l", ArrowUp: "h" }[key];
-    const usable = panes.hasPictures ? bindings : always;
-    const [, , act] = usable.find(([keys]) => keys.includes(turned || key)) ?? [];
-    if (overtyping.takes(event, act) || !act) return;
+    if (typesText(event)) return correcting.typeOver("");
+    if (key === "Enter" && focused.matches("button:not(.item)") && !panes.selection()) return;
+    // In the document these scroll, and anywhere they may change a selection.
+    if (/^(Arrow|Page|Home)/.test(key) && focused.matches("#document, #pictures")) return;
+    if (key.startsWith("Shift+Arrow") && !getSelection().isCollapsed) return;
+    const [, , act] = bindings.find(([keys]) => keys.includes(key)) ?? [];
+    if (!act) return;
     event.preventDefault();
-    // A key that is held down moves on, but must not confirm, remove or undo things unseen.
-    if (!event.repeat || /^([jklh]|Arrow.*)$/.test(key)) act();
+    if (!event.repeat || /^(Arrow|Page)/.test(key)) act();
+  });
+  addEventListener("paste", (event) => {
+    const text = event.clipboardData.getData("text/plain");
+    if (!text || isBusy()) return;
+    event.preventDefault();
+    correcting.typeOver(text);
   });
 }

@@ -48,22 +48,27 @@ class RecordList {
 }
 
 function summaryOf({ record, places, confidence }, position) {
-  const values = (record.correction ? placesOf(record.current) : record.places)
+  const values = record.places
     .filter(
       ({ field, value }) =>
         !isContainer(value) && !isEmpty(value) && (!places || field === places[0].field),
     )
     .slice(0, 8)
     .map(({ value }) => shortened(plainText(value), 80));
-  const preview = values.length ? values : [shortened(record.error ?? "empty", 120)];
+  const preview = values.length
+    ? values
+    : [shortened((!record.isSettled && record.error) || "empty", 120)];
   return { position, name: shortened(record.name, 120), tags: tagsOf(record), confidence, preview };
 }
 
 function tagsOf(record) {
   const { state, status, sourceState } = record;
   if (state === "held") return [[record.obstacle, "bad"]];
-  if (state !== "open") return [[state, "good"]];
-  const tags = status === "ok" ? record.doubts.map((doubt) => [doubt, "warn"]) : [[status, STATUS_TONES[status]]];
+  if (state !== "open") return [[state, record.isIrrelevant ? "" : "good"]];
+  const tags =
+    status === "ok"
+      ? record.doubts.map((doubt) => [doubt, "warn"])
+      : [[status, STATUS_TONES[status]]];
   const isWhole = sourceState === "reread" && ![...record.fields.values()].some((it) => it.isLost);
   return sourceState === "same" ? tags : [...tags, [sourceState, isWhole ? "" : "warn"]];
 }

@@ -42,13 +42,18 @@ class Quotes {
     return { start: this.chunkAt(text, start).start, end: this.chunkAt(text, end - 1).end };
   }
 
-  standsIn(text, quote) {
-    if (!quote || SPACE.test(quote[0]) || SPACE.test(quote.at(-1))) return false;
+  /** Each range in which the quote stands as whole words. */
+  *placesOf(text, quote) {
+    if (!quote || SPACE.test(quote[0]) || SPACE.test(quote.at(-1))) return;
     for (let from = 0, start; (start = text.indexOf(quote, from)) >= 0;) {
       const [first, end] = [this.chunkAt(text, start, from), start + quote.length];
-      if (first.start === start && this.chunkAt(text, end - 1, start).end === end) return true;
+      if (first.start === start && this.chunkAt(text, end - 1, start).end === end)
+        yield { start, end };
       from = first.end;
     }
-    return false;
+  }
+
+  standsIn(text, quote) {
+    return !this.placesOf(text, quote).next().done;
   }
 }

@@ -1,27 +1,56 @@
 // One record: what the model gave, and what the reviewer has made of it.
 
 class ReviewRecord {
-  constructor(data, rules, store) {
+  constructor(data, { rules, store, outline }) {
     Object.assign(this, data, { rules, store });
+    this.slot = this.key; // where its correction is stored; see recovery.js
+    this.origin = { outline, digest: data.extractedDigest, place: `${data.id} ${data.source}` };
+    this.asideKey = `aside:${outline}:${data.textDigest ?? data.key}`;
     this.fields = new Map(data.fields);
     this.name = data.id === "null" ? (data.source ?? "no id") : plainText(parseJson(data.id));
     const root = containerOptions(rules.root);
     this.original = this.isAnswered
       ? parseJson(data.value)
       : blankOf(root.length ? root : rules.root);
-    this.places = this.isAnswered ? placesOf(this.original) : [];
+    this.givenPlaces = this.isAnswered ? placesOf(this.original) : [];
     this.confidence = lowestConfidence([...this.fields.values()]);
     this.doubts = [...new Set(data.fields.map(([, { doubt }]) => doubt).filter(Boolean))];
     for (const earlier of data.earlierKeys) store.move(earlier, this.key);
   }
 
-  /** The stored correction, or null. */
+  get statements() {
+    return (this.read ??= new Statements(this.rules, this));
+  }
+
+  /** The correction as it is stored, or null. */
+  get item() {
+    return this.store.read(this.slot);
+  }
+
+  set item(item) {
+    this.store.write(this.slot, item);
+  }
+
+  /** An item that Reset or an import has put aside, or that of the document's earlier text. */
+  get aside() {
+    const item = this.store.read(this.asideKey) ?? (this.correction ? null : this.ofEarlierText);
+    return item === this.item ? null : item;
+  }
+
+  /** Replaces the item, and keeps the one that was there within reach. */
+  supplant(item) {
+    const earlier = this.item;
+    this.item = item;
+    if (earlier !== null || item === this.store.read(this.asideKey))
+      this.store.write(this.asideKey, earlier);
+  }
+
   get correction() {
-    const stored = this.store.read(this.key);
+    const stored = this.item;
     if (stored !== this.stored) {
       this.stored = stored;
       this.parsed = stored === null ? null : readCorrection(stored);
-      this.found = this.placedPicks = null;
+      this.found = this.placedPicks = this.correctedPlaces = null;
     }
     return this.parsed;
   }
@@ -30,7 +59,17 @@ class ReviewRecord {
     return this.correction ? this.correction.value : this.original;
   }
 
+  get places() {
+    if (!this.correction) return this.givenPlaces;
+    return (this.correctedPlaces ??= this.isIrrelevant ? [] : placesOf(this.current));
+  }
+
+  get isIrrelevant() {
+    return Boolean(this.correction?.isIrrelevant);
+  }
+
   get problems() {
+    if (this.isIrrelevant) return [];
     const value = this.current;
     return (this.found ??= this.rules.problems(this.rules.root, value, this.text));
   }
@@ -46,34 +85,46 @@ class ReviewRecord {
   get state() {
     if (!this.correction) return "open";
     if (this.obstacle) return "held";
+    if (this.isIrrelevant) return "not relevant";
     return this.isAsGiven(this.current) ? "confirmed" : "corrected";
+  }
+
+  /** Whether a review has replaced the extraction's status and doubts. */
+  get isSettled() {
+    return Boolean(this.correction) && !this.obstacle;
+  }
+
+  /** Whether a value is only the blank, the refused attempt or the stump that the model left. */
+  isUnfinished(value) {
+    return this.status !== "ok" && writeJson(value) === writeJson(this.original);
   }
 
   isAsGiven(value) {
     return this.isAnswered && writeJson(value) === writeJson(this.original);
   }
 
-  save(value, pick = null) {
+  /** What is stored for a value. `marks` are keys of the item that differ from the usual. */
+  itemFor(value, { pick, ...marks } = {}) {
     const picks = [...this.picks, ...(pick ? [pick] : [])];
     const standing = new Set(placesOf(value).map((place) => pickKey(place.field, place.value)));
-    const item = {
+    return JSON.stringify({
       value: writeJson(value),
       text: this.textDigest,
       answer: this.answerDigest,
       picks: picks.filter(([key]) => standing.has(key)),
       isOfOriginal: this.isOriginal,
-    };
-    this.store.write(this.key, JSON.stringify(item));
+      origin: this.origin,
+      ...marks,
+    });
   }
 
   /** The spans of selected values, by `pickKey`. */
   get picks() {
-    const { correction, text, rules } = this;
+    const { correction } = this;
     if (!correction || this.isStale) return new Map();
-    this.placedPicks ??= this.isOfAnotherText
-      ? picksFoundAgain(correction, text, rules)
-      : correction.picks;
-    return new Map(this.placedPicks);
+    return (this.placedPicks ??= new Map(
+      this.isOfAnotherText ? picksFoundAgain(correction, this.statements) : correction.picks,
+    ));
   }
 
   /** Whether the text is that of the document which was extracted from, however it is read. */
@@ -93,14 +144,14 @@ class ReviewRecord {
 
   get hasNewAnswer() {
     const { correction, answerDigest, current } = this;
-    return Boolean(correction) && correction.answer !== answerDigest && !this.isAsGiven(current);
+    if (!correction || this.isIrrelevant) return false;
+    return correction.answer !== answerDigest && !this.isAsGiven(current);
   }
 
   contains(lowered) {
     this.haystack ??= [this.name, this.source, this.error, this.text].join("\n").toLowerCase();
     if (this.haystack.includes(lowered)) return true;
-    const places = this.correction ? placesOf(this.current) : this.places;
-    return places.some(
+    return this.places.some(
       ({ value }) =>
         !isContainer(value) && !isEmpty(value) && plainText(value).toLowerCase().includes(lowered),
     );
@@ -111,7 +162,10 @@ class ReviewRecord {
       new Map([
         ["id", parseJson(this.id)],
         ["text", this.text],
-        ["expected", this.current],
+        ["expected", this.isIrrelevant ? null : this.current],
+        ...(this.isIrrelevant ? [["relevant", false]] : []),
+        ["source", this.source],
+        ["text_digest", this.extractedDigest],
       ]),
     );
   }
@@ -128,8 +182,8 @@ function lowestConfidence(evidence) {
 /** Other pages share this storage, so an item that cannot be read counts as none. */
 function readCorrection(stored) {
   try {
-    const { value, text, answer, picks, isOfOriginal } = JSON.parse(stored);
-    return { value: readJson(value), text, answer, picks: [...new Map(picks)], isOfOriginal };
+    const item = JSON.parse(stored);
+    return { ...item, value: readJson(item.value), picks: [...new Map(item.picks)] };
   } catch {
     return null;
   }

@@ -1,23 +1,78 @@
-// The key of a record without a digest is made from its text. So what an earlier release stored
-// for it lies under an unknown key, once its file is read differently.
+// Finding the corrections that lie under other keys than their records'.
+//
+// A key is made from a record's id and text, and an id may be no more than a row's number. So a
+// record without an item takes over a stray one that was made for its text. That item stays where
+// it is, so the page on which it was made still shows it too.
 
-/** Copies such an item to its record, if they alone have that answer, and only once. */
-function recoverCorrections(records, store) {
+function findCorrections(records, store) {
+  for (const record of records) record.ofEarlierText = null;
+  const seekers = records.filter((record) => record.item === null);
+  const taken = new Set(records.map((record) => record.slot));
+  const strays = new Set(
+    (seekers.length ? store.keys : [])
+      .filter((key) => !taken.has(key))
+      .map((key) => ({ ...readCorrection(store.read(key)), key }))
+      .filter((stray) => isForSchema(stray, records[0])),
+  );
+  const claim = (ofStray, ofRecord, take) => {
+    const groups = Map.groupBy(strays, ofStray);
+    for (const record of seekers) {
+      const stray = record.item === null && ofRecord(record) && groups.get(ofRecord(record))?.pop();
+      if (stray && strays.delete(stray)) take(record, stray);
+    }
+  };
+  const follow = (record, { key }) => (record.slot = key);
+  claim(
+    ({ text }) => text,
+    (record) => record.textDigest,
+    follow,
+  );
+  claim(
+    ({ origin }) => origin?.digest,
+    (record) => record.origin.digest,
+    follow,
+  );
+  recoverByAnswer(records, strays, store);
+  // What was right for another text is only offered, and must then be confirmed again.
+  claim(
+    ({ origin }) => origin?.place,
+    (record) => record.origin.place,
+    (record, { key }) => {
+      record.ofEarlierText = JSON.stringify({
+        ...JSON.parse(store.read(key)),
+        isOfOriginal: false,
+      });
+    },
+  );
+}
+
+/** An early item does not name its schema, so its value must tell: by its keys, or else its type. */
+function isForSchema({ value, origin }, { rules, origin: own }) {
+  if (origin || value === undefined) return origin?.outline === own.outline;
+  const keys = placesOf(value).flatMap((place) =>
+    place.value instanceof Map ? [...place.value.keys()] : [],
+  );
+  const declared = keys.filter((key) => rules.names.has(key));
+  if (keys.length && rules.names.size && !declared.length) return false;
+  return (keys.length > 0 && declared.length === keys.length) || rules.admits(rules.root, value);
+}
+
+/**
+ * A record without a digest has nothing but its answer to be known by, once its file is read
+ * differently. An early item is copied to it if they alone have that answer, and only once.
+ */
+function recoverByAnswer(records, strays, store) {
   const alone = (items, answerOf) =>
     new Map([...Map.groupBy(items, answerOf)].map(([key, all]) => [key, all[1] ? null : all[0]]));
   const hasEvidence = (record) => [...record.fields.values()].some(({ span }) => span);
   const seekers = [...alone(records, (record) => record.answerDigest).values()].filter(
-    (record) => record && !record.hasDigest && hasEvidence(record) && !record.correction,
+    (record) => record && !record.extractedDigest && hasEvidence(record) && !record.correction,
   );
-  if (!seekers.length) return;
-  const taken = new Set(records.map((record) => record.key));
-  const early = store.keys
-    .map((key) => ({ key, ...readCorrection(store.read(key)) }))
-    .filter(({ key, text, isOfOriginal }) => text && isOfOriginal === undefined && !taken.has(key));
-  const strays = alone(early, (item) => item.answer);
-  for (const { key, answerDigest } of seekers) {
-    const [stray, receipt] = [strays.get(answerDigest), `${key}:recovered`];
+  const early = [...strays].filter(({ text, isOfOriginal }) => text && isOfOriginal === undefined);
+  const byAnswer = alone(early, (item) => item.answer);
+  for (const { slot, key, answerDigest } of seekers) {
+    const [stray, receipt] = [byAnswer.get(answerDigest), `${key}:recovered`];
     if (!stray || store.read(receipt) !== null) continue;
-    if (store.save(key, store.read(stray.key))) store.save(receipt, "");
+    if (store.save(slot, store.read(stray.key))) store.save(receipt, "");
   }
 }

@@ -1,27 +1,40 @@
 // The review page: one open record out of a filtered list.
 
-const SOURCE_NOTES = {
-  changed: "The source has changed since the extraction, so nothing is highlighted.",
-  missing: "The source was not found.",
+const QUESTIONS = {
+  failed:
+    "This record failed, and nothing in it has been corrected. Is its value right as it stands?",
+  truncated:
+    "This value was cut short, and nothing in it has been corrected. Is it whole and right?",
 };
-const NEW_ANSWER_NOTE =
-  "This is the value that you reviewed earlier. Reset replaces it with the new answer.";
 
 class Review {
   constructor({ title, schema, records, pictures }) {
     this.title = title;
     this.rules = new Rules(schema.rules);
-    // Redrawing could remove an open editor, which redraws by itself when it closes.
-    this.store = new Store(() => openEditor() || this.draw());
-    this.records = records.map((data) => new ReviewRecord(data, this.rules, this.store));
-    recoverCorrections(this.records, this.store);
+    this.store = new Store(() => {
+      findCorrections(this.records, this.store);
+      this.recount(this.records);
+      // Redrawing could remove an open editor, which redraws by itself when it closes.
+      if (!openEditor()) this.draw();
+    });
+    const shared = { rules: this.rules, store: this.store, outline: schema.outline };
+    this.records = records.map((data) => new ReviewRecord(data, shared));
+    findCorrections(this.records, this.store);
     this.record = null;
     this.rows = [];
-    this.history = [];
+    this.steps = new Steps(this.records);
+    this.reviewed = new Set();
     this.list = new RecordList(byId("list"), (position) => this.open(position));
     this.filters = new Filters(this.records, () => this.filter());
     this.panes = new PicturedPanes(pictures, () => this.correcting.update());
     this.correcting = new Correcting(this);
+    this.recount(this.records);
+  }
+
+  /** Takes note of records that may have changed, so that drawing need not look at them all. */
+  recount(records) {
+    for (const record of records) this.reviewed[record.correction ? "add" : "delete"](record);
+    this.filters.offerFields(records);
   }
 
   /** Records stay listed until the filters change, so none vanishes while it is being corrected. */
@@ -48,6 +61,7 @@ class Review {
     const { record = null, places } = this.list.items[position] ?? {};
     openEditor()?.blur();
     this.record = record;
+    this.rows = [];
     this.correcting.clicked = null;
     this.panes.clear();
     this.list.select(position);
@@ -60,53 +74,104 @@ class Review {
     );
   }
 
+  /** An edit that leaves an unfinished value as it was must not make it a label. */
   save(value, pick) {
-    this.change(() => this.record.save(value, pick));
+    const { record } = this;
+    const item = record.isUnfinished(value) ? null : record.itemFor(value, { pick });
+    this.change(() => (record.item = item));
   }
 
   reset() {
-    this.change(() => this.store.write(this.record.key, null));
+    this.change(() => this.record.supplant(null));
   }
 
-  change(act) {
-    const { key } = this.record;
-    const before = this.store.read(key);
-    act();
-    if (this.store.read(key) !== before) this.history.push({ key, before });
+  bringBack() {
+    this.change(() => this.record.supplant(this.record.aside));
+  }
+
+  change(act, records = [this.record]) {
+    this.steps.take(records, act);
+    this.show(records);
+  }
+
+  show(changed) {
+    this.recount(changed);
     this.isExported = false;
     byId("message").hidden = true;
     this.draw();
   }
 
   confirm() {
-    if (!this.record) return;
-    this.save(this.record.current);
-    const [problem] = this.record.problems;
-    if (problem) this.panes.activate(problem.pointer);
-    else this.step(1);
+    const { record } = this;
+    if (!record) return;
+    const settle = () => {
+      const marks = record.isIrrelevant ? { isIrrelevant: true } : {};
+      this.change(() => (record.item = record.itemFor(record.current, marks)));
+      const [problem] = record.problems;
+      if (problem) this.panes.activate(problem.pointer);
+      else this.step(1);
+    };
+    const isInQuestion = !record.correction && record.isUnfinished(record.current);
+    if (isInQuestion && record.text && !record.problems.length)
+      askWhether(QUESTIONS[record.status], settle);
+    else settle();
   }
 
-  undo() {
-    const { key, before } = this.history.pop();
-    this.store.write(key, before);
-    const position = this.list.items.findIndex((item) => item.record.key === key);
-    if (position === this.list.current) return this.draw();
+  /** The value is kept under the mark. Taking the mark off is no word on whether it is right. */
+  toggleRelevance() {
+    const { record } = this;
+    const { current, isIrrelevant } = record;
+    const isUntouched = writeJson(current) === writeJson(record.original);
+    const unmarked = isUntouched ? null : record.itemFor(current);
+    const item = isIrrelevant ? unmarked : record.itemFor(current, { isIrrelevant: true });
+    this.change(() => (record.item = item));
+    this.open(this.list.current);
+    if (!isIrrelevant) this.step(1);
+  }
+
+  revert(from, to) {
+    const changed = this.steps.revert(from, to);
+    this.show(changed);
+    if (changed.includes(this.record)) return;
+    const position = this.list.items.findIndex((item) => item.record === changed[0]);
     if (position >= 0) return this.open(position);
     this.filters.only("");
-    this.filter(key);
+    this.filter(changed[0].key);
   }
 
   export() {
     const { text, held } = exportRows(this.records, this.title);
     this.isExported = !held;
+    this.tell(text, held > 0, held && "not exportable");
+  }
+
+  async import(file) {
+    const { changes, text, isWhole } = readImport(await file.text(), this.records);
+    this.change(
+      () => changes.forEach((item, record) => record.supplant(item)),
+      [...changes.keys()],
+    );
+    const held = [...changes.keys()].filter((record) => record.obstacle).length;
+    const waiting = held ? ` ${counted(held, "record")} cannot be exported yet.` : "";
+    this.tell(text + waiting, !isWhole || held > 0, held && "not exportable");
+  }
+
+  /** `status` names the filter that shows the records in question, if there is one. */
+  tell(text, isWarning, status) {
     byId("message-text").textContent = text;
-    byId("message").className = `notice ${held ? "warn" : ""}`;
-    byId("message").hidden = false;
-    byId("show-held").hidden = !held;
+    Object.assign(byId("message"), {
+      className: `notice ${isWarning ? "warn" : ""}`,
+      hidden: false,
+    });
+    byId("show-held").hidden = !status;
+    byId("show-held").onclick = () => {
+      this.filters.only(status);
+      this.filter();
+    };
   }
 
   draw() {
-    const reviewed = this.records.filter((record) => record.state !== "open").length;
+    const reviewed = this.reviewed.size;
     Object.assign(byId("progress"), { max: this.records.length || 1, value: reviewed });
     byId("progress-text").textContent =
       `${reviewed.toLocaleString("en")} of ${this.records.length.toLocaleString("en")} reviewed`;
@@ -119,44 +184,29 @@ class Review {
     byId("nothing").textContent = this.records.length
       ? "No record matches the filters."
       : "There are no records.";
-    byId("undo").disabled = !this.history.length;
+    byId("undo").disabled = !this.steps.done.length;
+    byId("redo").hidden = !this.steps.undone.length;
     this.list.draw();
     if (this.record) this.drawRecord(this.record);
     else this.correcting.update();
   }
 
   drawRecord(record) {
-    const { status, state, sourceState, obstacle } = record;
+    const { status, state, obstacle, isIrrelevant } = record;
     const hadFocus = byId("value").contains(document.activeElement);
     byId("record-id").textContent = record.name;
     byId("record-source").textContent = record.source === record.name ? "" : record.source;
     const verdict = state === "open" ? [] : tagsOf(record);
     byId("record-tags").replaceChildren(
-      tag(status, STATUS_TONES[status]),
+      ...(record.isSettled ? [] : [tag(status, STATUS_TONES[status])]),
       ...verdict.map((each) => tag(...each)),
     );
     byId("reset").disabled = state === "open";
-
-    const notices = [
-      [record.error, status === "failed" ? "bad" : "warn"],
-      [
-        status === "failed" &&
-          state === "open" &&
-          record.text &&
-          (record.isAnswered
-            ? "This is the last attempt, which a validator refused. You can correct it."
-            : "There is no value. You can fill one in."),
-        "",
-      ],
-      [record.hasNewAnswer && NEW_ANSWER_NOTE, ""],
-      ...record.notRead.map((sentence) => [
-        sourceState === "same" ? sentence : `At extraction: ${sentence}`,
-        "warn",
-      ]),
-      [record.note ?? SOURCE_NOTES[sourceState], sourceState === "reread" ? "" : "warn"],
-      ...pictureNotes(record.sheets).map((sentence) => [sentence, ""]),
-    ].filter(([text]) => text);
-    reconcile(byId("notices"), [...notices.entries()], JSON.stringify, ([, each]) =>
+    byId("bring-back").hidden = record.aside === null;
+    byId("irrelevant").ariaPressed = String(isIrrelevant);
+    byId("edit-json").disabled = byId("inspector").hidden = isIrrelevant;
+    byId("no-value").hidden = !isIrrelevant;
+    reconcile(byId("notices"), [...noticesOf(record).entries()], JSON.stringify, ([, each]) =>
       notice(...each),
     );
     Object.assign(byId("obstacle"), {
@@ -164,7 +214,7 @@ class Review {
       textContent: obstacle && whyHeld(record),
     });
 
-    this.rows = rowsOf(record);
+    this.rows = isIrrelevant ? [] : rowsOf(record);
     if (!record.text) this.panes.document.showInstead("There is no text to show.");
     this.panes.setSheets(record.sheets);
     this.panes.show(record.text, this.rows);
@@ -188,16 +238,32 @@ function start(data) {
   startTheme(byId("theme"));
 
   const review = new Review(data);
-  for (const name of ["undo", "reset", "confirm", "export"])
-    byId(name).onclick = () => review[name]();
-  byId("dismiss").onclick = () => (byId("message").hidden = true);
-  byId("show-held").onclick = () => {
-    review.filters.only("not exportable");
-    review.filter();
+  const { steps } = review;
+  const buttons = {
+    undo: () => review.revert(steps.done, steps.undone),
+    redo: () => review.revert(steps.undone, steps.done),
+    reset: () => review.reset(),
+    "bring-back": () => review.bringBack(),
+    irrelevant: () => review.toggleRelevance(),
+    confirm: () => review.confirm(),
+    export: () => review.export(),
+    import: () => byId("import-file").click(),
+    dismiss: () => (byId("message").hidden = true),
+  };
+  for (const [id, act] of Object.entries(buttons)) byId(id).onclick = act;
+  byId("import-file").onchange = async ({ target }) => {
+    if (target.files.length) await review.import(target.files[0]);
+    target.value = ""; // so that the same file can be chosen again
   };
   addEventListener("beforeunload", (event) => {
     if (review.store.unsaved.size && !review.isExported) event.preventDefault();
   });
   startKeys(review);
+  startClicks();
+  const outdated = review.records.filter((record) => record.ofEarlierText).length;
+  if (outdated) {
+    const text = `${counted(outdated, "record")} had another text when last reviewed. Those corrections are not applied.`;
+    review.tell(text, true, "reviewed with another text");
+  }
   review.filter(location.hash.slice(1));
 }

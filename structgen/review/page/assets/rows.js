@@ -1,7 +1,7 @@
 // A record's rows: its current value, with evidence for the parts that were not corrected.
 
 function rowsOf(record) {
-  const { rules, picks, isPlaced } = record;
+  const { rules, isPlaced } = record;
   // A failed record's empty fields show no errors until the reviewer starts to fill them in.
   const isBlank = !record.isAnswered && !record.correction;
   const problems = new Map(
@@ -18,11 +18,9 @@ function rowsOf(record) {
         ? isContainer(origin.value)
         : writeJson(value) === writeJson(origin.value));
     const given = isOwn ? record.fields.get(origin.pointer) : undefined;
-    const picked = picks.get(pickKey(place.field, value));
-    const evidence =
-      !isOwn && picked !== undefined
-        ? { span: picked, isLost: !picked }
-        : given && { ...given, span: isPlaced ? given.span : undefined };
+    const evidence = isOwn
+      ? given && { ...given, span: isPlaced ? given.span : undefined }
+      : evidenceOfCorrection(record, place, origin);
     const shape = isContainer(value) ? rules.nearest(options, value) : undefined;
     const change = record.isAnswered ? changeOf(place, origin, isOwn) : undefined;
     const row = { ...place, shape, origin, evidence, change, problem: problems.get(place.pointer) };
@@ -56,6 +54,20 @@ function rowsOf(record) {
   const root = { value: record.current, path: [], pointer: "", field: "", options: rules.root };
   visit(root, record.isAnswered ? { value: record.original, pointer: "" } : undefined);
   return rows;
+}
+
+/** Where a value was selected. A typed text is marked where it stands, near the one it replaced. */
+function evidenceOfCorrection(record, { field, value, options }, origin) {
+  let span = record.picks.get(pickKey(field, value));
+  if (span === null) return { span, isLost: true };
+  if (!span && typeof value === "string" && options.some((shape) => shape.type === "string"))
+    span = spanNear(
+      record.statements,
+      value,
+      options,
+      record.fields.get(origin?.pointer)?.span ?? [0],
+    );
+  return span ? { span, page: countWhile(record.pages, (start) => start <= span[0]) } : undefined;
 }
 
 /** Declared keys, present or not, and then the others. */

@@ -1,7 +1,7 @@
 // The schema, as `rules.py` gives it: what may stand where. "Options" are alternative shapes.
 
 class Rules {
-  constructor({ root, shapes, patterns, unspaced }) {
+  constructor({ root, shapes, patterns, unspaced, months }) {
     const link = (positions) => positions.map((position) => shapes[position]);
     for (const shape of shapes) {
       if (shape.type === "enum") {
@@ -19,6 +19,8 @@ class Rules {
     }
     this.root = link(root);
     this.patterns = patterns;
+    this.names = new Set(shapes.flatMap((shape) => [...(shape.declared?.keys() ?? [])]));
+    this.months = new Map(months);
     this.quotes = new Quotes(unspaced);
   }
 

@@ -1,9 +1,11 @@
 // Corrections in localStorage. Each record has an item of its own, which is read afresh for every
 // use, so two tabs never write over each other's records.
 //
-// An item is `{value, text, answer, picks, isOfOriginal}`: the value as JSON text; the digests of
-// the text and of the model's answer that were reviewed; the places of the values that were
-// selected; and whether that text was the extracted document's. Early items lack the last.
+// An item is `{value, text, answer, picks, isOfOriginal, isIrrelevant, origin}`: the value as JSON
+// text; the digests of the text and of the model's answer that were reviewed; the places of the
+// values that were selected; whether that text was the extracted document's; whether it is marked
+// as not relevant; and `{outline, digest, place}`, the schema and the record that it was made for.
+// Early items end at `picks`. A key with a colon holds something other than a correction.
 
 const STORE_PREFIX = "structgen:review:1:";
 
@@ -22,12 +24,20 @@ class Store {
 
   write(key, item) {
     this.unsaved.delete(key);
-    this.unsaved = new Map([[key, item], ...this.unsaved].filter((each) => !this.save(...each)));
+    if (!this.save(key, item)) return void this.unsaved.set(key, item);
+    // There may be room again for what did not fit.
+    for (const each of this.unsaved) {
+      if (!this.save(...each)) break;
+      this.unsaved.delete(each[0]);
+    }
   }
 
+  /** Those of corrections. */
   get keys() {
     const all = this.isAvailable ? Object.keys(localStorage) : [];
-    return all.flatMap((key) => key.split(STORE_PREFIX).slice(1));
+    return all
+      .flatMap((key) => key.split(STORE_PREFIX).slice(1))
+      .filter((key) => !key.includes(":"));
   }
 
   /** Moves an item to another key, unless that key has one already. */

@@ -1,79 +1,93 @@
 // From the text that a person typed or selected to a value that the field can take.
 
 /** The first reading that fits. If none does, the likeliest, so that the check can say why. */
-function valueFromText(rules, options, text, { isSelected = false, wasString = false } = {}) {
+function valueTyped(statements, options, text, wasString) {
+  const { rules, decimalMark } = statements;
   const trimmed = text.trim();
-  const has = (type) => options.some((shape) => shape.type === type);
-  const numbers = options
-    .filter((shape) => shape.type === "number")
-    .flatMap((shape) => numberIn(trimmed, shape, isSelected) ?? []);
-  const choices = options
-    .flatMap((shape) => shape.values ?? [])
-    .filter((choice) => plainText(choice).toLowerCase() === trimmed.toLowerCase());
-  const exact = choices.filter((choice) => plainText(choice) === trimmed);
-  const isQuote = options.some((shape) => shape.quote);
-  const unwrapped = isSelected && !isQuote ? text.split(/\s+/).join(" ") : text;
-  const strings = has("string") ? [unwrapped, trimmed, ...datesIn(trimmed)] : [];
+  const decimals = decimalsIn(trimmed, decimalMark);
+  const stated = statedShapes(options).flatMap((shape) => {
+    if (shape.type !== "number")
+      return [...datesIn(trimmed, rules.months), ...statements.spelt(trimmed, shape)];
+    if (!decimals.length) return statements.spelt(trimmed, shape);
+    // Both readings together fit no number, so the check stops them and the reviewer sees why.
+    return [decimals[1] ? decimals.map(bareDecimal).join(" or ") : numberFor(shape, decimals[0])];
+  });
+  const strings = options.some((shape) => shape.type === "string") ? [text, trimmed] : [];
+  const [exact, alike] = choicesNamed(options, trimmed);
   const readings = [
     ...(trimmed === "" && allowsNull(options) ? [null] : []),
-    ...(wasString || (isSelected && !DECIMAL.test(trimmed)) ? strings : []),
+    ...(wasString ? strings : []),
     ...exact,
-    ...numbers,
+    ...stated.filter((each) => rules.admits(statedShapes(options), each)),
     ...strings,
-    ...choices,
+    ...alike,
   ];
-  const fitting = readings.filter((reading) => rules.admits(options, reading));
-  return [...fitting, ...numbers, text][0];
+  return [...readings.filter((each) => rules.admits(options, each)), ...stated, text][0];
 }
 
-/** A selection may hold more than its number, such as a currency. */
-function numberIn(text, shape, isSelected) {
-  const plain = asciiDigits(text).replaceAll("\u2212", "-");
-  const found = plain.match(
-    /(?:(?<![\p{L}\d])-\p{Sc}?)?\.?\d+(?:[.,'’]\d+|[ \xa0\u202f]\d{3}(?!\d))*(?:e[+-]?\d+)?/giu,
-  );
-  const written = isSelected && found?.length === 1 ? found[0].replace(/\p{Sc}/u, "") : plain;
-  const decimal = withoutGrouping(written, shape.kind === "integer" && isSelected);
-  const bare = bareDecimal(decimal);
-  if (bare === null) return null;
-  const keepsZeros = shape.kind !== "integer" && /^-?(0|[1-9]\d*)\.\d+$/.test(decimal);
-  const digits = keepsZeros ? decimal : bare;
-  return shape.quoted ? digits : new JsonNumber(digits);
-}
-
-/** Reads 1,234.5 and 1.234,5 and 1 234,5. "1,234" is 1234, but "1.234" is a decimal. */
-function withoutGrouping(text, isInteger) {
-  const groupers = isInteger || !/^[^.,]*\.\d+$/.test(text) ? ",.'’ \xa0\u202f" : ",'’ \xa0\u202f";
-  const grouped = new RegExp(
-    `^([+-]?[1-9]\\d{0,2}([${groupers}])(?:\\d{2,3}\\2)*\\d{3})(?:(?!\\2)[.,](\\d+))?$`,
-  );
-  const [found, whole, separator, fraction] = grouped.exec(text) ?? [];
-  if (!found) return text.replace(/^([+-]?\d+),(\d+)$/, "$1.$2");
-  return whole.replaceAll(separator, "") + (fraction ? `.${fraction}` : "");
-}
-
-/** Every script's digits are runs of ten code points, from zero up. */
-function asciiDigits(text) {
-  const isDigit = (code) => /\p{Nd}/u.test(String.fromCodePoint(code));
-  const digits = text.replace(/\p{Nd}/gu, (digit) => {
-    let before = 0;
-    while (isDigit(digit.codePointAt(0) - before - 1)) before++;
-    return before % 10;
+/** A reading, as `Statements` gives one. */
+function valueSelected(statements, options, selected) {
+  const { rules, text } = statements;
+  const isQuote = options.some((shape) => shape.quote);
+  const range = isQuote ? rules.quotes.widened(text, selected) : selected;
+  const own = text.slice(range.start, range.end);
+  const words = isQuote ? own : own.split(/\s+/).join(" ");
+  const stated = statedShapes(options).map((shape) => {
+    const read = statements.within(selected, shape);
+    // Bare digits in a code or a date state no amount, but there is one way to read them.
+    const isBare = shape.type === "number" && !read.touches && /^\d+$/.test(own);
+    return read.refusal && isBare ? { value: numberFor(shape, own), ...range } : read;
   });
-  return digits.replaceAll("\u066b", ".").replaceAll("\u066c", ",");
+  const verbatim = { value: words, ...range };
+  const strings = options.filter((shape) => shape.type === "string");
+  const isText = strings.length > 0 && rules.admits(strings, words);
+  const readings = [
+    ...(isText && !DECIMAL.test(words) ? [verbatim] : []),
+    ...choicesNamed(options, words).flatMap((all) => all.map((value) => ({ value, ...range }))),
+    ...stated.filter((read) => !read.refusal),
+    ...(isText ? [verbatim] : []),
+  ];
+  return readings.find(({ value }) => rules.admits(options, value)) ?? stated[0] ?? verbatim;
 }
 
-/** Only dates that have one reading: with an English month's name, or with the year first. */
-function datesIn(text) {
-  const months = "jan feb mar apr may jun jul aug sep oct nov dec".split(" ");
-  const named = (text.toLowerCase().match(/[a-z]+/g) ?? []).map(
-    (word) => months.indexOf(word.slice(0, 3)) + 1,
-  );
-  const numbers = asciiDigits(text).match(/\d+/g) ?? [];
-  const [month] = named.filter(Boolean);
-  const parts = month
-    ? numbers.sort((a, b) => b.length - a.length).toSpliced(1, 0, `${month}`)
-    : numbers;
-  if (parts.length !== 3 || parts[0].length !== 4) return [];
-  return [parts.map((part) => part.padStart(2, "0")).join("-")];
+/** Those that are spelt exactly so, and those in any letter case. */
+function choicesNamed(options, name) {
+  const alike = options
+    .flatMap((shape) => shape.values ?? [])
+    .filter((choice) => plainText(choice).toLowerCase() === name.toLowerCase());
+  return [alike.filter((choice) => plainText(choice) === name), alike];
+}
+
+/**
+ * What typed digits may mean, smallest first. They may have a sign, a currency's symbol and marks
+ * between thousands, and nothing else. `decimalMark` is the document's, if that is known.
+ */
+function decimalsIn(text, decimalMark) {
+  const [found, sign, before, digits, after] =
+    /^([-+−]?)(\p{Sc} ?)?([\d.][\d.,'’ ]*?)( ?\p{Sc})?$/u.exec(text.replace(/\s/g, " ")) ?? [];
+  if (!found) return bareDecimal(text) === null ? [] : [text];
+  const [byPoint, byComma] = [".,", ",."].map(([point, group]) => {
+    const threes = `[1-9]\\d{0,2}(?:[${group}'’ ]\\d{3})+|\\d\\d?(?:[${group}]\\d\\d)+[${group}]\\d{3}`;
+    const parts = new RegExp(`^(\\d*|${threes})(?:[${point}](\\d+))?$`).exec(digits);
+    const minus = sign && sign !== "+" ? "-" : "";
+    return parts && `${minus}${parts[1].replace(/\D/g, "") || 0}${parts[2] ? `.${parts[2]}` : ""}`;
+  });
+  if (!byPoint || !byComma || byPoint === byComma) return [byPoint ?? byComma].filter(Boolean);
+  if (digits.includes(",")) return decimalMark === "." ? [byPoint] : [byComma, byPoint];
+  const mayGroup = decimalMark ? decimalMark === "," : before || after || digits.endsWith("000");
+  return mayGroup ? [byPoint, byComma] : [byPoint];
+}
+
+const TYPED_DATES = [
+  /^(?<day>\d\d?)(?:st|nd|rd|th|\.)? (?<month>\p{L}+)\.?,? (?<year>\d{4})$/u,
+  /^(?<month>\p{L}+)\.? (?<day>\d\d?)(?:st|nd|rd|th)?,? (?<year>\d{4})$/u,
+  /^(?<year>\d{4})[-/.](?<month>\d\d?)[-/.](?<day>\d\d?)$/,
+];
+
+/** Only dates that have one reading: with the month's name, or with the year first. */
+function datesIn(text, months) {
+  const found = TYPED_DATES.map((form) => form.exec(text.toLowerCase())).find(Boolean);
+  const { year, month, day } = found?.groups ?? {};
+  const number = months.get(month) ?? Number(month);
+  return number ? [[year, number, day].map((part) => `${part}`.padStart(2, "0")).join("-")] : [];
 }

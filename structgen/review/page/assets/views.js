@@ -43,8 +43,10 @@ class PicturedPanes extends Panes {
     // Evidence in the body of a mail, or on a page that was left out, is in the text alone.
     if (inDocument && this.placed.some((each) => each.pointer === pointer))
       this.turnTo(isMarked && this.prefersPictures[this.kind]);
-    if (inDocument) this.pictures.revealActive();
     super.activate(pointer, { inDocument, ...others });
+    if (inDocument) this.pictures.revealActive();
+    // In a window that is too small for all of the page, the panes have first claim.
+    if (inDocument) byId("panes").scrollIntoView({ block: "nearest" });
   }
 
   choose(pictures) {
@@ -74,8 +76,9 @@ class PicturedPanes extends Panes {
 
   selection() {
     if (!this.showsPictures) return super.selection();
-    const [start, end] = this.pictures.selected?.map((at) => this.document.toUnits(at)) ?? [];
-    return this.pictures.selected ? { start, end } : null;
+    if (!this.pictures.selected) return null;
+    const [start, end] = this.pictures.selected.map((at) => this.document.offsets.toUnits(at));
+    return { start, end };
   }
 
   /** Of the selection, and of the pane that it is in. */
