@@ -8,6 +8,7 @@ import typer
 from structgen.cli import exits
 from structgen.cli.commands import chat, eval, extract, generate, review, schema, serve, tune
 from structgen.cli.display.messages import say, showing_warnings
+from structgen.cli.options import project
 from structgen.cli.options.groups import expand_groups
 from structgen.cli.options.ray import with_address
 from structgen.cli.options.sections import SectionedCommand
@@ -57,7 +58,11 @@ def _app() -> typer.Typer:
     )
     app.callback()(_root)
     for name, function in COMMANDS.items():
-        app.command(name, cls=SectionedCommand)(expand_groups(function))
+        if name in project.COMMANDS:
+            expanded = expand_groups(function, project.ProjectOptions)
+            app.command(name, cls=project.ProjectCommand)(expanded)
+        else:
+            app.command(name, cls=SectionedCommand)(expand_groups(function))
     return app
 
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Container, Generator, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
 from structgen.documents.document import Document
 from structgen.documents.formats.table import FORMATS, format_by_name, format_named
+from structgen.documents.io.files import stamp_of
 from structgen.documents.io.limits import MIB
 from structgen.documents.io.listing import Listing
 from structgen.documents.options import ReadOptions
@@ -72,18 +73,25 @@ class Inputs:
 
     Building it raises if a path is missing, a named file's rows lack the text field, an option
     applies to no file, or no file is usable. Any other bad file or row gives one document with an
-    `error`. No folder or glob picks up a path in `exclude`.
+    `error`. No folder or glob picks up a path in `exclude`. The `optional` options need
+    apply to no file.
     """
 
     def __init__(
-        self, paths: Iterable[str], options: ReadOptions, *, exclude: Iterable[str] = ()
+        self,
+        paths: Iterable[str],
+        options: ReadOptions,
+        *,
+        exclude: Iterable[str] = (),
+        optional: Container[str] = (),
     ) -> None:
         self._options = options
         self._listing = listing = Listing(paths, exclude)
         self.files = [path for path in listing.paths if path not in listing.faults]
+        self._stamps = [hash(stamp_of(path)) for path in self.files]
         self._probed: dict[int, Source] = {}  # the rest are not kept, as there may be millions
         self._probe()
-        self._check_options()
+        self._check_options(optional)
 
     def __iter__(self) -> Iterator[Document]:
         for index in range(len(self._listing.paths)):
@@ -102,6 +110,11 @@ class Inputs:
         if any(name is not None and FORMATS[name].may_hold_scans for name in formats):
             return True
         return any(source.has_rows and source.is_pipe for source in self._probed.values())
+
+    def rewritten(self) -> list[str]:
+        """The files that have been written to since they were listed. One may be moved away."""
+        stamps = zip(self.files, map(stamp_of, self.files), self._stamps, strict=True)
+        return [path for path, now, then in stamps if now is not None and hash(now) != then]
 
     def count(self) -> int | None:
         """None if it cannot be told, or not cheaply."""
@@ -133,7 +146,7 @@ class Inputs:
             others = " No other input can be read either." if len(listing.paths) > 1 else ""
             raise type(fault)(f"{fault}{others}")
 
-    def _check_options(self) -> None:
+    def _check_options(self, optional: Container[str]) -> None:
         formats = set(map(self._format, range(len(self._listing.paths))))
         for option, purpose in (
             ("text_field", "rows"),
@@ -142,7 +155,7 @@ class Inputs:
             ("delimiter", "CSV and TSV files"),
         ):
             applies = any(name is None or option in FORMATS[name].options for name in formats)
-            if getattr(self._options, option) is not None and not applies:
+            if getattr(self._options, option) is not None and not (applies or option in optional):
                 flag = f"--{option.replace('_', '-')}"
                 raise OptionError(
                     f"{flag} is for {purpose}, and the input has none. Drop it, or name the "

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
 
 from structgen.documents import Document
 from structgen.documents.writers import Layout
@@ -12,7 +13,29 @@ from structgen.jobs.identity import Description
 from structgen.jobs.tally import Tally
 
 
+@dataclass(frozen=True, kw_only=True)
+class Changes:
+    """What an update has found."""
+
+    kept: int
+    new: int  # or changed
+    retried: int
+    replaced: int
+    gone: Sequence[str]  # their sources
+    unreadable: Sequence[str]  # why files whose records are kept cannot be read now
+    other_settings: str | None
+
+
+class Start(NamedTuple):
+    documents: Iterator[Document]  # those that are still to be extracted
+    earlier: Tally  # the results of the others
+    digests: Mapping[str, str | None]  # of the input files, if they were needed
+    changes: Changes | None = None
+
+
 class Destination(Protocol):
+    go_on_with: str  # the option that takes up an interrupted run
+
     @property
     def files(self) -> list[str]:
         """All that it may write, none of which may be an input."""
@@ -25,8 +48,7 @@ class Destination(Protocol):
     def can_resume(self) -> bool:
         """Whether this run has written something that a later one could go on from."""
 
-    def start(self, layout: Layout, job: Description, documents: Iterator[Document]) -> Tally:
-        """Takes from `documents` those that have a record already, and counts their results."""
+    def start(self, layout: Layout, job: Description, documents: Iterator[Document]) -> Start: ...
 
     def write(self, record: Record, document: Document) -> None: ...
 
@@ -36,6 +58,7 @@ class Destination(Protocol):
 
 class Stream:
     can_resume = False
+    go_on_with = ""
 
     def __init__(self, send: Send) -> None:
         self.files: list[str] = []
@@ -43,9 +66,9 @@ class Stream:
         self._send = send
         self._writer: Writer | None = None
 
-    def start(self, layout: Layout, job: Description, documents: Iterator[Document]) -> Tally:
+    def start(self, layout: Layout, job: Description, documents: Iterator[Document]) -> Start:
         self._writer = layout.writer(self._send)
-        return Tally()
+        return Start(documents, Tally(), {})
 
     def write(self, record: Record, document: Document) -> None:
         assert self._writer is not None

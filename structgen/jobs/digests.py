@@ -92,6 +92,13 @@ def of_schema(schema: Schema) -> str:
     return of_data(parts)
 
 
+def of_shape(schema: Schema) -> tuple[str, ...]:
+    """What `of_schema` gives for its JSON Schema, and for a type with that and no validators."""
+    with suppress(SchemaError), warnings.catch_warnings(action="ignore"):
+        return of_data(schema.json_schema), of_data([schema.json_schema])
+    return ()
+
+
 def _validators(core: object) -> Iterator[str]:
     seen: set[int] = set()
     pending = [core]

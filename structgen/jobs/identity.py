@@ -22,6 +22,7 @@ _TUNING = {
     "cache_size",
     "n_batch",
     "n_threads",
+    "patience",
     "retries",
     "timeout",
     "use_mlock",
@@ -52,12 +53,23 @@ _DIGEST = re.compile("[0-9a-f]{32}")
 class Identity:
     settings: dict[str, Any]  # without defaults, so that a new option leaves old jobs as they are
     inputs: dict[str, str | None]  # each file's digest, in order; None for a pipe
+    shape: str | None = None  # the digest of the JSON Schema alone, which a tuned folder shares
+    columns: dict[str, bool] = field(default_factory=dict)  # which of the optional ones it has
 
     def difference(self, begun: Identity) -> str | None:
         """How the job that was `begun` differs, as words that follow "it was begun with"."""
+        return self.other_settings(begun) or self.other_inputs(begun)
+
+    def has_schema_of(self, begun: Identity, schema: Schema) -> bool:
+        """Apart from validators."""
+        if begun.shape is not None and begun.shape == self.shape:
+            return True
+        return begun.settings["schema"] in (self.settings["schema"], *digests.of_shape(schema))
+
+    def other_settings(self, begun: Identity, but: str | None = None) -> str | None:
         for name in self.settings | begun.settings:
             now, then = self.settings.get(name), begun.settings.get(name)
-            if now != then:
+            if now != then and name != but:
                 option = "--" + name.replace("_", "-")
                 if then is None:
                     return f"no {option}"
@@ -65,6 +77,9 @@ class Identity:
                     return option
                 is_opaque = then is True or _DIGEST.fullmatch(str(then))
                 return f"another {option}" if is_opaque else f"another {option}, {then}"
+        return None
+
+    def other_inputs(self, begun: Identity) -> str | None:
         if gone := [path for path in begun.inputs if path not in self.inputs]:
             return f"another input, {display_name(gone[0])}"
         if new := [path for path in self.inputs if path not in begun.inputs]:
@@ -114,7 +129,10 @@ class Description:
             stated["base_url"] = re.sub(r"(?<=//)[^/]*@|/*([?#].*)?$", "", url) if chooses else True
         settings |= {name: _stored(name, value) for name, value in stated.items()}
         settings |= {name: each for name, each in self.output_options.items() if each is not None}
-        return Identity(settings, {path: digests.of_file(path) for path in self.files})
+        inputs = {path: digests.of_file(path) for path in self.files}
+        is_reviewed = not settings.keys().isdisjoint(("min_confidence", "precision"))
+        shape = next(iter(digests.of_shape(self.schema)), None)
+        return Identity(settings, inputs, shape, {"needs_review": is_reviewed, "doubts": True})
 
 
 def _of_engine(stated: dict[str, Any]) -> dict[str, Any]:

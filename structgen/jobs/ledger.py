@@ -1,4 +1,4 @@
-"""The resume state: a file of JSON lines that only grows, and the lock on its job.
+"""The resume state: a file of JSON lines that grows with its output, and the lock on its job.
 
 The first line is the job's identity. Each record then has a line, written before the record
 itself, by which it can be told whole from torn. A last line says that the job is finished.
@@ -6,27 +6,29 @@ itself, by which it can be told whole from torn. A last line says that the job i
 
 from __future__ import annotations
 
-import errno
 import io
 import json
-import logging
 import os
-import sys
-from collections.abc import Generator, Sequence
+import zlib
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from structgen.documents.records import check_version
-from structgen.errors import InputError, OptionError
+from structgen.documents import Document
+from structgen.documents.records import check_version, text_digest
+from structgen.documents.writers.json import Record
+from structgen.errors import InputError
 from structgen.extraction.result import Status
+from structgen.jobs import digests
 from structgen.jobs.identity import Identity
+from structgen.jobs.locking import locked, release
 
 # Raise it with any change to these lines, the digests or the bytes of an output format.
 STATE_VERSION = 4
 
 _TAIL_BYTES = 128
-
-_log = logging.getLogger("structgen")
+_BLOCK = 2**20
+_FIRST_FIELD_LACKING = {1: "doubts", 2: "doubts", 3: "text_digest"}
 
 
 class Entry(NamedTuple):
@@ -38,6 +40,27 @@ class Entry(NamedTuple):
     needs_review: bool
     error: str | None
     doubts: Sequence[str] = ()  # since version 3
+    text_digest: str | None = None  # since version 4; "" if there was no text
+    is_gone: bool = False  # an update kept it, though its document is no longer among the inputs
+
+    @classmethod
+    def about(cls, document: Document) -> Entry:
+        """With the document's digests, and nothing of a record yet."""
+        own = text_digest(document.text) if document.text else ""
+        return cls(0, 0, *digests.of_document(document), "ok", False, None, (), own)
+
+    @classmethod
+    def of(cls, record: Record, document: Document | None) -> Entry:
+        doubts = {each.get("doubt") for each in record.get("fields", {}).values()} - {None}
+        return cls.about(document or Document(""))._replace(
+            status=record["status"],
+            needs_review=record.get("needs_review", False),
+            error=record["error"],
+            doubts=sorted(doubts),
+        )
+
+    def sized(self, data: bytes) -> Entry:
+        return self._replace(size=len(data), crc=zlib.crc32(data))
 
 
 class Ledger:
@@ -45,14 +68,12 @@ class Ledger:
 
     def __init__(self, path: str, output_name: str) -> None:
         self.path = path
-        self._file = _locked(path, output_name)
+        self._file = locked(path, output_name)
         self._kept = 0
         self.version = STATE_VERSION  # that of the file, once its `identity` has been read
 
     def close(self) -> None:
-        with self._file, suppress(OSError):
-            if not self.size:
-                os.unlink(self.path)
+        release(self._file)
 
     @property
     def size(self) -> int:
@@ -61,7 +82,7 @@ class Ledger:
     def identity(self) -> Identity | None:
         """None if no job got as far as stating one."""
         with self._reading(0) as lines:
-            header = _parsed(lines.readline())
+            header = parsed(lines.readline())
             self._kept = lines.tell()
         if not isinstance(header, dict):
             return None
@@ -72,14 +93,14 @@ class Ledger:
     def ending(self) -> dict[str, Any] | None:
         """The last line, if it says that the job is finished."""
         with self._reading(max(0, self.size - _TAIL_BYTES)) as lines:
-            last = _parsed(b"".join(lines.readlines()[-1:]))
+            last = parsed(b"".join(lines.readlines()[-1:]))
         return last if isinstance(last, dict) and last.get("finished") is True else None
 
     def entries(self) -> Generator[Entry, None, None]:
         """The entries after the `identity`. Asking for the next one marks the last as kept."""
         with self._reading(self._kept) as lines:
             for line in lines:
-                parts = _parsed(line)
+                parts = parsed(line)
                 if not (isinstance(parts, list) and len(parts) == self._width):
                     return
                 yield Entry(*parts)
@@ -88,8 +109,17 @@ class Ledger:
     def begin(self, identity: Identity) -> None:
         self._file.truncate(0)
         self.version = STATE_VERSION
-        self._append({"format_version": STATE_VERSION, **vars(identity)})
+        write_all(self._file, *state_lines(identity, (), False))
         os.fsync(self._file.fileno())
+
+    def replace_with(self, path: str) -> None:
+        """By copying, since a new file would not have the lock."""
+        self._file.truncate(0)
+        with open(path, "rb") as state:
+            while block := state.read(_BLOCK):
+                write_all(self._file, block)
+        os.fsync(self._file.fileno())
+        self.version, self._kept = STATE_VERSION, self.size
 
     def drop_unkept(self) -> None:
         self._file.truncate(self._kept)
@@ -98,34 +128,38 @@ class Ledger:
         self._append(entry[: self._width])
 
     def finish(self, digest: str | None = None) -> None:
-        """`digest` is for a Parquet file, whose bytes the entries do not describe."""
+        """`digest` is for a converted file, whose bytes the entries do not describe."""
         self._append({"finished": True, "digest": digest})
         os.fsync(self._file.fileno())
 
     @property
     def _width(self) -> int:
-        return len(Entry._fields) if self.version > 2 else Entry._fields.index("doubts")
+        lacking = _FIRST_FIELD_LACKING.get(self.version)
+        return Entry._fields.index(lacking) if lacking else len(Entry._fields)
 
     def _append(self, data: object) -> None:
-        write_all(self._file, json.dumps(data, separators=(",", ":")).encode() + b"\n")
+        write_all(self._file, _line(data))
 
     def _reading(self, start: int) -> io.BufferedReader:
         self._file.seek(start)
         return open(self._file.fileno(), "rb", closefd=False)
 
 
-def state_path(output: str) -> str:
-    folder, name = os.path.split(output)
-    return os.path.join(folder, f".{name}.resume")
+def state_lines(identity: Identity, entries: Iterable[Entry], is_finished: bool) -> Iterator[bytes]:
+    """A whole state."""
+    yield _line({"format_version": STATE_VERSION, **vars(identity)})
+    yield from map(_line, entries)
+    if is_finished:
+        yield _line({"finished": True, "digest": None})
 
 
 def peek(path: str) -> tuple[Identity | None, set[int]]:
     """The identity and the records' checksums, without the lock: the job may still be running."""
     with open(path, "rb") as lines:
-        if not isinstance(header := _parsed(lines.readline()), dict):
+        if not isinstance(header := parsed(lines.readline()), dict):
             return None, set()
         identity = _identity(header, path, "Delete it.")
-        entries = (each for each in map(_parsed, lines) if isinstance(each, list))
+        entries = (each for each in map(parsed, lines) if isinstance(each, list))
         return identity, {crc for entry in entries for crc in entry[1:2] if isinstance(crc, int)}
 
 
@@ -134,7 +168,15 @@ def _identity(header: dict[str, Any], path: str, fix: str) -> Identity:
     settings, inputs = header.get("settings"), header.get("inputs")
     if not (isinstance(settings, dict) and isinstance(inputs, dict)):
         raise InputError(f"The resume state {path} is damaged. {fix}")
-    return Identity(settings, inputs)
+    columns = header.get("columns") or {
+        "needs_review": not settings.keys().isdisjoint(("min_confidence", "precision")),
+        "doubts": header["format_version"] > 1,
+    }
+    return Identity(settings, inputs, header.get("shape"), columns)
+
+
+def _line(data: object) -> bytes:
+    return json.dumps(data, separators=(",", ":")).encode() + b"\n"
 
 
 def write_all(file: io.FileIO, data: bytes) -> None:
@@ -142,38 +184,7 @@ def write_all(file: io.FileIO, data: bytes) -> None:
         data = data[file.write(data) :]
 
 
-def _parsed(line: bytes) -> Any:
+def parsed(line: bytes) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(line) if line.endswith(b"\n") else None
     return None
-
-
-def _locked(path: str, output_name: str) -> io.FileIO:
-    while True:
-        file = io.FileIO(path, "a+")
-        try:
-            _lock(file)
-        except OSError as error:
-            if error.errno in (errno.EACCES, errno.EAGAIN):
-                file.close()
-                raise OptionError(
-                    f"Another run is writing {output_name}. Wait for it, or name another file."
-                ) from None
-            _log.warning("%s cannot be locked. Do not run two jobs on it at once.", output_name)
-        with suppress(FileNotFoundError):  # the run that held the lock may have removed the file
-            if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
-                return file
-        file.close()
-
-
-def _lock(file: io.FileIO) -> None:
-    """The lock ends with this process, however that ends, and no forked child inherits it."""
-    if sys.platform == "win32":
-        import msvcrt
-
-        file.seek(0)
-        msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-    else:
-        import fcntl
-
-        fcntl.lockf(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

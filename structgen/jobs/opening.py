@@ -9,10 +9,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
+from structgen.documents.writers import FORMATS
 from structgen.errors import OptionError
 from structgen.jobs import output
 from structgen.jobs.destination import Destination, Stream
+from structgen.jobs.files import JobFiles
 from structgen.jobs.resumable import ResumableFile
+from structgen.jobs.updating import Update, UpdatedFile
 
 _NO_PLACE_FOR_STATE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG)
 
@@ -21,23 +24,27 @@ _log = logging.getLogger("structgen")
 
 @contextmanager
 def open_destination(
-    path: str, *, is_parquet: bool, overwrite: bool, resume: bool
+    path: str, format: str | None, *, overwrite: bool, resume: bool, update: Update | None
 ) -> Iterator[Destination]:
     """A run that ends before its first record leaves everything as it was."""
     is_file = path != output.STDOUT and (os.path.isfile(path) or not os.path.exists(path))
-    if resume and not is_file:
-        raise OptionError("--resume goes on with a file, not with a stream. Name it with -o.")
-    if is_parquet and path == output.STDOUT and sys.stdout is not None and sys.stdout.isatty():
-        raise OptionError("Parquet is not for a terminal. Name a file with -o.")
+    going_on = update.flag if update else "--resume" * resume
+    if going_on and not is_file:
+        raise OptionError(f"{going_on} goes on with a file, not with a stream. Name it with -o.")
+    is_converted = format is not None and FORMATS[format].convert is not None
+    if is_converted and path == output.STDOUT and sys.stdout is not None and sys.stdout.isatty():
+        raise OptionError(f"The format {format} is not for a terminal. Name a file with -o.")
+    files = JobFiles(path, is_converted=is_converted)
     with ExitStack() as stack:
         destination: Destination | None = None
         try:
-            if is_file:
-                destination = stack.enter_context(
-                    ResumableFile(path, is_parquet=is_parquet, overwrite=overwrite, resume=resume)
-                )
+            if update is not None:
+                destination = stack.enter_context(UpdatedFile(files, update, overwrite=overwrite))
+            elif is_file:
+                resumable = ResumableFile(files, overwrite=overwrite, resume=resume)
+                destination = stack.enter_context(resumable)
         except OSError as error:
-            if resume or error.errno not in _NO_PLACE_FOR_STATE:
+            if going_on or error.errno not in _NO_PLACE_FOR_STATE:
                 raise output.unwritable(f"The resume state of {path}", error) from None
             output.check_destination(path, [], overwrite)
             _log.warning("No file can be made beside %s, so this job cannot be resumed.", path)

@@ -15,10 +15,11 @@ from structgen.documents.io.files import check_readable, display_name
 from structgen.documents.writers import EXTENSIONS, WRITERS
 from structgen.documents.writers.json import Send
 from structgen.errors import InputError, OptionError
+from structgen.jobs.locking import locked, release, state_path
 
 STDOUT = "-"
 
-_NOT_WRITTEN = (".tsv", ".xlsx", ".xls", ".ods", ".arrow", ".gz", ".zip", ".xml", ".yaml", ".yml")
+_NOT_WRITTEN = (".tsv", ".xls", ".ods", ".arrow", ".gz", ".zip", ".xml", ".yaml", ".yml")
 
 
 def choose_format(stated: str | None, path: str, formats: Collection[str] = WRITERS) -> str | None:
@@ -68,7 +69,7 @@ def sending(path: str = STDOUT, overwrite: bool = False) -> Iterator[Send]:
     if path == STDOUT and sys.stdout is None:
         raise OptionError("stdout is closed. Leave it open, or write to a file.")
     stream: IO[bytes] | None = sys.stdout.buffer if path == STDOUT else None
-    with ExitStack() as stack:
+    with holding(path), ExitStack() as stack:
 
         def send(data: bytes) -> None:
             nonlocal stream
@@ -85,6 +86,27 @@ def sending(path: str = STDOUT, overwrite: bool = False) -> Iterator[Send]:
                 raise unwritable("stdout" if path == STDOUT else path, error) from None
 
         yield send
+        if path != STDOUT and stream is not None and not _leads_to(path, stream):
+            raise OptionError(
+                f"{path} was deleted, moved or replaced during the run. Leave it alone while it "
+                "is written, and run the command again."
+            )
+
+
+@contextmanager
+def holding(path: str) -> Iterator[None]:
+    """Refuses a file that a running job writes, and keeps jobs away from it meanwhile."""
+    with ExitStack() as stack:
+        if path != STDOUT and (os.path.isfile(path) or not os.path.exists(path)):
+            with suppress(OSError):  # where no lock can be made, no job has one
+                stack.callback(release, locked(state_path(os.path.realpath(path)), path))
+        yield
+
+
+def _leads_to(path: str, stream: IO[bytes]) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(os.stat(path), os.fstat(stream.fileno()))
+    return False
 
 
 def unwritable(

@@ -12,7 +12,8 @@ from typing import Any
 
 from structgen.documents.io.files import STDIN, display_name, unreadable
 from structgen.jobs import digests
-from structgen.jobs.ledger import peek, state_path
+from structgen.jobs.ledger import peek
+from structgen.jobs.locking import state_path
 
 
 class Provenance:

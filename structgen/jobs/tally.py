@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from structgen.documents import Document
 from structgen.extraction.result import Result
+from structgen.jobs.ledger import Entry
 
 
 @dataclass
@@ -29,3 +31,7 @@ class Tally:
         self.partly_read += bool(result.document.not_read)
         if result.status != "ok" and self.first_fault is None:
             self.first_fault = result
+
+    def add_earlier(self, entry: Entry, document: Document) -> None:
+        result = Result[None](document=document, status=entry.status, error=entry.error)
+        self.add(result, entry.needs_review, entry.doubts)

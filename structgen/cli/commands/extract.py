@@ -11,6 +11,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from structgen.batching.stalling import Stalling
+from structgen.cli import exits
+from structgen.cli.display.changes import tell_of_changes, tell_of_rewritten
 from structgen.cli.display.messages import console, count, prints_to_stderr, say
 from structgen.cli.display.progress import tracking, working
 from structgen.cli.display.summary import Summary
@@ -24,14 +26,15 @@ from structgen.documents import Document
 from structgen.documents.io.files import STDIN
 from structgen.documents.writers import FORMATS, Layout
 from structgen.documents.writers.columns import Table
-from structgen.documents.writers.parquet import import_pyarrow
-from structgen.errors import OptionError
+from structgen.errors import OptionError, Unavailable
 from structgen.extraction.assessing import unsure_below
 from structgen.extraction.result import Result
 from structgen.jobs import output
 from structgen.jobs.destination import Destination
+from structgen.jobs.digests import of_file
 from structgen.jobs.identity import Description
 from structgen.jobs.opening import open_destination
+from structgen.jobs.updating import Update
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,15 @@ class OutputOptions:
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing FILE.")] = False
     resume: Annotated[
         bool, Option("--resume", help="Go on with the job that was writing FILE.")
+    ] = False
+    update: Annotated[
+        bool, Option("--update", help="Keep FILE's records, and extract what is new or changed.")
+    ] = False
+    retry_failed: Annotated[
+        bool, Option("--retry-failed", help="Keep FILE's records, and run the failed ones again.")
+    ] = False
+    drop_gone: Annotated[
+        bool, Option("--drop-gone", help="With --update: remove records whose documents are gone.")
     ] = False
     format: Annotated[
         str | None, Option(metavar="|".join(FORMATS), help="[default: by FILE's extension]")
@@ -57,6 +69,13 @@ class OutputOptions:
             raise OptionError(
                 f"--min-confidence is {self.min_confidence:g}; use 0 to 1, as in 0.8."
             )
+        if self.drop_gone and not self.update:
+            raise OptionError("--drop-gone works with --update only. Add --update.")
+
+    @property
+    def updating(self) -> Update | None:
+        asked = Update(self.update, self.retry_failed, self.drop_gone)
+        return asked if self.update or self.retry_failed else None
 
 
 def extract(
@@ -69,12 +88,12 @@ def extract(
     """
     task = task.for_model(model)
     chosen = output.choose_format(to.format, to.path, FORMATS)
-    if is_parquet := chosen == "parquet":
-        import_pyarrow()
+    if chosen is not None and (require := FORMATS[chosen].require):
+        require()
     output.check_destination(to.path, [*(source.paths or [STDIN]), *task.files], overwrite=True)
     screen = _explainer() if to.explain else None
     opening = open_destination(
-        to.path, is_parquet=is_parquet, overwrite=to.overwrite, resume=to.resume
+        to.path, chosen, overwrite=to.overwrite, resume=to.resume, update=to.updating
     )
     with opening as destination, _offering_to_resume(destination), prints_to_stderr():
         task.check(model)
@@ -90,18 +109,21 @@ def extract(
         )
         job = describe(task, source, model, inputs.files, chosen or "jsonl", to.min_confidence)
         read_with = stated(source, "paths")
-        documents = iter(inputs)
         with working("Checking the input"):
-            tally = destination.start(layout, job, documents)
-        if earlier := tally.count:
+            documents, tally, digests, changes = destination.start(layout, job, iter(inputs))
+        rewritten_early, earlier = set(inputs.rewritten()), tally.count
+        if changes is not None:
+            tell_of_changes(changes, to.path, to.drop_gone)
+        elif earlier:
             say(f"{to.path} has {count(earlier, 'record')} already.")
+        total = inputs.count() if changes is None else earlier + changes.new + changes.retried
 
-        running = _results(task, model, ray, documents, inputs.may_stall)
+        running = _results(task, model, ray, documents, inputs.may_stall and changes is None)
         summary = Summary(to.min_confidence, task.precision, tally, _options_to_try(task, model))
         prints = to.path == output.STDOUT or to.explain
         with (
             closing(running),
-            tracking(running, inputs.count(), before=earlier, prints=prints) as results,
+            tracking(running, total, before=earlier, prints=prints) as results,
         ):
             for result in results:
                 if to.min_confidence is not None:
@@ -121,7 +143,15 @@ def extract(
         summary.tell_of_one()
     else:
         summary.tell_of_many()
-    return summary.exit_code
+    # A file that was only touched still has its digest.
+    rewritten = [
+        path
+        for path in inputs.rewritten()
+        if path in rewritten_early or of_file(path) != digests.get(path)
+    ]
+    if rewritten:
+        tell_of_rewritten(rewritten, can_update=bool(digests))
+    return exits.INCOMPLETE if rewritten else summary.exit_code
 
 
 def describe(
@@ -159,8 +189,13 @@ def _offering_to_resume(destination: Destination) -> Iterator[None]:
         yield
     except KeyboardInterrupt:
         if destination.can_resume:
-            say("Interrupted. Run the same command with --resume to go on.")
+            say(f"Interrupted. Run the same command with {destination.go_on_with} to go on.")
         raise
+    except Unavailable as error:
+        if not destination.can_resume:
+            raise
+        go_on = f"The records so far are kept, and {destination.go_on_with} goes on from there."
+        raise Unavailable(f"{error} {go_on}") from None
 
 
 def _results(

@@ -139,7 +139,7 @@ def generate(
         with prints_to_stderr():
             options = combine(filters, text, sampling)
             prompts = source.open()
-            engine, schema = model.load(), filters.schema
+            engine, schema = model.load(is_for_job=source.file is not None), filters.schema
             framing = Framing(engine, source.system, source.mode, options)
             completer = Completer(engine, framing, schema, to.echo)
             if not (bare and isinstance(prompts, Document)):

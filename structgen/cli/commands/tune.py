@@ -12,6 +12,7 @@ from structgen.cli.display.messages import console, prints_to_stderr, say
 from structgen.cli.display.progress import loading, stages
 from structgen.cli.options.groups import stated
 from structgen.cli.options.inputs import InputOptions
+from structgen.cli.options.model import PATIENCE
 from structgen.cli.options.sections import section
 from structgen.cli.options.task import SCHEMA_HELP, Instructions, named_schema
 from structgen.documents.reading import Inputs
@@ -60,7 +61,7 @@ class TeacherOptions:
         if self.base_url is None:
             return self.teacher
         with loading(f"{self.teacher}"):
-            return engines.load(self.teacher, base_url=self.base_url)
+            return engines.load(self.teacher, base_url=self.base_url, patience=PATIENCE)
 
 
 def tune(

@@ -6,8 +6,11 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 
-def expand_groups(command: Callable[..., int | None]) -> Callable[..., int | None]:
-    """Show Typer the fields of each dataclass parameter, and hand `command` the instances."""
+def expand_groups(command: Callable[..., int | None], *others: Any) -> Callable[..., int | None]:
+    """Show Typer the fields of each dataclass parameter, and hand `command` the instances.
+
+    The fields of the `others` are options too, which `command` does not get.
+    """
     groups: dict[str, Any] = {}
     flat: list[inspect.Parameter] = []
     for parameter in _parameters(command):
@@ -16,8 +19,11 @@ def expand_groups(command: Callable[..., int | None]) -> Callable[..., int | Non
             flat += _parameters(parameter.annotation)
         else:
             flat.append(parameter)
+    flat += (unused := [each for group in others for each in _parameters(group)])
 
     def expanded(**values: Any) -> int | None:
+        for parameter in unused:
+            del values[parameter.name]
         for name, group in groups.items():
             values[name] = group(**{p.name: values.pop(p.name) for p in _parameters(group)})
         return command(**values)

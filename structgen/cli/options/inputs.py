@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from structgen.cli.options.project import FILE, from_project
 from structgen.documents.formats.table import FORMATS, format_named
 from structgen.documents.io.files import STDIN
 from structgen.documents.options import OCR_MODES, ReadOptions
@@ -51,7 +52,8 @@ class InputOptions:
         """No folder or glob picks up a path in `exclude`."""
         if not self.paths and (sys.stdin is None or sys.stdin.isatty()):
             raise InputError("There is no input. Name a file, or pipe a text in.")
-        return Inputs(self.paths or [STDIN], self.read_options(), exclude=exclude)
+        paths, options = self.paths or [STDIN], self.read_options()
+        return Inputs(paths, options, exclude=[*exclude, FILE], optional=from_project.get())
 
     def read_options(self) -> ReadOptions:
         return ReadOptions(

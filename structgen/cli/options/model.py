@@ -15,6 +15,8 @@ from structgen.extraction.methods import method_for
 from structgen.extraction.settings import ANYWHERE, ModelPlacement
 from structgen.extraction.tuned import TunedFolder
 
+PATIENCE = 180  # seconds
+
 _PYTHON_WORDS = {"True": "true", "False": "false", "None": "null"}
 _model = section("Model")
 _engine = section("Engine")
@@ -98,12 +100,13 @@ class ModelOptions:
         """A loaded engine, or the name of a model whose method runs it without one."""
         name = self.name
         if method_for(name).needs_engine:
-            return self.load()
+            return self.load(is_for_job=True)
         if self.tuned is None and self != ModelOptions(self.model_name):
             raise OptionError(f"{name} runs on no engine. Leave out all model options but --model.")
         return name
 
-    def load(self) -> engines.Engine:
+    def load(self, *, is_for_job: bool = False) -> engines.Engine:
+        """A job waits for a server that is down; a person or a client would rather be told."""
         given: dict[str, Any] = asdict(self) | {"prefer_cpu": self.prefer_cpu or None}
         for name in ("model_name", "engine", "device", "dtype", "engine_option"):
             del given[name]
@@ -112,6 +115,8 @@ class ModelOptions:
         options = {name: value for name, value in given.items() if value is not None}
         options |= self._others()
         served = self.base_url is not None or self.engine == "openai"
+        if served and is_for_job:
+            options.setdefault("patience", PATIENCE)
         with loading(
             model_name(self.model_name, "the server's model" if served else DEFAULT_MODEL)
         ):

@@ -63,6 +63,14 @@ def check_readable(path: str) -> os.stat_result:
     return status
 
 
+def stamp_of(path: str) -> tuple[int, int, int] | None:
+    """Changes when the file is written to or replaced. None for what is no regular file."""
+    with suppress(OSError):
+        if path != STDIN and stat.S_ISREG((status := os.stat(path)).st_mode):
+            return status.st_ino, status.st_size, status.st_mtime_ns
+    return None
+
+
 @contextmanager
 def open_file(path: str, encoding: str | None = None) -> Iterator[File]:
     check_readable(path)

@@ -14,13 +14,15 @@ from structgen.engines.hosted.openai.connection import Connection
 from structgen.engines.hosted.openai.discovery import Server
 from structgen.engines.hosted.openai.events import Events
 from structgen.engines.hosted.openai.faults import LONGEST_WAIT, Fault
+from structgen.engines.hosted.openai.outages import Outages
 from structgen.engines.hosted.replies.reply import Reply
 from structgen.engines.models.control_tokens import JOINER
-from structgen.engines.request import Completion, Ending
-from structgen.errors import Rejected
+from structgen.engines.request import Completion, Ending, Message, Request
+from structgen.errors import Rejected, StructgenError, Unavailable
 
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _GIVEN_UP = ("abort", "error")
+_OUTAGES_OUTLIVED = 3  # by one request, which may itself be what crashes the server
 
 _log = logging.getLogger("structgen")
 
@@ -28,14 +30,17 @@ _log = logging.getLogger("structgen")
 class Asker:
     """Its coroutines run on one event loop, so they share its state without locks."""
 
-    def __init__(self, connection: Connection, server: Server, retries: int) -> None:
+    def __init__(
+        self, connection: Connection, server: Server, retries: int, patience: float | None
+    ) -> None:
         self.bodies = Bodies(server)
         self._connection = connection
         self._server = server
         self._retries = retries
         self._places: WeakKeyDictionary[object, asyncio.Semaphore] = WeakKeyDictionary()
         self._not_before = 0.0
-        self._has_worked = False
+        self._outages = None if patience is None else Outages(patience, connection.root)
+        self._answered: tuple[str, dict[str, Any]] | None = None  # the last request that worked
 
     async def complete(self, reply: Reply) -> Completion:
         loop = asyncio.get_running_loop()  # another one after a fork
@@ -49,7 +54,7 @@ class Asker:
     async def _attempt(self, reply: Reply) -> Completion | None:
         bodies, schema = self.bodies, reply.schema
         dialect = bodies.dialect(schema)
-        limited, is_lasting, failures = True, False, 0
+        limited, is_lasting, failures, lives = True, False, 0, _OUTAGES_OUTLIVED
         while True:
             while (pause := self._not_before - time.monotonic()) > 0:
                 await asyncio.sleep(pause)
@@ -57,7 +62,7 @@ class Asker:
             path, body = bodies.write(reply.request, reply.wire, limited=limited)
             outcome = await self._ask(reply, path, body)
             if isinstance(outcome, Events):
-                self._has_worked = True
+                self._answered = path, body
                 if schema and is_lasting:
                     bodies.remember(schema, dialect)
                 return self._finish(reply, outcome, limited)
@@ -68,9 +73,13 @@ class Asker:
                 dialect, is_lasting = simpler, outcome.is_bad_request
             elif limited and is_about_budget(outcome, reply.request.max_tokens):
                 limited = False  # the server's own limit is the smaller one
-            else:
-                await self._back_off(outcome, failures)
+            elif await self._back_off(outcome, failures):
                 failures += 1
+            elif lives and outcome.may_pass and self._outages is not None:
+                # If the server answers others, it gets one more try, as it may just have come back.
+                lives = lives - 1 if await self._was_down(self._outages) else 0
+            else:
+                raise self._complaint(outcome)
 
     async def _ask(self, reply: Reply, path: str, body: dict[str, Any]) -> Events | Fault:
         prompt = reply.request.prompt
@@ -87,21 +96,44 @@ class Asker:
             return Fault("broken", "it stopped in the middle of a reply")
         return events
 
-    async def _back_off(self, fault: Fault, failures: int) -> None:
-        """Wait, or raise if waiting will not help."""
+    async def _back_off(self, fault: Fault, failures: int) -> bool:
+        """Waits, unless that will not help."""
         # A request that timed out may just be too slow, and each try costs a whole time-out.
         allowed = min(self._retries, 1) if fault.cause == "silent" else self._retries
-        wait = fault.wait(failures)
-        if not fault.may_pass or failures >= allowed or wait > LONGEST_WAIT:
-            server = self._server
-            raise complaint(
-                fault, self._connection, server.model, server.models, has_worked=self._has_worked
-            )
+        if (wait := fault.wait(failures)) > LONGEST_WAIT:
+            raise self._complaint(fault)
+        if not fault.may_pass or failures >= allowed:
+            return False
         _log.debug("Asking again in %.1f s after %s", wait, fault.status or fault.cause)
         if fault.retry_after is None:
             await asyncio.sleep(wait)
         else:  # the server's Retry-After applies to all of our requests
             self._not_before = max(self._not_before, time.monotonic() + wait)
+        return True
+
+    async def _was_down(self, outages: Outages) -> bool:
+        """Raises if it still is, since then every other request would fail too."""
+        before = outages.ended
+
+        async def probe() -> Fault | None:
+            if outages.ended == before:
+                greeting = Request([Message(role="user", content="Hello")], max_tokens=1)
+                path, body = self._answered or self.bodies.write(greeting, None, limited=True)
+                try:
+                    await self._connection.post(path, body, lambda _: False)
+                except Fault as fault:
+                    return fault if fault.may_pass else None
+            return None
+
+        if fault := await outages.outlast(probe, wait=self._answered is not None):
+            raise Unavailable(str(self._complaint(fault)))
+        return outages.ended != before
+
+    def _complaint(self, fault: Fault) -> StructgenError:
+        server, has_worked = self._server, self._answered is not None
+        return complaint(
+            fault, self._connection, server.model, server.models, has_worked=has_worked
+        )
 
     def _finish(self, reply: Reply, events: Events, limited: bool) -> Completion | None:
         ending: Ending = "complete"

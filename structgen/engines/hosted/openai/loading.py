@@ -20,6 +20,7 @@ def load(
     api_key_env: str | None = None,
     timeout: float = 600.0,
     retries: int = 4,
+    patience: float | None = None,
     context_length: int | None = None,
     batch_size: int | None = None,
 ) -> Engine:
@@ -31,6 +32,8 @@ def load(
         raise OptionError(f"timeout is {timeout!r}; use a number of seconds above 0.")
     if type(retries) is not int or retries < 0:
         raise OptionError(f"retries is {retries!r}; use a whole number from 0 up.")
+    if patience is not None and (type(patience) not in (int, float) or not patience >= 0):
+        raise OptionError(f"patience is {patience!r}; use a number of seconds from 0 up.")
     if context_length is not None and (type(context_length) is not int or context_length < 1):
         raise OptionError(f"context_length is {context_length!r}; use a whole number from 1 up.")
 
@@ -54,4 +57,4 @@ def load(
         context_length=context_length or found.context_length,
         batch_size=batch_size or found.batch_size,
     )
-    return ServerEngine(found, Asker(connection, found, retries), background, root)
+    return ServerEngine(found, Asker(connection, found, retries, patience), background, root)

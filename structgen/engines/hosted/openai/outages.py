@@ -1,0 +1,39 @@
+"""Tells a server that is down from a request that it cannot answer, and waits for the first."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from weakref import WeakKeyDictionary
+
+from structgen.engines.hosted.openai.faults import Fault
+
+_SECONDS_BETWEEN_TRIES = 2.0
+
+_log = logging.getLogger("structgen")
+
+
+class Outages:
+    def __init__(self, patience: float, root: str) -> None:
+        self.patience = patience
+        self.ended = 0  # how many there have been
+        self._root = root
+        self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()
+
+    async def outlast(
+        self, probe: Callable[[], Awaitable[Fault | None]], wait: bool
+    ) -> Fault | None:
+        """Returns when the server answers `probe`, or else with the last fault."""
+        # One request asks, and the others wait for what it finds.
+        async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            deadline = time.monotonic() + self.patience
+            if (fault := await probe()) is None or not wait:
+                return fault
+            _log.warning("The server at %s is down. Waiting up to %g s.", self._root, self.patience)
+            while fault is not None and (left := deadline - time.monotonic()) > 0:
+                await asyncio.sleep(min(_SECONDS_BETWEEN_TRIES, left))
+                fault = await probe()
+            self.ended += fault is None
+            return fault

@@ -1,0 +1,96 @@
+import json
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def project(folder):
+    (folder / "in").mkdir()
+    (folder / "in" / "a.csv").write_text("key,body,note\nA,Ada is 36.,Not this one\n")
+    return lambda text: (folder / "structgen.toml").write_text(text, encoding="utf-8-sig")
+
+
+SHARED = "schema = 'person.json'\nmodel = 'some/model'\ntext-field = 'body'\nid_field = 'key'\n"
+
+
+def test_its_options_serve_every_command_that_has_them(cli, project):
+    project(
+        f"{SHARED}input = 'in'\n[extract]\noutput = 'out.jsonl'\nupdate = true\n"
+        "[review]\nresults = 'out.jsonl'\noutput = 'page.html'"
+    )
+    ran = cli("extract")
+    assert (ran.code, ran.loads[0][0][0]) == (0, "some/model")
+    assert "From structgen.toml: schema person.json, input in," in ran.err
+    assert json.loads(Path("out.jsonl").read_text())["id"] == "A"
+    assert "nothing to extract" in cli("extract").err
+    assert cli("review").code == 0
+    assert "Ada is 36." in Path("page.html").read_text("utf-8")
+    Path("labels.jsonl").write_text(
+        '{"text": "Ada is 36.", "expected": {"name": "Ada", "age": 36}}'
+    )
+    assert "F1 1.000" in cli("eval", "labels.jsonl").out
+
+
+def test_flags_win_over_a_commands_table_and_that_over_the_rest(cli, project):
+    project(f"{SHARED}[extract]\nmodel = 'own/model'\nmin-confidence = 1\nbatch_size = 3")
+    ran = cli("extract", "in")
+    assert (ran.loads[0][0][0], ran.loads[0][1], "needs_review" in ran.records[0]) == (
+        "own/model",
+        {"batch_size": 3},
+        True,
+    )
+    ran = cli("extract", "in", "-m", "flag/model", "--id-field", "note")
+    assert (ran.loads[0][0][0], ran.records[0]["id"]) == ("flag/model", "Not this one")
+    assert "model" not in ran.err.splitlines()[0]
+    assert "Missing option '--schema'" in cli("extract", "in", "--no-project").err
+
+
+def test_a_flag_for_the_output_replaces_the_files(cli, project):
+    project(f"{SHARED}[extract]\noutput = 'out.jsonl'\nupdate = true")
+    cli("extract", "in")
+    assert cli("extract", "in").loads == []
+    assert len(cli("extract", "in", "--overwrite").loads) == 1
+
+
+def test_an_option_for_rows_does_not_hinder_a_plain_file_and_the_file_is_no_input(cli, project):
+    project(SHARED)
+    assert cli("extract", "ada.txt").code == 0
+    assert cli("extract", "ada.txt", "--text-field", "body").code == 2
+    assert "No file matches" in cli("extract", "*.toml").err
+
+
+def test_tune_does_not_take_the_shared_model_as_its_base(cli, project, monkeypatch):
+    from structgen.errors import OptionError
+    from structgen.tuning import run
+
+    def tune(schema, rows, **options):
+        raise OptionError(f"{[str(each) for each in rows]} {options['model']} {options['minutes']}")
+
+    monkeypatch.setattr(run, "tune", tune)
+    project(f"{SHARED}[tune]\nlabelled = ['a.csv', 'b.csv']\noutput = 'some/model'\nminutes = 2.5")
+    assert "['a.csv', 'b.csv'] None 2.5" in cli("tune").err
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("schema = Order", "not valid TOML: Invalid value (at line 1, column 10)"),
+        ("shema = 'Order'", "no command has the option 'shema'. Did you mean schema?"),
+        ("[review]\nminutes = 3", "review does not have the option 'minutes'"),
+        ("[extrakt]\nmodel = 'a'", "has a table [extrakt]. Use one of extract, review"),
+        ("output = 'a.csv'", "output differs by command"),
+        ("text_field = 'a'\ntext-field = 'b'", "has text-field twice"),
+        ("allow-missing = 'yes'", "allow-missing is 'yes'. Make it true or false"),
+        ("model = ['a']", "model is ['a']. Make it a text or a number."),
+        ("batch-size = 0", "batch-size is wrong"),
+        ("parser = 'other'", "parser is wrong"),
+    ],
+)
+def test_a_slip_is_named(cli, project, text, words):
+    project(text)
+    ran = cli("extract", "ada.txt", "-s", "person.json")
+    assert (ran.code, ran.loads, ran.err.count("\n")) == (2, [], 1)
+    assert ran.err.startswith("Error: structgen.toml")
+    assert words in ran.err
+    assert cli("extract", "--help").code == 0

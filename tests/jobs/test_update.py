@@ -1,0 +1,333 @@
+"""--update and --retry-failed give what a fresh run would, and ask the model only for the rest."""
+
+import csv
+import json
+import os
+import shutil
+import signal
+from itertools import islice
+from pathlib import Path
+
+import openpyxl
+import pyarrow.parquet as pq
+import pytest
+
+from structgen import Extractor
+from tests.support.jobs import echo, exit_code
+
+FORMATS = ["json", "jsonl", "csv", "parquet", "xlsx"]
+RELEASED = Path(__file__).parents[1] / "released"
+
+
+def text(age, name="Ada"):
+    return "Say " + json.dumps({"name": name, "age": age})
+
+
+def write(name, content):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text(content, encoding="utf-8")
+
+
+def write_table(*rows, header=("text",), name="in/rows.csv"):
+    Path(name).parent.mkdir(exist_ok=True)
+    with open(name, "w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([header, *rows])
+
+
+def content(path):
+    if str(path).endswith(".xlsx"):  # its bytes hold the time
+        return [list(sheet.values) for sheet in openpyxl.load_workbook(path)]
+    return Path(path).read_bytes()
+
+
+def records(path="out.jsonl"):
+    return [json.loads(line) for line in Path(path).read_text("utf-8").splitlines()]
+
+
+def ages(path="out.jsonl"):
+    return [(record["id"], (record["value"] or {}).get("age")) for record in records(path)]
+
+
+@pytest.fixture
+def run(cli):
+    """Extracts the folder `in`. The result has the ages that the model was asked about."""
+
+    def call(*options, out="out.jsonl", inputs="in"):
+        asked = set()
+        ran = cli("extract", inputs, "-s", "person.json", "-o", out, *options, engine=echo(asked))
+        ran.asked = sorted(json.loads(answer)["age"] for answer in asked)
+        return ran
+
+    return call
+
+
+@pytest.fixture
+def files(folder):
+    for age in (1, 3, 5):
+        write(f"in/{age}.txt", text(age))
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_only_what_is_new_or_changed_is_extracted(run, files, extension):
+    out = f"out.{extension}"
+    assert run("--update", out=out).asked == [1, 3, 5]
+    write("in/0.txt", text(0, "Two\nlines"))
+    write("in/3.txt", text(33))
+    write("in/4.txt", text(4))
+    ran = run("--update", out=out)
+    assert (ran.code, ran.asked) == (0, [0, 4, 33])
+    assert "Keeping 2 records" in ran.err
+    assert "3 new or changed. Replacing 1 record" in ran.err
+    assert "5 documents" in ran.err
+    run(out=f"fresh.{extension}")
+    assert content(out) == content(f"fresh.{extension}")
+
+    os.utime(out, (0, 0))
+    for option in ("--update", "--resume", "--retry-failed"):
+        ran = run(option, out=out)
+        assert (ran.code, ran.loads, os.stat(out).st_mtime) == (0, [], 0)
+
+
+def test_one_file_among_many(run, folder):
+    for age in range(60):
+        write(f"in/{age:02}.txt", text(age))
+    run()
+    before = Path("out.jsonl").read_bytes().splitlines()
+    write("in/30a.txt", text(99))
+    assert run("--update").asked == [99]
+    after = Path("out.jsonl").read_bytes().splitlines()
+    assert after[:31] + after[32:] == before
+
+
+@pytest.mark.parametrize("extension", FORMATS)
+def test_rows_that_only_moved_keep_their_answers_under_their_new_numbers(run, folder, extension):
+    rows = [[text(age, name)] for age, name in ((1, "Ada"), (2, "Kai"), (2, "Kai"), (3, "Ada"))]
+    write_table(*rows, name='in/a, "b".csv')
+    run(out=(out := f"out.{extension}"))
+    write_table([text(0)], *rows, name='in/a, "b".csv')
+    assert run("--update", out=out).asked == [0]
+    run(out=f"fresh.{extension}")
+    assert content(out) == content(f"fresh.{extension}")
+    assert run("--resume", out=out).code == 0
+
+
+def test_a_renamed_file_keeps_its_answer_and_a_copy_gets_its_own(run, files):
+    run()
+    os.rename("in/1.txt", "in/9.txt")
+    ran = run("--update")
+    assert (ran.loads, "gone" in ran.err) == ([], False)
+    shutil.copy("in/5.txt", "in/2.txt")
+    run("--update")
+    assert ages() == [("in/2.txt", 5), ("in/3.txt", 3), ("in/5.txt", 5), ("in/9.txt", 1)]
+
+
+def test_rows_are_known_by_their_own_ids(run, folder):
+    header = ("id", "text")
+    write_table(["T1", text(1)], ["T2", text(2)], ["T3", text(3)], header=header)
+    run()
+    write_table(["T4", text(1)], ["T3", text(3)], ["T2", text(22)], header=header)
+    assert run("--update").asked == [1, 22]
+    assert ages() == [("T1", 1), ("T4", 1), ("T3", 3), ("T2", 22)]
+    assert records()[2]["source"] == "in/rows.csv:3"
+
+
+def test_records_of_documents_that_are_gone_stay_until_they_are_dropped(run, files):
+    run()
+    whole = content("out.jsonl")
+    os.rename("in/3.txt", "3.txt")
+    ran = run("--update")
+    assert "1 record of documents that are gone: in/3.txt. Keeping them" in ran.err
+    assert (content("out.jsonl"), run("--resume").code) == (whole, 0)
+    os.rename("3.txt", "in/3.txt")
+    assert (run("--update").loads, run("--resume").code, content("out.jsonl")) == ([], 0, whole)
+    os.unlink("in/1.txt")
+    assert "Removing them" in run("--update", "--drop-gone").err
+    assert ages() == [("in/3.txt", 3), ("in/5.txt", 5)]
+
+
+def test_another_folder_is_added_after_the_first(run, files):
+    run()
+    write("next/0.txt", text(0))
+    run("--update", inputs="next")
+    assert [age for _, age in ages()] == [1, 3, 5, 0]
+
+
+def test_a_file_that_cannot_be_read_for_once_keeps_its_record(run, files, monkeypatch):
+    run()
+    whole = content("out.jsonl")
+    with monkeypatch.context() as patch:
+        write("in/0.jsonl", json.dumps({"text": text(0)}))
+        patch.setattr("structgen.documents.io.limits.MAX_TEXT_BYTES", 9)  # of a whole file
+        ran = run("--update")
+    assert "Keeping the records of 3 documents that cannot be read now" in ran.err
+    assert content("out.jsonl").endswith(whole)
+
+
+def test_a_table_that_was_unreadable_loses_its_failed_record(run, files):
+    write("in/rows.csv", "")
+    assert run().code == 1
+    write_table([text(7)])
+    ran = run("--update")
+    assert (ran.code, ran.asked, len(records())) == (0, [7], 4)
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "csv", "parquet"])
+def test_failed_rows_are_run_again_only_on_request(cli, run, files, extension):
+    write("checked.py", CHECKED)
+    write("allowed", "1 5")
+    job = ("-s", "checked.py:Person")
+    out = f"out.{extension}"
+    assert run(*job, out=out).code == 1
+    write("allowed", "1 3 5")
+    ran = run(*job, "--update", out=out)
+    assert (ran.code, ran.loads) == (1, [])
+    ran = run(*job, "--retry-failed", out=out)
+    assert (ran.code, ran.asked) == (0, [3])
+    assert "To extract: 1 that failed" in ran.err
+    run(*job, out=f"fresh.{extension}")
+    assert content(out) == content(f"fresh.{extension}")
+
+    write("in/4.txt", text(4))
+    ran = run(*job, "--retry-failed", out=out)
+    assert (ran.code, "without in/4.txt. Add --update" in ran.err) == (2, True)
+
+
+CHECKED = """
+from pathlib import Path
+from pydantic import BaseModel, field_validator
+
+class Person(BaseModel):
+    name: str
+    age: int
+
+    @field_validator("age")
+    @classmethod
+    def known(cls, age):
+        assert str(age) in Path("allowed").read_text().split()
+        return age
+"""
+
+
+def test_another_model_serves_the_new_documents_and_the_columns_stay(run, files):
+    run(out="out.csv")
+    before = content("out.csv")
+    write("in/7.txt", text(7))
+    ran = run("--update", "-m", "better/model", "--min-confidence", 0.5, out="out.csv")
+    assert (ran.asked, "The last run had another --model" in ran.err) == ([7], True)
+    assert content("out.csv").startswith(before)
+    with open("out.csv", encoding="utf-8", newline="") as file:
+        assert len({len(row) for row in csv.reader(file)}) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (("-s", "Hero"), "cannot be updated: it was begun with another --schema"),
+        (("--format", "csv"), "another --format, jsonl"),
+        (("-o", "-"), "--update goes on with a file"),
+    ],
+)
+def test_what_would_mix_two_kinds_of_record_is_refused(run, files, options, words):
+    run()
+    whole = content("out.jsonl")
+    ran = run("--update", *options)
+    assert (ran.code, ran.loads, content("out.jsonl")) == (2, [], whole)
+    assert words in ran.err
+
+
+def test_json_lines_need_no_state(run, files):
+    run()
+    os.unlink(".out.jsonl.resume")
+    assert "do not fit Hero" in run("--update", "-s", "Hero").err
+    write("in/4.txt", text(4))
+    assert run("--update").asked == [4]
+    assert ([age for _, age in ages()], run("--resume").code) == ([1, 3, 4, 5], 0)
+
+
+@pytest.mark.parametrize("name", ["notes.jsonl", "notes.csv", "notes.xlsx"])
+def test_a_file_that_no_job_wrote_is_left_alone(run, files, name):
+    write(name, mine := '{"id": 1, "text": "mine"}\n')
+    ran = run("--update", out=name)
+    assert (ran.code, "no resume state" in ran.err, Path(name).read_text()) == (2, True, mine)
+
+
+def test_an_edited_workbook_is_not_undone_and_is_written_anew_once_it_is_renamed(run, files):
+    run(out="out.xlsx")
+    book = openpyxl.load_workbook("out.xlsx")
+    book.active["A2"] = "mine"
+    book.save("out.xlsx")
+    write("in/4.txt", text(4))
+    ran = run("--update", out="out.xlsx")
+    assert (ran.code, "Rename it to keep your changes" in ran.err) == (2, True)
+    os.rename("out.xlsx", "mine.xlsx")
+    assert run("--update", out="out.xlsx").asked == [4]
+    assert len(content("out.xlsx")[0]) == 5
+
+
+def test_an_interrupted_update_changes_nothing_and_repeats_nothing(run, files, monkeypatch):
+    run()
+    before, whole = content("out.jsonl"), Extractor.map
+    for age in (2, 4, 6):
+        write(f"in/{age}.txt", text(age))
+
+    def two(self, documents):
+        yield from islice(whole(self, documents), 2)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Extractor, "map", two)
+        ran = run("--update")
+    assert (ran.code, "with --update to go on" in ran.err, content("out.jsonl")) == (
+        130,
+        True,
+        before,
+    )
+    assert run("--update").asked == [6]
+    assert [age for _, age in ages()] == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize("extension", ["json", "csv", "parquet"])
+def test_killed_at_every_point_it_loses_no_earlier_record(run, files, folder, extension):
+    out = f"out.{extension}"
+    run(out=out)
+    earlier = {path: path.read_bytes() for path in folder.glob(f"*{out}*")}
+    write("in/2.txt", text(2))
+    run(out=f"fresh.{extension}")
+    command = ("extract", "in", "-s", "person.json", "-o", out, "--update")
+    for point in range(40):
+        for path in folder.glob(f"*{out}*"):
+            path.unlink()
+        for path, data in earlier.items():
+            path.write_bytes(data)
+        code = exit_code(*command, kill_at=point)
+        assert content(out) in (earlier[folder / out], content(f"fresh.{extension}"))
+        ran = run("--update", out=out)
+        assert (ran.code, set(ran.asked) <= {2}) == (0, True)
+        assert content(out) == content(f"fresh.{extension}")
+        assert set(folder.glob(f"*{out}*")) == earlier.keys()
+        if code != -signal.SIGKILL:
+            break
+    assert (code, point > 7) == (0, True)
+
+
+@pytest.mark.parametrize("extension", ["jsonl", "json", "csv", "parquet"])
+def test_a_job_of_version_1_is_updated_with_its_own_columns(cli, folder, extension):
+    shutil.copytree(RELEASED / "earlier", folder, dirs_exist_ok=True)
+    out, asked = f"out.{extension}", set()
+    job = ("extract", "rows.jsonl", "-s", "person.json", "-o", out)
+    header = Path(out).read_text("utf-8").splitlines()[0] if extension == "csv" else None
+    with open("rows.jsonl", "a") as rows:
+        rows.write(json.dumps({"id": "new", "text": text(77)}) + "\n")
+    ran = cli(*job, "--update", engine=echo(asked))
+    assert (len(asked), "6 ok, 1 failed" in ran.err) == (3, True)
+    assert "7 records already" in cli(*job, "--resume").err
+    if extension == "csv":
+        with open(out, encoding="utf-8", newline="") as file:
+            assert {len(row) for row in csv.reader(file)} == {len(header.split(","))}
+    if extension == "parquet":
+        assert "doubts" not in pq.read_table(out).column_names
+
+
+def test_a_bare_value_cannot_be_updated(cli):
+    ran = cli("extract", "ada.txt", "-s", "person.json", "-o", "a.json", "--update")
+    assert (ran.code, "needs records" in ran.err) == (2, True)
