@@ -203,7 +203,7 @@ def test_the_review_page_allows_gaps_if_asked_or_if_the_records_have_some(
 
     ran = cli("review", "out.jsonl", "-s", "bill.json", "-o", "page.html", *reviewing)
 
-    entries, schema, _ = seen
+    entries, schema, *_ = seen
     assert [(each.source, each.text) for each in entries] == [("same", text) for text in TEXTS]
     assert (schema is schema.with_gaps) == has_gaps
     assert ("so the page allows that" in ran.err) == bool(extracting)

@@ -29,7 +29,7 @@ def assert_refused(ran, *words):
         (f"{EXTRACT} ada.txt --format xml", "json or jsonl or csv or parquet"),
         (f"{EXTRACT} ada.txt --input-format yaml", "use one of text, html"),
         (f"{EXTRACT} ada.txt --encoding klingon", "klingon"),
-        (f"{EXTRACT} ada.txt -o out.xlsx", "does not write .xlsx"),
+        (f"{EXTRACT} ada.txt -o out.ods", "does not write .ods"),
         (f"{EXTRACT} rows.jsonl --resume", "Name it with -o"),
         (f"{EXTRACT} rows.jsonl -o /dev/null --resume", "not with a stream"),
         (f"{EXTRACT} rows.jsonl -o wrong.jsonl --resume", "no resume state"),

@@ -93,7 +93,7 @@ def test_a_teacher_is_only_named_unless_it_is_on_a_server(cli, calls):
 
     assert (local.loads, calls[0]["teacher"], calls[0]["labelled"]) == ([], "big", None)
     assert [document.text for document in calls[0]["unlabelled"]] == ["Ada is 36."]
-    assert served.loads == [(("big",), {"base_url": "http://localhost:8080/v1"})]
+    assert served.loads == [(("big",), {"base_url": "http://localhost:8080/v1", "patience": 180})]
     assert not isinstance(calls[1]["teacher"], str)
 
 
