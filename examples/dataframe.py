@@ -16,14 +16,6 @@ class Order(BaseModel):
     payment: Literal["card", "invoice"]
 
 
-# pandas' nullable types: a row that fails leaves gaps, and integers stay integers.
-COLUMNS = {
-    "customer": "string",
-    "quantity": "Int64",
-    "deliver_by": "datetime64[s]",
-    "payment": pd.CategoricalDtype(["card", "invoice"]),
-}
-
 inbox = pd.DataFrame(
     {
         "message": [
@@ -36,11 +28,8 @@ inbox = pd.DataFrame(
 )
 
 # One result for each row, in order, so the index carries over. A missing text fails alone.
-results = list(structgen.Extractor(Order).map(inbox["message"]))
+results = structgen.Extractor(Order).map(inbox["message"])
+orders = structgen.to_frame(results, index=inbox.index)
 
-rows = [{} if result.value is None else result.value.model_dump() for result in results]
-orders = pd.DataFrame(rows, index=inbox.index, columns=list(COLUMNS)).astype(COLUMNS)
-orders["status"] = [result.status for result in results]
-orders["confidence"] = [result.confidence for result in results]
-
-print(orders.to_string(), orders.dtypes, sep="\n\n")
+shown = orders[[*Order.model_fields, "status", "min_confidence"]]
+print(shown.to_string(), shown.dtypes, sep="\n\n")

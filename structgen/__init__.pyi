@@ -18,6 +18,7 @@ from .errors import SchemaError as SchemaError
 from .errors import StructgenError as StructgenError
 from .evaluation import Report as Report
 from .evaluation import evaluate as evaluate
+from .exporting.frames import to_frame as to_frame
 from .extraction.decorator import extract as extract
 from .extraction.evidence import Evidence as Evidence
 from .extraction.extractor import Extractor as Extractor

@@ -64,10 +64,10 @@ EXAMPLES = {
     "heroes.py": '... Aquaman │ A hero. │ { ... "secret_identity": "Clark Kent", ...',
     "guidance.py": "".join(f"... │ {step / 5:.1f} │ " for step in range(11)) + "...",
     "dataframe.py": """
-        customer quantity deliver_by payment status confidence
+        customer quantity deliver_by payment status min_confidence
         ticket
         0071 Maria Okafor 12 2027-03-05 ... ok ...
-        0072 <NA> <NA> NaT NaN failed 0.0000
+        0072 <NA> <NA> NaT NaN failed <NA>
         0073 ... ok ...
         customer string
         quantity Int64

@@ -6,7 +6,17 @@ from typing import Annotated
 import typer
 
 from structgen.cli import exits
-from structgen.cli.commands import chat, eval, extract, generate, review, schema, serve, tune
+from structgen.cli.commands import (
+    chat,
+    eval,
+    export,
+    extract,
+    generate,
+    review,
+    schema,
+    serve,
+    tune,
+)
 from structgen.cli.display.messages import say, showing_warnings
 from structgen.cli.options import project
 from structgen.cli.options.groups import expand_groups
@@ -22,6 +32,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "generate": generate.generate,
     "chat": chat.chat,
     "review": review.review,
+    "export": export.export,
     "serve": serve.serve,
 }
 

@@ -67,7 +67,7 @@ def read_examples(examples: Examples | None, schema: Schema) -> list[Example]:
     ignored = (
         (row.place, to_pointer(path))
         for row, example in zip(rows, checked, strict=True)
-        for path in _ignored(row.expected, json.loads(example.answer))
+        for path in ignored_keys(row.expected, json.loads(example.answer))
     )
     if first := next(ignored, None):
         place, field = first
@@ -75,16 +75,16 @@ def read_examples(examples: Examples | None, schema: Schema) -> list[Example]:
     return checked
 
 
-def _ignored(given: object, kept: Json, path: Path = ()) -> Iterator[Path]:
+def ignored_keys(given: object, kept: Json, path: Path = ()) -> Iterator[Path]:
     """Keys that validation dropped. A misspelt one would teach the model to leave a field empty."""
     if isinstance(given, list) and isinstance(kept, list):
         for index, pair in enumerate(zip(given, kept, strict=False)):
-            yield from _ignored(*pair, (*path, index))
+            yield from ignored_keys(*pair, (*path, index))
     elif isinstance(given, dict) and isinstance(kept, dict):
         renamed = [value for key, value in kept.items() if key not in given]
         for key, value in given.items():
             if key in kept:
-                yield from _ignored(value, kept[key], (*path, key))
+                yield from ignored_keys(value, kept[key], (*path, key))
             elif type(key) is str and value not in renamed:
                 yield (*path, key)
 

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import InitVar, asdict, dataclass, field
 from typing import Any, Generic, Literal, TypeAlias, TypeVar
 
 from structgen.attempts import Usage
 from structgen.documents import Document
 from structgen.documents.records import FORMAT_VERSION, text_digest
+from structgen.documents.writers.kinds import Kind
 from structgen.errors import StructgenError
 from structgen.extraction.evidence import Evidence
 from structgen.extraction.views.highlights import Values, values_by_pointer
@@ -30,6 +31,12 @@ class Result(Generic[T_co]):
     text: str = ""  # the JSON as generated or closed; if failed, the last attempt
     usage: Usage = field(default_factory=Usage)
     attempt: Json = field(default=None, repr=False)  # if failed, what a validator last refused
+    # What a table needs of the schema. As no field, it is not compared and not in `asdict`, but
+    # `replace` and pickling keep it.
+    _kind: InitVar[Kind | None] = None
+
+    def __post_init__(self, _kind: Kind | None) -> None:
+        object.__setattr__(self, "_kind", _kind)
 
     @property
     def id(self) -> str | int | float | None:
@@ -80,6 +87,12 @@ class Result(Generic[T_co]):
         """What a notebook shows."""
         values = written_values(self)
         return result_html(self.document, self.status, self.error, self.fields, values)
+
+
+def kind_of_result(result: Result[Any]) -> Kind | None:
+    """None for one that no extractor made."""
+    kind: Kind | None = vars(result).get("_kind")
+    return kind
 
 
 def _boxes(evidence: Evidence) -> list[dict[str, Any]]:

@@ -31,7 +31,7 @@ class GrowingValue:
         self._shape, self._text = schema.shape, document.text
         self._scanned = Partial()
         self._shown = "null"
-        if isinstance(self.job, Job) and self.job.result is None:
+        if isinstance(self.job.job, Job) and self.job.result is None:
             self.job.future.add_done_callback(lambda _: deliver(None))
         else:
             deliver(None)

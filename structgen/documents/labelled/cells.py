@@ -8,7 +8,7 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -21,6 +21,7 @@ from structgen.documents.labelled.scalars import Dialect, Unreadable, scalar
 from structgen.documents.writers.csv import unguarded
 from structgen.documents.writers.kinds import kind_of
 from structgen.errors import InputError
+from structgen.schemas.scanned import unescaped
 from structgen.schemas.shape import (
     Array,
     Concrete,
@@ -47,8 +48,33 @@ class Cell:
 Cells: TypeAlias = "Cell | dict[str, Cells]"  # those of an object, by the names of its fields
 
 
+@dataclass(frozen=True)
+class Spread:
+    """A value that is spread over a row: its cells by their fields' paths, and `other_values`."""
+
+    cells: Mapping[tuple[str, ...], Cell]
+    others: Cell
+
+    def value(self, shape: Shape, dialect: Dialect) -> Json:
+        tree: dict[str, Any] = {}
+        for path, cell in self.cells.items():
+            _put(tree, ("", *path), cell)
+        whole = {"": typed(tree[""], shape, dialect)}
+        if not is_empty(others := self.others.content):
+            try:
+                for pointer, member in json_in(others).items():
+                    _put(whole, [unescaped(step) for step in pointer.split("/")], member)
+            except (Unreadable, AttributeError, TypeError):
+                raise InputError(
+                    f'{self.others.place} is {shown(others)}. Write it as {{"/key": "value"}}.'
+                ) from None
+        return whole[""]
+
+
 def typed(cells: Cells, shape: Shape, dialect: Dialect) -> Json:
     """A value of the right types. Whether it keeps the schema's limits is for callers to see."""
+    if isinstance(cells, Cell) and isinstance(cells.content, Spread):
+        return cells.content.value(shape, dialect)
     if _all_empty(cells) and (isinstance(cells, Cell) or admits(shape, None)):
         return None if admits(shape, None) else _nothing(shape)
     if isinstance(cells, dict):
@@ -98,6 +124,14 @@ def json_in(content: object) -> Any:
         f'is {shown(content)}, which is not JSON. Write a list as ["a", "b"], and an object as '
         '{"key": "value"}.'
     )
+
+
+def _put(tree: dict[str, Any], path: Sequence[str], value: object) -> None:
+    for step in path[:-1]:
+        if tree.get(step) is None:
+            tree[step] = {}
+        tree = tree[step]
+    tree[path[-1]] = value
 
 
 def _all_empty(cells: Cells) -> bool:

@@ -15,8 +15,9 @@ from structgen.documents.formats.rows.headers import Headers
 from structgen.documents.formats.rows.parquet import parquet_lines
 from structgen.documents.formats.rows.table import SAMPLE_ROWS
 from structgen.documents.io.files import File
-from structgen.documents.labelled.header import DOCUMENT_COLUMNS, Fields
+from structgen.documents.labelled.header import DOCUMENT_COLUMNS, Fields, is_ours
 from structgen.documents.labelled.scalars import Dialect, has_decimal_comma
+from structgen.documents.labelled.workbook import joined
 from structgen.documents.options import ReadOptions
 from structgen.documents.writers.csv import unguarded
 from structgen.errors import InputError
@@ -61,6 +62,8 @@ def grids(file: File, form: str, fields: Fields) -> list[Grid]:
             guards_formulas=form != "parquet",
             has_decimal_commas=delimiter == ";" or any(map(has_decimal_comma, cells)),
         )
+        if form == "excel" and _is_export(header, fields):
+            dialect = Dialect()  # its texts are as they were, and its lists have decimal points
         parts = [(header, rows)] if form == "parquet" else _parts(name, unit, header, rows)
         for own, below in parts:
             if delimiter is not None:
@@ -87,6 +90,11 @@ def _sheets(file: File, fields: Fields) -> dict[str, list[Line]]:
 
         sheets = sheets_to_read(book.worksheets, file.name, None)
         tables = {sheet.title: _filled(Sheet(sheet, file.name).lines()) for sheet in sheets}
+    headers = {title: _header_index(lines, fields) for title, lines in tables.items() if lines}
+    exports = [title for title, at in headers.items() if _is_export(tables[title][at], fields)]
+    if len(exports) == 1:
+        (title,) = exports
+        tables = joined(tables | {title: tables[title][headers[title] :]}, title, fields, file.name)
     signs = {
         title: _signs(lines[_header_index(lines, fields)], fields)
         for title, lines in tables.items()
@@ -99,6 +107,10 @@ def _sheets(file: File, fields: Fields) -> dict[str, list[Line]]:
             "%s has sheets without labels, which are not read: %s.", file.name, listed(others)
         )
     return {f"{file.name}, sheet {shown(title)}": tables[title] for title in chosen}
+
+
+def _is_export(header: Line, fields: Fields) -> bool:
+    return is_ours(names := _names(header)) and fields.later["record"] in names
 
 
 def _header_index(lines: list[Line], fields: Fields) -> int:

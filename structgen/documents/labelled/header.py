@@ -8,19 +8,21 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from structgen.documents.formats.rows.fields import ID, TEXT, listed, plain_name, shown
-from structgen.documents.labelled.cells import Cell, as_text, is_empty, json_in, typed
+from structgen.documents.labelled.cells import Cell, Spread, as_text, is_empty
 from structgen.documents.labelled.scalars import Dialect, Unreadable
-from structgen.documents.writers.columns import Table
+from structgen.documents.writers.columns import EXPORTED, Table
+from structgen.documents.writers.csv import unguarded
 from structgen.errors import InputError
-from structgen.schemas.scanned import unescaped
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Json
 
 EXPECTED, FILE, SOURCE = "expected", "file", "source"
 DOCUMENT_COLUMNS = (TEXT, FILE, SOURCE)
 
+DIGEST, REVIEW, RELEVANT = "text_digest", "review", "relevant"
+
 _OTHERS, _STATUS = "other_values", "status"
-_OUR_MARK = "usage.input_tokens"
+_OUR_MARKS = ({"usage.input_tokens"}, {_OTHERS, "min_confidence"})  # a workbook has only the latter
 _NO_DIALECT = Dialect()
 
 _log = logging.getLogger("structgen")
@@ -31,8 +33,10 @@ class Fields:
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        table = Table(schema.shape, reviewed=True)
+        self.table = table = Table(schema.shape, reviewed=True)
+        self.later = table.extended(*EXPORTED, "record", "item").later
         self.of_records = {plain_name(name) for name in table.columns if name not in table.paths}
+        self.of_exports = {plain_name(name) for name in self.later.values()}
         self.leaves = list(table.paths.values())
         # An object may have one column too, and so may the whole value.
         self.names: dict[tuple[str, ...], list[str]] = {
@@ -49,7 +53,14 @@ class Fields:
         return len(self._known.intersection(map(plain_name, names)))
 
 
+def is_ours(names: Sequence[str]) -> bool:
+    """Whether `extract` or `export` wrote the table with these columns."""
+    return any(marks.issubset(names) for marks in _OUR_MARKS)
+
+
 class Header:
+    """Unless it `needs_text`, an id is enough to tell which document a row is about."""
+
     def __init__(
         self,
         place: str,
@@ -57,24 +68,35 @@ class Header:
         fields: Fields,
         dialect: Dialect = _NO_DIALECT,
         noun: str = "column",
+        needs_text: bool = True,
     ) -> None:
         self._place, self._names, self._noun = place, names, noun
         self._schema, self._dialect = fields.schema, dialect
         self._free = dict(enumerate(names))  # the columns that have no use yet
-        if not self._documents():
+        self._goes_by_id = not needs_text and any(plain_name(name) == ID for name in names)
+        if not self._documents() and not self._goes_by_id:
+            or_id = "" if needs_text else f' An "{ID}" {noun} will do too.'
             raise InputError(
                 f'{place} has no "{TEXT}" or "{FILE}" {noun}; it has '
                 f"{listed(filter(None, names)) or 'none'}. Name the {noun} with the texts "
-                f'"{TEXT}", or the one with their paths "{FILE}".'
+                f'"{TEXT}", or the one with their paths "{FILE}".{or_id}'
+            )
+        if is_ours(names) and fields.later["item"] in names:
+            raise InputError(
+                f"{place} has a row for each item of a list, so it cannot serve as labels. "
+                "Export it without --explode."
             )
         # In a table that we wrote, "id" and "status" are never a field's.
-        self._reserved = fields.of_records if _OUR_MARK in names else set()
+        self._reserved = fields.of_records | fields.of_exports if is_ours(names) else set()
         self._columns: dict[tuple[str, ...], int] = {}
         missing = [path for path in fields.leaves if not self._bind(path, fields)]
-        own = {name: self._take([name]) for name in (ID, *DOCUMENT_COLUMNS, _STATUS, _OTHERS)}
+        own = {n: self._take([n]) for n in (ID, *DOCUMENT_COLUMNS, _STATUS, _OTHERS, RELEVANT)}
+        own[DIGEST] = self._take([fields.later[DIGEST]])
+        own[REVIEW] = self._take([fields.later[REVIEW]]) if is_ours(names) else None
         self._own = {name: index for name, index in own.items() if index is not None}
         self.text_column = own[TEXT]
-        unknown = [n for n in self._free.values() if n and plain_name(n) not in fields.of_records]
+        known = fields.of_records | self._reserved
+        unknown = [name for name in self._free.values() if name and plain_name(name) not in known]
         if missing:
             raise self._missing([fields.names[path] for path in missing], unknown)
         if unknown:
@@ -82,49 +104,42 @@ class Header:
             _log.warning(message, place, noun, self._schema.name, listed(unknown))
 
     def own_cells(self, cells: Sequence[object], place: str) -> dict[str, Any]:
-        """The row's id, and its text or file: those that are filled."""
+        """What is filled of the row's id, its text or file, and its marks."""
         found: dict[str, Any] = {}
+        for name in (DIGEST, REVIEW, RELEVANT):
+            if not is_empty(cell := _at(cells, self._own.get(name))):
+                found[name] = cell
         for name in (ID, *DOCUMENT_COLUMNS):
             if name in self._own and not is_empty(cell := _at(cells, self._own[name])):
+                if isinstance(cell, str) and name != TEXT and self._dialect.guards_formulas:
+                    cell = unguarded(cell)
                 try:
                     found[name] = cell if name == ID and type(cell) is int else as_text(cell)
                 except Unreadable as error:
                     raise InputError(f"{place}: {shown(name)} {error}") from None
         return found
 
+    def has_failed(self, cells: Sequence[object]) -> bool:
+        return _at(cells, self._own.get(_STATUS)) == "failed"
+
+    def has_values(self, cells: Sequence[object]) -> bool:
+        indexes = (*self._columns.values(), self._own.get(_OTHERS))
+        return not all(is_empty(_at(cells, index)) for index in indexes)
+
     def value(self, cells: Sequence[object], place: str) -> Json:
         given = {
             path: Cell(_at(cells, index), f"{place}: {shown(self._names[index])}")
             for path, index in self._columns.items()
         }
-        has_failed = _at(cells, self._own.get(_STATUS)) == "failed"
-        if has_failed and all(is_empty(cell.content) for cell in given.values()):
-            raise InputError(
-                f'{place} has the status "failed" and no values. Fill them in, or leave the row '
-                "out. If they are all rightly empty, clear the status."
-            )
-        tree: dict[str, Any] = {}
-        for path, cell in given.items():
-            _put(tree, ("", *path), cell)
-        value = typed(tree[""], self._schema.shape, self._dialect)
-        if is_empty(others := _at(cells, self._own.get(_OTHERS))):
-            return value
-        whole = {"": value}
-        try:
-            for pointer, member in json_in(others).items():
-                steps = [unescaped(step) for step in pointer.split("/")]
-                _put(whole, steps, member)
-        except (Unreadable, AttributeError, TypeError):
-            raise InputError(
-                f'{place}: "{_OTHERS}" is {shown(others)}. Write it as {{"/key": "value"}}.'
-            ) from None
-        return whole[""]
+        others = Cell(_at(cells, self._own.get(_OTHERS)), f'{place}: "{_OTHERS}"')
+        return Spread(given, others).value(self._schema.shape, self._dialect)
 
     def _bind(self, leaf: tuple[str, ...], fields: Fields) -> bool:
         """Find the field's column, or that of an object around it."""
         for path in (leaf[:depth] for depth in range(len(leaf), -1, -1)):
             # A field that is called "text" or "file" leaves the row its only such column.
-            spared = self._reserved.union(self._documents() if len(self._documents()) == 1 else [])
+            is_only = len(self._documents()) == 1 and not self._goes_by_id
+            spared = self._reserved.union(self._documents() if is_only else [])
             names = [name for name in fields.names[path] if plain_name(name) not in spared]
             if path not in self._columns and (index := self._take(names)) is not None:
                 self._columns[path] = index
@@ -167,11 +182,3 @@ class Header:
 
 def _at(cells: Sequence[object], index: int | None) -> object:
     return cells[index] if index is not None and index < len(cells) else None
-
-
-def _put(tree: dict[str, Any], path: Sequence[str], value: object) -> None:
-    for step in path[:-1]:
-        if tree.get(step) is None:
-            tree[step] = {}
-        tree = tree[step]
-    tree[path[-1]] = value

@@ -8,6 +8,7 @@ from dataclasses import replace
 from structgen.documents.document import Document
 from structgen.documents.formats.rows.fields import shown
 from structgen.documents.options import ReadOptions
+from structgen.documents.records import text_digest
 from structgen.documents.sources import Source
 from structgen.errors import InputError
 
@@ -23,7 +24,7 @@ class NamedFiles:
             raise InputError(f'{place}: "file" is {shown(name)}. Make it a path.')
         return replace(self._find(os.fspath(name), [self._folder], place), id=os.fspath(name))
 
-    def source(self, name: str, own_id: object, place: str) -> Document:
+    def source(self, name: str, own_id: object, digest: str | None, place: str) -> Document:
         """A record's `source` is relative to where `extract` ran, which may have been here."""
         document = self._find(name, [self._folder, os.curdir], place)
         # A spreadsheet drops an id's leading zeros.
@@ -33,11 +34,16 @@ class NamedFiles:
                 f"{place} has the id {shown(own_id)}, but {name} has {shown(document.id)}, so "
                 'that file may have changed. Give the row its text in a "text" column.'
             )
+        if digest not in (None, text_digest(document.text)):
+            raise InputError(
+                f"{place} was made from another text than {name} has now. Give the row its text "
+                'in a "text" column, or clear its "text_digest" to use the present one.'
+            )
         return document
 
     def _find(self, name: str, folders: list[str], place: str) -> Document:
         paths = [os.path.join(folder, name.strip().replace("\\", "/")) for folder in folders]
-        found = [(path, file) for path in paths if (file := _file_in(path))]
+        found = [(path, file) for path in paths if (file := file_in(path))]
         if not found:
             raise InputError(
                 f"{place} names {shown(name)}, but there is no file {os.path.normpath(paths[0])}. "
@@ -71,6 +77,6 @@ class NamedFiles:
         return document
 
 
-def _file_in(path: str) -> str | None:
+def file_in(path: str) -> str | None:
     """Without the sheet and the row that may follow it."""
     return next((p for cuts in range(3) if os.path.isfile(p := path.rsplit(":", cuts)[0])), None)

@@ -68,10 +68,9 @@ class Flat:
 
 
 class Table:
-    def __init__(self, shape: Shape, *, reviewed: bool = False, kind: Kind | None = None) -> None:
-        """`reviewed`: the records have the key `needs_review`. `kind`: if not the shape's own."""
-        self.shape = shape
-        self.flat = Flat(kind or kind_of(shape), (*_BEFORE, *_AFTER))
+    def __init__(self, of: Shape | Kind, *, reviewed: bool = False) -> None:
+        """`reviewed`: the records have the key `needs_review`."""
+        self.flat = Flat(kind_of(of) if isinstance(of, Shape) else of, (*_BEFORE, *_AFTER))
         self.paths = self.flat.paths
         self._after = {n: kind for n, kind in _AFTER.items() if reviewed or n != "needs_review"}
         self.columns = _BEFORE | self.flat.columns | self._after

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from structgen.schemas.shape import (
@@ -49,8 +49,16 @@ class Exact:
 
 
 @dataclass(frozen=True)
+class Choice:
+    """One of these texts."""
+
+    values: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class ListOf:
     item: Kind
+    may_be_null: bool = field(default=False, compare=False)  # by the schema, in a valid value
 
 
 @dataclass(frozen=True)
@@ -64,7 +72,7 @@ class Struct:
     is_open: bool = False  # it may have other keys too
 
 
-Kind: TypeAlias = Scalar | Exact | ListOf | MapOf | Struct
+Kind: TypeAlias = Scalar | Exact | Choice | ListOf | MapOf | Struct
 
 _TIMES: dict[str, Scalar] = {
     "date": "date",
@@ -81,22 +89,6 @@ def kind_of(shape: Shape) -> Kind:
     return _Reader().read([shape], ())
 
 
-def shapes_of(shapes: Sequence[Shape], path: Sequence[str]) -> list[Shape]:
-    """What the field at `path` may be, in any of `shapes`."""
-    for step in path:
-        objects = (option for option in alternatives(*shapes) if isinstance(option, Object))
-        shapes = [
-            member.shape for each in objects for member in each.properties if member.name == step
-        ]
-    return list(shapes)
-
-
-def item_shapes(shapes: Sequence[Shape]) -> list[Shape]:
-    """What an item may be, in any list among `shapes`."""
-    arrays = (option for option in alternatives(*shapes) if isinstance(option, Array))
-    return [item for each in arrays for item in (*each.prefix, each.items) if item is not None]
-
-
 class _Reader:
     def __init__(self) -> None:
         self._parts = 0
@@ -104,28 +96,33 @@ class _Reader:
     def read(self, shapes: Sequence[Shape], around: tuple[Sequence[Concrete], ...]) -> Kind:
         """The kind that holds the values of all `shapes`. `around` has the enclosing shapes."""
         self._parts += 1
+        every = alternatives(*shapes)
         options = [
             option
-            for option in dict.fromkeys(each for shape in shapes for each in alternatives(shape))
+            for option in every
             if not (isinstance(option, Enum) and all(value is None for value in option.values))
         ]
         arrays = [option for option in options if isinstance(option, Array)]
         objects = [option for option in options if isinstance(option, Object)]
         if not arrays and not objects:
-            return _common({kind for option in options for kind in _scalars(option)})
+            kinds = {kind for option in options for kind in _scalars(option)}
+            return _choice(options) or _common(kinds)
         outer = [each for level in around for each in level]
         recurs = any(_repeats(option, outer) for option in options)
         if recurs or len(around) >= _DEEPEST or self._parts > _MOST_PARTS:
             return "json"
         if len(arrays) == len(options):
-            return self._list(arrays, (*around, options))
+            return self._list(arrays, (*around, options), len(options) < len(every))
         if len(objects) == len(options):
             return self._object(objects, (*around, options))
         return "json"
 
-    def _list(self, arrays: list[Array], around: tuple[Sequence[Concrete], ...]) -> Kind:
-        item = self.read(item_shapes(arrays), around)
-        return "json" if item in ("json", "mixed") else ListOf(item)
+    def _list(
+        self, arrays: list[Array], around: tuple[Sequence[Concrete], ...], may_be_null: bool
+    ) -> Kind:
+        items = [item for each in arrays for item in (*each.prefix, each.items) if item is not None]
+        item = self.read(items, around)
+        return "json" if item in ("json", "mixed") else ListOf(item, may_be_null)
 
     def _object(self, objects: list[Object], around: tuple[Sequence[Concrete], ...]) -> Kind:
         declared: dict[str, list[Shape]] = {}
@@ -153,6 +150,14 @@ def _repeats(option: Concrete, outer: list[Concrete]) -> bool:
     return any([member.name for member in each.properties] == names for each in copies) and any(
         isinstance(node, Reference) and node is not ANY for node in nodes(option)
     )
+
+
+def _choice(options: Sequence[Concrete]) -> Choice | None:
+    enums = [option for option in options if isinstance(option, Enum)]
+    values = [value for each in enums for value in each.values if value is not None]
+    texts = [value for value in values if isinstance(value, str)]
+    is_choice = texts and len(texts) == len(values) and len(enums) == len(options)
+    return Choice(tuple(dict.fromkeys(texts))) if is_choice else None
 
 
 def _scalars(option: Concrete) -> list[Kind]:

@@ -111,3 +111,14 @@ def test_a_source_may_start_from_the_working_folder_unless_that_is_ambiguous(fol
     (folder.parent / "a.html").write_text("<p>Eve</p>")
     with pytest.raises(InputError, match=r"may be set/a\.html or \./a\.html"):
         list(labelled_rows("set/labels.csv", ANY))
+
+
+def test_a_row_that_is_not_relevant_is_null_or_else_left_out(caplog):
+    rows = [{"text": text, "expected": None, "relevant": False} for text in "ab"] + [("c", 3)]
+    schema = Schema(int)
+    assert [row.expected for row in labelled_rows(rows, schema.with_gaps)] == [None, None, 3]
+    assert caplog.messages == []
+    assert [row.expected for row in labelled_rows(rows, schema)] == [3]
+    assert caplog.messages == [
+        "Left out 2 rows marked as not relevant, since int cannot be null. The first: Row 0."
+    ]

@@ -24,10 +24,12 @@ _log = logging.getLogger("structgen")
 def open_workbook(file: File) -> closing[Any]:
     """Also checks that openpyxl is installed, so `sheets` can be imported after this."""
     check_office_file(file.binary(), file.name, "an Excel workbook", ".xlsx")
-    openpyxl = import_extra("openpyxl", "excel", f"Reading {file.name}", InputError)
+    import_extra("openpyxl", "excel", f"Reading {file.name}", InputError)
+    from structgen.documents.formats.rows.openpyxl_internals import load_workbook
+
     try:
         with warnings.catch_warnings(action="ignore"):  # about styles and other things not read
-            book = openpyxl.load_workbook(file.binary(), read_only=True, keep_links=False)
+            book = load_workbook(file.binary())
     except Exception:  # each part fails in its own way
         raise corrupt(file.name) from None
     return closing(book)

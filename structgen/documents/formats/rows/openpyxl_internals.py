@@ -10,8 +10,12 @@ from collections.abc import Callable
 from typing import IO, Any
 from xml.etree.ElementTree import Element
 
+from openpyxl.cell.text import Text
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
 from openpyxl.worksheet._reader import WorkSheetParser
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.functions import iterparse
 
 from structgen.documents.formats.rows.number_formats.sections import has_digits
 
@@ -23,6 +27,23 @@ _BUILT_IN = {
     44: BUILTIN_FORMATS[43].replace("* ", '"$"* '),
     **{thai: BUILTIN_FORMATS[usual] for thai, usual in _THAI_NUMBERS.items()},
 }
+
+
+def load_workbook(file: IO[bytes]) -> Any:
+    """openpyxl deletes each "x005F_" from shared texts, after which "_x0041_" would be an "A"."""
+    reader = ExcelReader(file, read_only=True, keep_links=False)
+
+    def read_strings() -> None:
+        if (part := reader.package.find(SHARED_STRINGS)) is not None:
+            with reader.archive.open(part.PartName[1:]) as xml:
+                for _, element in iterparse(xml):
+                    if element.tag == f"{{{SHEET_MAIN_NS}}}si":
+                        reader.shared_strings.append(Text.from_tree(element).content)
+                        element.clear()
+
+    reader.read_strings = read_strings
+    reader.read()
+    return reader.wb
 
 
 def sheet_xml(sheet: Any) -> IO[bytes]:

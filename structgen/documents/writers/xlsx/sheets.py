@@ -6,13 +6,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from structgen.documents.writers.columns import EXPORTED, Flat, Path, Table
+from structgen.documents.writers.columns import EXPORTED, NOT_REVIEWED, Flat, Path, Table
 from structgen.documents.writers.json import Record
-from structgen.documents.writers.kinds import Kind, ListOf, Struct, item_shapes, shapes_of
+from structgen.documents.writers.kinds import Kind, ListOf, Struct
 from structgen.documents.writers.xlsx.texts import EXACT_SHEET
 from structgen.schemas.partial import to_pointer
-from structgen.schemas.shape import Shape
-from structgen.schemas.spelling import admits
 
 DOCUMENTS = "documents"
 ID, RECORD, ITEM, OTHERS = "id", "record", "item", "other_values"
@@ -32,25 +30,24 @@ class Row(NamedTuple):
 
 
 class Sheet:
-    """The values of `shapes`, one to a row. `positions` name the columns that number an item."""
+    """Values, one to a row. `positions` name the columns that number an item."""
 
     def __init__(
         self,
         title: str,
         flat: Flat,
-        shapes: Sequence[Shape],
         columns: dict[str, Kind],
         positions: Sequence[str] = (),
     ) -> None:
-        self.title, self.flat, self.shapes, self.columns = title, flat, shapes, columns
+        self.title, self.flat, self.columns = title, flat, columns
         self.positions = positions
         self.lists: dict[str, Sheet] = {}  # by the column that counts their items
         self._pointers = {name: to_pointer(path) for name, path in flat.paths.items()}
-        # Here an empty cell cannot stand for an empty list, since it is null.
+        # Only where a list cannot be null can an empty cell stand for an empty one.
         self._never_null = [
             name
-            for name, path in flat.paths.items()
-            if not any(admits(shape, None) for shape in shapes_of(shapes, path))
+            for name, kind in flat.columns.items()
+            if isinstance(kind, ListOf) and not kind.may_be_null
         ]
 
     def all(self) -> Iterator[Sheet]:
@@ -84,14 +81,15 @@ class Sheets:
         self.table = table.extended(*EXPORTED, RECORD)
         self._titles = {DOCUMENTS, EXACT_SHEET, "history"}  # Excel keeps the last for itself
         columns = {name: kind for name, kind in self.table.columns.items() if name not in _LEFT_OUT}
-        self.documents = Sheet(DOCUMENTS, table.flat, [table.shape], columns)
+        self.documents = Sheet(DOCUMENTS, table.flat, columns)
         self._add_lists(self.documents, (), ())
 
     def rows(self, record: Record, number: int) -> Iterator[Row]:
         values = self.table.row({**record, RECORD: number})
         cells = dict(zip(self.table.columns, values, strict=True))
         doubts = [pointer for pointer, each in record["fields"].items() if each.get("doubt")]
-        return self.documents.rows(cells, (record[ID], number), "", doubts)
+        is_open = record.get("review", NOT_REVIEWED) == NOT_REVIEWED
+        return self.documents.rows(cells, (record[ID], number), "", doubts if is_open else [])
 
     def _add_lists(self, sheet: Sheet, above: Path, outer: Sequence[str]) -> None:
         for name, kind in sheet.flat.columns.items():
@@ -101,8 +99,7 @@ class Sheets:
                 flat = Flat(kind.item, (ID, RECORD, OTHERS, *positions))
                 numbers: dict[str, Kind] = dict.fromkeys(positions, "integer")
                 columns = {ID: "id", **numbers, **flat.columns, OTHERS: "json", RECORD: "integer"}
-                shapes = item_shapes(shapes_of(sheet.shapes, sheet.flat.paths[name]))
-                inner = Sheet(self._title(path), flat, shapes, columns, positions)
+                inner = Sheet(self._title(path), flat, columns, positions)
                 sheet.lists[name] = inner
                 self._add_lists(inner, path, (*outer, ".".join((*path, ITEM))))
 

@@ -9,6 +9,7 @@ from typing import IO, Any
 
 from structgen.documents.records import read_records
 from structgen.documents.writers.columns import Table
+from structgen.documents.writers.kinds import Choice
 from structgen.documents.writers.xlsx import texts
 from structgen.documents.writers.xlsx.cells import TEXT, Cell, cell
 from structgen.documents.writers.xlsx.sheets import ID, OTHERS, Row, Sheet, Sheets
@@ -85,8 +86,8 @@ def _page(book: Any, sheet: Sheet, survey: Survey, table: Table) -> _Page:
     hidden = (survey.empty & rare | {table.later["text_digest"]}) - sheet.flat.columns.keys()
     for name, kind in sheet.columns.items():
         page.columns[name].hidden = name in hidden
-        if kind == "text":  # so that 007 stays 007 when it is typed there
-            page.columns[name].number_format = TEXT
+        if kind == "text" or isinstance(kind, Choice):
+            page.columns[name].number_format = TEXT  # so that 007 stays 007 when it is typed
     page.begin(survey.rows)
     return page
 
