@@ -18,6 +18,12 @@ def saving(path: str, overwrite: bool) -> Iterator[Send]:
         with output.sending(path, overwrite) as send:
             yield send
         return
+    with output.holding(path), _drafting(path, overwrite) as send:
+        yield send
+
+
+@contextmanager
+def _drafting(path: str, overwrite: bool) -> Iterator[Send]:
     target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".structgen-{secrets.token_hex(4)}.draft")
     try:
