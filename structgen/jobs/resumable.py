@@ -122,7 +122,7 @@ class ResumableFile:
         """A job keeps the columns that it began with."""
         self._identity = identity if begun is None else replace(identity, columns=begun.columns)
         columns, self._format = self._identity.columns, layout.format
-        self._table = Table(layout.table.shape, reviewed=columns["needs_review"])
+        self._table = Table(layout.table.flat.kind, reviewed=columns["needs_review"])
         if not columns["doubts"]:
             self._table = self._table.without_doubts()
         self._layout = Layout("jsonl" if self._files.is_converted else layout.format, self._table)
