@@ -357,6 +357,14 @@ def test_a_line_in_another_script_is_marked_among_the_others():
     assert "is illegible, or in a script that cannot be read: page 1" in document.not_read[0]
 
 
+@pytest.mark.heavy
+def test_a_page_whose_lines_are_each_in_two_scripts_keeps_its_latin():
+    page = _in_dejavu("Date of issue Дата выдачи 05.03.2026", "Total due Общий долг 1,050.00")
+    (document,) = documents("a.png", page)
+    assert document.text == "Date of issue [illegible] 05.03.2026\nTotal due [illegible] 1,050.00"
+    assert document.not_read
+
+
 INVOICE = b"<Invoice><ID>4711</ID><Total currencyID='EUR'>12.50</Total></Invoice>"
 
 

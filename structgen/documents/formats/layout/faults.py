@@ -11,6 +11,7 @@ from structgen.errors import InputError
 
 _SCANNER_STAMP = re.compile(r"\W*+(page|scanned (with|by) \w+( \w+)?)?[\W\d]*(of \d+)?", re.I)
 _RANGES_SHOWN = 12
+IF_WRITTEN = "If it has some, scan it again, sharper and darker."
 _SCRIPTS = (
     "OCR reads Latin letters (but not Vietnamese), Chinese and Japanese. Scan a blurred page "
     "again; for another script, add a text layer with a tool such as ocrmypdf."
@@ -35,6 +36,8 @@ def refuse_without_text(pages: Sequence[Page], name: str, to_recognise: str = ""
         )
     if "corrupt" in faults:
         raise InputError(f"{name} is corrupt: its pages cannot be read. Get a new copy.")
+    if "wordless" in faults:
+        raise InputError(f"{name} has only pictures in which no text was found. {IF_WRITTEN}")
     raise InputError(
         f"{name} is empty: its pages are blank, with no text layer and no text for OCR. "
         "Check that it was saved in full."
@@ -46,6 +49,7 @@ def pages_not_read(pages: Sequence[Page], name: str, to_recognise: str = "") -> 
         ("scan", "a scan or a picture", to_recognise),
         ("font", "set in fonts that do not say which letters they show", to_recognise),
         ("illegible", "illegible, or in a script that cannot be read", _SCRIPTS),
+        ("wordless", "a picture in which no text was found", IF_WRITTEN),
         ("corrupt", "corrupt", "Get a new copy."),
     ):
         if numbers := [number for number, page in enumerate(pages, 1) if page.fault == fault]:

@@ -11,7 +11,7 @@ from structgen.documents.printed import Placed, Point, View, Words
 from structgen.documents.tables.aligned import Aligned
 
 # Why a page, or a part of it, is missing from its text.
-Fault: TypeAlias = Literal["scan", "font", "corrupt", "illegible"]
+Fault: TypeAlias = Literal["scan", "font", "corrupt", "illegible", "wordless"]
 Stroke: TypeAlias = tuple[Point, Point]
 
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from itertools import pairwise
 from operator import attrgetter
 
-from structgen.documents.formats.layout.geometry import RIGHT_TO_LEFT, Box, Word
+from structgen.documents.formats.layout.geometry import RIGHT_TO_LEFT, UNORDERED, Box, Word
 from structgen.documents.formats.lines import STRUCK
 
 _LOWEST, _HIGHEST = 0.14, 0.56  # above the baseline
@@ -71,6 +71,8 @@ def _marked(word: Word, strikes: list[Box]) -> Word:
     hit = [any(rule.left < x < rule.right for rule in strikes) for x in middles]
     if len(edges) != len(text) and 4 * sum(hit) >= 3 * len(hit):  # the places were guessed
         hit = [True] * len(hit)
+    elif word.order == UNORDERED and text.isascii() and not any(map(str.isdigit, text)):
+        return word  # in a scan, heavy letters run together
     elif sum(hit) == 1 < len(hit) and not text[hit.index(True)].isdigit():
         return word  # a bar that belongs to the letter
     changes = (before != after for before, after in pairwise([False, *hit, False]))

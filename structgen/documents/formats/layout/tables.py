@@ -68,6 +68,7 @@ class _Surroundings:
             if len(each.cells) > 1
             and all(len(row.over(cell)) < 2 for cell in each.cells)
             and all(len(each.over(cell)) < 2 for cell in row.cells)
+            and (each.first.words[0].order != UNORDERED or _columns_shared(row, each) > 1)
         ]
 
     def row_pitch(self, row: Row) -> float:
@@ -94,6 +95,16 @@ class _Surroundings:
         if any(self._are_two_rows(*pair) for pair in combinations(inside, 2)):
             return 0
         return 1 + sum(after - before > size for before, after in pairwise(heights))
+
+
+def _columns_shared(row: Row, other: Row) -> int:
+    """In a scan, nothing else tells a table's rows from other lines that have a gap."""
+    reach = row.first.size
+    return sum(
+        min(abs(a.left - b.left), abs(a.right - b.right), abs(a.middle - b.middle)) < reach
+        for a in row.cells
+        for b in other.over(a)
+    )
 
 
 def _drawn_together(rows: list[Row]) -> Iterator[list[Row]]:
@@ -169,6 +180,8 @@ def _continues(row: Row, below: Row, around: _Surroundings) -> bool:
     goes_on = [cell.text[0].islower() for _, cell in pairs]
     # A receipt has a code on one line, and its item's name on the next.
     is_wordy = is_ordered or all(goes_on) or all(len(over.lines[-1]) > 1 for over, _ in pairs)
+    if not is_ordered and all(_NUMBER.fullmatch(each.cells[-1].text) for each in (row, below)):
+        return False  # each line has its own amount, though they are not aligned
     if (is_tight and is_wordy) or (is_partial and all(goes_on)):
         like = around.rows_like(whole)
         if len(like) > 1 and all(_fills(*pair, like) for pair in pairs):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from array import array
-from ctypes import c_int, c_void_p
+from ctypes import c_int, c_void_p, cast
 from itertools import pairwise, repeat
 from typing import Any, TypeAlias
 
@@ -26,6 +27,7 @@ _OF_A_PAGE = _getter(raw.FPDFPage_CountObjects), at_index(raw.FPDFPage_GetObject
 _OF_A_FORM = _getter(raw.FPDFFormObj_CountObjects), at_index(raw.FPDFFormObj_GetObject, c_void_p)
 _kind = _getter(raw.FPDFPageObj_GetType)
 _bounds = _getter(raw.FPDFPageObj_GetBounds, 4)
+_pixel_size = _getter(raw.FPDFImageObj_GetImagePixelSize, 2)
 _own_matrix = _getter(raw.FPDFPageObj_GetMatrix, 1)
 _draw_mode = _getter(raw.FPDFPath_GetDrawMode, 2)
 _segment_count = _getter(raw.FPDFPath_CountSegments)
@@ -37,9 +39,29 @@ _segment_kind = _getter(raw.FPDFPathSegment_GetType)
 class Drawings:
     def __init__(self) -> None:
         self.strokes: list[tuple[Point, Point]] = []
-        self.picture_area = 0.0
+        self.pictures: list[tuple[int, float]] = []  # the address and the area of each
         self.curves = 0
         self.has_lost_text = False
+
+    @property
+    def picture_area(self) -> float:
+        return sum(area for _, area in self.pictures)
+
+    @property
+    def finest_density(self) -> float:
+        """In pixels for each square point."""
+        size = array("I", [0, 0])
+        at = size.buffer_info()[0]
+        known = (area for item, area in self.pictures if area and _pixel_size(item, at, at + 4))
+        return max((size[0] * size[1] / area for area in known), default=math.inf)
+
+    def has_broken_picture(self) -> bool:
+        """PDFium draws nothing for one, and does not say so."""
+        for item, _ in self.pictures:
+            if not (bitmap := raw.FPDFImageObj_GetBitmap(cast(item, raw.FPDF_PAGEOBJECT))):
+                return True
+            raw.FPDFBitmap_Destroy(bitmap)
+        return False
 
 
 def drawings_of(page: Any) -> Drawings:
@@ -59,7 +81,7 @@ def drawings_of(page: Any) -> Drawings:
                 parents.append((item, _OF_A_FORM, _matrix(item, outer)))
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:
                 a, b, c, d, _, _ = _matrix(item, outer)
-                found.picture_area += abs(a * d - b * c)
+                found.pictures.append((item, abs(a * d - b * c)))
             elif kind == raw.FPDF_PAGEOBJ_PATH and (paths := paths + 1) <= _MOST_PATHS:
                 _add_path(item, _matrix(item, outer), found)
     return found

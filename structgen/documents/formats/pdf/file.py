@@ -12,9 +12,11 @@ import pypdfium2.raw as raw
 
 from structgen.documents.formats.layout.page import Page
 from structgen.documents.formats.pdf.contents import Contents
+from structgen.documents.formats.pdf.drawings import drawings_of
 from structgen.documents.formats.pdf.embedded import attached_to_document, attached_to_page
 from structgen.documents.formats.pdf.page import read_page
 from structgen.documents.formats.scans.recognition import Recognition
+from structgen.documents.formats.scans.sizes import most_pixels
 from structgen.documents.io import limits
 from structgen.documents.io.errands import Errand
 from structgen.errors import InputError
@@ -73,19 +75,15 @@ def draw(errand: Errand, number: int) -> bytes:
 
 def _to_recognise(errand: Errand, index: int) -> Any:
     with closing(_open(errand)) as document, closing(document[index]) as page:
-        area = math.prod(page.get_size())
         # No finer than its finest picture: more pixels would add time, and no detail.
-        densities = [
-            math.prod(picture.get_px_size()) / (abs((right - left) * (top - bottom)) or math.inf)
-            for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE])
-            for left, bottom, right, top in [picture.get_bounds()]
-        ]
-        pixels = max(area * max(densities, default=math.inf), _FEWEST_PIXELS_READ)
-        return _drawn(page, min(pixels, limits.PIXELS_READ))
+        pixels = math.prod(page.get_size()) * drawings_of(page).finest_density
+        return _drawn(page, limits.PIXELS_READ, max(pixels, _FEWEST_PIXELS_READ))
 
 
-def _drawn(page: Any, pixels: float) -> Any:
-    return page.render(math.sqrt(pixels / math.prod(page.get_size()))).to_pil().convert("RGB")
+def _drawn(page: Any, pixels_a_page: int, enough: float = math.inf) -> Any:
+    width, height = page.get_size()
+    pixels = min(most_pixels(width, height, pixels_a_page), enough)
+    return page.render(math.sqrt(pixels / (width * height))).to_pil().convert("RGB")
 
 
 def _open(errand: Errand) -> Any:

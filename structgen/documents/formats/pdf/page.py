@@ -42,7 +42,10 @@ def read_page(
         found = found.on_page(view)
         new = [word for word in found.words if not _is_known(_middle(word), words, annotations)]
         words, strokes = words + new, strokes + found.strokes
-        fault = "illegible" if fault == "font" and not found.words else found.fault
+        if not new and drawings.has_broken_picture():
+            fault = "corrupt"
+        else:
+            fault = "illegible" if fault == "font" and not found.words else found.fault
     laid = lay_out(words, strokes, annotations, view, page.get_rotation())
     return laid._replace(fault=fault, is_recognised=bool(found))
 

@@ -6,7 +6,11 @@ from collections.abc import Iterator
 
 from structgen.documents.document import Document
 from structgen.documents.formats.layout.document import document_of
-from structgen.documents.formats.layout.faults import pages_not_read, refuse_without_text
+from structgen.documents.formats.layout.faults import (
+    IF_WRITTEN,
+    pages_not_read,
+    refuse_without_text,
+)
 from structgen.documents.formats.scans.folder import store_folder
 from structgen.documents.formats.scans.previews import drawer
 from structgen.documents.io import child
@@ -28,8 +32,8 @@ def read_image(file: File, options: ReadOptions, fewest_pixels: int = 0) -> Iter
     pages = child.call(
         f"{__package__}.pictures:read", file.binary(), name, store_folder(), fewest_pixels
     )
-    if not any(page.text or page.fault for page in pages):
-        raise NoText(f"{name} is a picture in which no text was found. Leave it out.")
+    if not any(page.text or page.fault not in (None, "wordless") for page in pages):
+        raise NoText(f"{name} is a picture in which no text was found. {IF_WRITTEN}")
     refuse_without_text(pages, name)
     gaps = list(pages_not_read(pages, name))
     yield document_of(pages, name, gaps, drawer(f"{__package__}.pictures:draw", file, options))

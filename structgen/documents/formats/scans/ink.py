@@ -8,9 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from structgen.documents.formats.scans.marks import opened, patches_of
 from structgen.documents.formats.scans.models import STRIP_HEIGHT, Pixels
 
 _CAPITAL_HEIGHT, _IDEOGRAPH_HEIGHT = 0.72, 0.9  # ems
+_SHORTEST_RULE = STRIP_HEIGHT
 _USUAL_SIZE = 0.8 * STRIP_HEIGHT
 
 
@@ -33,13 +35,10 @@ class Ink(NamedTuple):
 
 
 def ink_of(strip: Pixels, *, is_ideographic: bool = False) -> Ink:
-    grey = cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY)
-    ink = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1].astype(bool)
-    if ink[[0, 1, -2, -1]].mean() + ink.mean() > 1:  # light letters on a dark ground
-        ink = ~ink
+    ink = _letters(strip).astype(bool)
     ink[:, ink.mean(axis=0) > 0.93] = False  # a table's rules
     if ink.shape[1] > 2 * STRIP_HEIGHT:
-        ink[ink.mean(axis=1) > 0.9] = False
+        ink &= ~opened(ink.astype(np.uint8), _SHORTEST_RULE, 1).astype(bool)
     rows = ink.sum(axis=1)
     # The tallest band is this line's; others belong to its neighbours.
     bands = _runs(rows > 0.06 * rows.max())
@@ -57,6 +56,22 @@ def ink_of(strip: Pixels, *, is_ideographic: bool = False) -> Ink:
         for left, right in _runs(band.sum(axis=0) > 1)
     ]
     return Ink(blots, base, size)
+
+
+def _letters(strip: Pixels) -> Pixels:
+    """1 where it has the letters' shade. The ground is the shade with the largest patch."""
+    grey = cv2.cvtColor(strip, cv2.COLOR_BGR2GRAY)
+    dark = cv2.threshold(grey, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
+    light = 1 - dark
+    areas = [max((patch.area for patch in patches_of(each)), default=0) for each in (dark, light)]
+    if areas[0] < areas[1]:
+        return dark
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(light)
+    is_paper = (stats[:, cv2.CC_STAT_HEIGHT] == STRIP_HEIGHT) | (
+        stats[:, cv2.CC_STAT_WIDTH] == strip.shape[1]
+    )
+    light[is_paper[labels]] = 0  # around a dark band
+    return light
 
 
 def _runs(flags: NDArray[np.bool_]) -> list[tuple[int, int]]:

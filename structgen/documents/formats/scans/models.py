@@ -13,12 +13,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from structgen.documents.formats.scans.sizes import pages_worth
+
 Pixels: TypeAlias = NDArray[Any]  # rows of blue, green and red
 
 STRIP_HEIGHT = 48
 _STEP = 8  # the model gives a letter, or none, for each so many pixels of a strip
 _PIXELS_SEARCHED = 1_500_000  # enough for 6-point type on A4; memory grows with it
 _MOST_ENLARGED = 1.5
+_BLOCK = 32  # the model takes sides that are a multiple of it
+_OVERLAP = 4 * _BLOCK
 _MOST_LINES = 5000
 _MOST_THREADS = 8
 
@@ -33,12 +37,29 @@ class Letter(NamedTuple):
 def find_lines(pixels: Pixels) -> NDArray[np.float32]:
     """The four corners of each."""
     height, width = pixels.shape[:2]
-    scale = min(math.sqrt(_PIXELS_SEARCHED / (height * width)), _MOST_ENLARGED)
-    size = [32 * math.ceil(side * scale / 32) for side in (width, height)]
+    scale = math.sqrt(_PIXELS_SEARCHED / (height * width))
+    scale = min(max(scale, min(scale * math.sqrt(pages_worth(width, height)), 1)), _MOST_ENLARGED)
+    size = [_BLOCK * math.ceil(side * scale / _BLOCK) for side in (width, height)]
     small = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
-    found = getattr(_engine()(small), "boxes", None)
-    corners = np.zeros((0, 4, 2)) if found is None else found * (width / size[0], height / size[1])
-    return corners.astype(np.float32)
+    chances = _chances_of_text(small)
+    found, _ = _finder().postprocess_op(chances[None, None], chances.shape)
+    corners = np.reshape(found, (-1, 4, 2)) * (width / size[0], height / size[1])
+    return np.asarray(corners, np.float32)
+
+
+def _chances_of_text(pixels: Pixels) -> Pixels:
+    """For each pixel. A long picture is searched in parts, so that it needs no more memory."""
+    height, width = pixels.shape[:2]
+    if height * width < 1.15 * _PIXELS_SEARCHED:
+        return np.asarray(_finder().session(_finder().get_preprocess()(pixels))[0, 0])
+    axis = int(width > height)
+    length = pixels.shape[axis]
+    half = length // 2 // _BLOCK * _BLOCK
+    first, _ = np.split(pixels, [half + _OVERLAP], axis)
+    _, second = np.split(pixels, [half - _OVERLAP], axis)
+    before, _ = np.split(_chances_of_text(first), [half], axis)
+    _, after = np.split(_chances_of_text(second), [_OVERLAP], axis)
+    return np.concatenate([before, after], axis)
 
 
 def read_strips(strips: Sequence[Pixels]) -> list[list[Letter]]:
@@ -56,6 +77,10 @@ def _letters(text: str, details: Any) -> list[Letter]:
         for before, letter, chance in zip(f" {text}", text, details.confs, strict=False)
         if not letter.isspace()
     ]
+
+
+def _finder() -> Any:
+    return _engine()._load_det_model()
 
 
 @cache

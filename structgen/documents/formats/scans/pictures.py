@@ -13,6 +13,7 @@ from PIL import ExifTags, Image, ImageOps
 
 from structgen.documents.formats.layout.page import Annotations, Page, lay_out
 from structgen.documents.formats.scans.previews import PREVIEW_PIXELS, as_jpeg
+from structgen.documents.formats.scans.sizes import most_pixels, pages_worth
 from structgen.documents.formats.scans.store import MissingRecogniser, recognised
 from structgen.documents.io import limits
 from structgen.documents.io.errands import Errand
@@ -97,18 +98,19 @@ def _page(errand: Errand, file: Image.Image, number: int, store: str | None) -> 
         return Page("", "corrupt")
     except MissingRecogniser as error:
         raise InputError(f"{errand.name} is a picture. {error}") from None
-    scale = math.sqrt(_A4_AREA / (found.width * found.height))
+    scale = math.sqrt(_A4_AREA * pages_worth(*found[:2]) / (found.width * found.height))
     view = View(1 / (scale * found.width), 0, 0, -1 / (scale * found.height), 0, 1)
     found = found.on_page(view)
     page = lay_out(found.words, found.strokes, Annotations(), view)
     return page._replace(fault=found.fault, is_recognised=True)
 
 
-def _as_shown(file: Image.Image, most_pixels: int) -> Image.Image:
+def _as_shown(file: Image.Image, pixels_a_page: int) -> Image.Image:
     """In colour on white, with square pixels, and turned as its orientation tag says."""
     across, down = map(float, file.info.get("dpi", (1, 1)))
     stretch = across / down if down > 0 and 1 / 4 < across / down < 4 else 1  # as in a fax
-    scale = min(math.sqrt(most_pixels / (file.width * file.height * stretch)), 1)
+    most = most_pixels(file.width, file.height * stretch, pixels_a_page)
+    scale = min(math.sqrt(most / (file.width * file.height * stretch)), 1)
     file.draft(None, (math.ceil(file.width * scale), math.ceil(file.height * scale)))
     picture: Image.Image = file
     if picture.mode in ("I", "F") or picture.mode.startswith("I;"):  # more than 8 bits of grey
@@ -119,7 +121,7 @@ def _as_shown(file: Image.Image, most_pixels: int) -> Image.Image:
         picture = picture.convert("RGBA")
     elif picture.mode not in ("L", "RGB"):
         picture = picture.convert("L" if picture.mode == "1" else "RGB")
-    scale = min(math.sqrt(most_pixels / (picture.width * picture.height * stretch)), 1)
+    scale = min(math.sqrt(most / (picture.width * picture.height * stretch)), 1)
     size = max(round(picture.width * scale), 1), max(round(picture.height * scale * stretch), 1)
     picture = ImageOps.exif_transpose(picture.resize(size, reducing_gap=2))
     shown = Image.new("RGB", picture.size, "white")

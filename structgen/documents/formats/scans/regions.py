@@ -8,6 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from structgen.documents.formats.scans.marks import dark_marks, opened, paper_of
 from structgen.documents.formats.scans.models import STRIP_HEIGHT, Pixels, find_lines
 from structgen.documents.printed import Point
 
@@ -44,6 +45,20 @@ class Region(NamedTuple):
         cos, sin = math.cos(self.angle), math.sin(self.angle)
         return self.x + right * cos - below * sin, self.y + right * sin + below * cos
 
+    def shares(self, point: Point) -> Point:
+        """The inverse of `point`."""
+        x, y, cos, sin = (
+            point[0] - self.x,
+            point[1] - self.y,
+            math.cos(self.angle),
+            math.sin(self.angle),
+        )
+        return (x * cos + y * sin) / self.length + 0.5, (y * cos - x * sin) / self.height + 0.5
+
+    def holds(self, point: Point) -> bool:
+        along, down = self.shares(point)
+        return 0 <= along <= 1 and 0 <= down <= 1
+
     def strip(self, pixels: Pixels) -> Pixels:
         """Its content, upright and at the size that the model reads."""
         width, height = max(round(self.length), 1), max(round(self.height), 1)
@@ -59,8 +74,8 @@ class Region(NamedTuple):
 
 def find_regions(pixels: Pixels) -> list[Region]:
     """Each runs along its longer side."""
-    found = []
-    for corners in find_lines(pixels):
+    found, lines = [], find_lines(pixels)
+    for corners in lines if len(lines) else _lines_close_up(pixels):
         along = (corners[1] - corners[0] + corners[2] - corners[3]) / 2
         down = (corners[3] - corners[0] + corners[2] - corners[1]) / 2
         x, y = map(float, corners.mean(axis=0))
@@ -69,3 +84,25 @@ def find_regions(pixels: Pixels) -> list[Region]:
         if min(sides) >= 1:
             found.append(region if region.length >= region.height else region.turned(1))
     return found
+
+
+def area_of(regions: list[Region], pixels: Pixels) -> Pixels:
+    """1 where the picture has one of them."""
+    area = np.zeros(pixels.shape[:2], np.uint8)
+    for each in regions:
+        corners = [each.point(*corner) for corner in ((0, 0), (1, 0), (1, 1), (0, 1))]
+        cv2.fillConvexPoly(area, np.array(corners, np.int32), 1)
+    return area
+
+
+def _lines_close_up(pixels: Pixels) -> Pixels:
+    """The model sees nothing on a page that is nearly blank, or in a crop that has no margin."""
+    left, top, width, height = cv2.boundingRect(opened(dark_marks(pixels), 1, 3))
+    if not width:
+        return np.zeros((0, 4, 2))
+    part, margin = pixels[top : top + height, left : left + width], STRIP_HEIGHT // 2
+    paper = paper_of(pixels)
+    part = cv2.copyMakeBorder(
+        part, margin, margin, margin, margin, cv2.BORDER_CONSTANT, value=paper
+    )
+    return np.add(find_lines(part), (left - margin, top - margin))

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
     from structgen.documents.io.errands import Errand
 
-_VERSION = 1  # raise it when the same picture would be recognised otherwise
+_VERSION = 2  # raise it when the same picture would be recognised otherwise
 
 
 def recognised(

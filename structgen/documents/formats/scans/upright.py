@@ -9,8 +9,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from structgen.documents.formats.scans.marks import dark_marks, paper_of
 from structgen.documents.formats.scans.models import STRIP_HEIGHT, Pixels, read_strips
-from structgen.documents.formats.scans.regions import Region, find_regions
+from structgen.documents.formats.scans.regions import Region, area_of, find_regions
+from structgen.documents.io import limits
 from structgen.documents.printed import View
 
 SAME_DIRECTION = math.radians(12)
@@ -39,7 +41,8 @@ def upright(pixels: Pixels) -> Upright:
     ]
     angle += _skew(pixels, regions, angle) + math.pi * is_upside_down(along, pixels)
     angle = math.remainder(angle, math.tau)
-    if abs(angle) < _SKEWS_TRIED[1] - _SKEWS_TRIED[0]:
+    is_level = abs(angle) < _SKEWS_TRIED[1] - _SKEWS_TRIED[0]
+    if is_level or math.prod(_size_turned(pixels, angle)) > limits.MAX_PICTURE_PIXELS:
         return Upright(pixels, regions, View())
     turned, forth = _turned(pixels, angle)
     if abs(angle) > _FOUND_AGAIN_FROM:
@@ -79,11 +82,7 @@ def _commonest_axis(regions: list[Region]) -> float:
 
 def _skew(pixels: Pixels, regions: list[Region], angle: float) -> float:
     """The small turn that packs the text's ink into the fewest rows, so that far cells line up."""
-    inside = np.zeros(pixels.shape[:2], np.uint8)
-    for each in regions:
-        corners = [each.point(*corner) for corner in ((0, 0), (1, 0), (1, 1), (0, 1))]
-        cv2.fillConvexPoly(inside, np.array(corners, np.int32), 1)
-    ink = np.argwhere(dark_marks(pixels) & inside)
+    ink = np.argwhere(dark_marks(pixels) & area_of(regions, pixels))
     if not len(ink):
         return 0.0
     chance = np.random.default_rng(0)
@@ -98,18 +97,17 @@ def _skew(pixels: Pixels, regions: list[Region], angle: float) -> float:
     return float(max(_SKEWS_TRIED, key=packing))
 
 
-def dark_marks(pixels: Pixels) -> Pixels:
-    """1 where the picture is darker than its surroundings."""
-    grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
-    return cv2.adaptiveThreshold(grey, 1, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY_INV, 31, 15)
+def _size_turned(pixels: Pixels, angle: float) -> tuple[int, int]:
+    height, width = pixels.shape[:2]
+    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
+    return round(width * cos + height * sin), round(width * sin + height * cos)
 
 
 def _turned(pixels: Pixels, angle: float) -> tuple[Pixels, View]:
-    height, width = pixels.shape[:2]
-    cos, sin = abs(math.cos(angle)), abs(math.sin(angle))
-    size = round(width * cos + height * sin), round(width * sin + height * cos)
+    (height, width), size = pixels.shape[:2], _size_turned(pixels, angle)
     forth = cv2.getRotationMatrix2D((width / 2, height / 2), math.degrees(angle), 1)
     forth[:, 2] += (size[0] - width) / 2, (size[1] - height) / 2
-    paper = np.median(pixels[::16, ::16].reshape(-1, 3), axis=0).tolist()
-    turned = cv2.warpAffine(pixels, forth, size, flags=cv2.INTER_CUBIC, borderValue=paper)
+    turned = cv2.warpAffine(
+        pixels, forth, size, flags=cv2.INTER_CUBIC, borderValue=paper_of(pixels)
+    )
     return turned, View(*forth.T.ravel().tolist())

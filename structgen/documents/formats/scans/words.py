@@ -18,7 +18,7 @@ UNKNOWN = "\ufffd"
 # In ems.
 _REACH, _OWN_REACH, _WIDE_REACH = 0.3, 0.55, 0.8  # how far from a letter's place its ink may lie
 _LETTER_WIDTH = 0.6
-_SPACE, _CELL_GAP = 0.28, 0.9
+_NO_SPACE, _SPACE, _CELL_GAP = 0.14, 0.28, 0.9
 
 
 class Word(NamedTuple):
@@ -52,8 +52,7 @@ def words_of(letters: list[Letter], ink: Ink) -> Iterator[Word]:
     if not letters:
         return
     gaps = [_widest_gap(ink.blots, before.x, after.x) for before, after in pairwise(letters)]
-    written = (at for at, letter in enumerate(letters) if letter.starts_word)
-    starts = sorted({0, *written, *_missed_spaces(letters, gaps, ink)})
+    starts = sorted({0, *_written_spaces(letters, gaps, ink), *_missed_spaces(letters, gaps, ink)})
     left, right = _ends(letters, ink)
     lefts, rights = [left, *(gap[1] for gap in gaps)], [*(gap[0] for gap in gaps), right]
     for start, stop in pairwise([*starts, len(letters)]):
@@ -62,6 +61,12 @@ def words_of(letters: list[Letter], ink: Ink) -> Iterator[Word]:
         chance = math.prod(letter.chance for letter in own)
         if text != "|":  # a table's rule
             yield Word(text, lefts[start], max(rights[stop - 1], lefts[start] + 1), chance)
+
+
+def spaces_of(ink: Ink) -> list[int]:
+    """The middle of each."""
+    pairs, least = pairwise(ink.blots), _SPACE * ink.size
+    return [(one.right + other.left) // 2 for one, other in pairs if other.left - one.right > least]
 
 
 def _nearest(blots: list[Blot], middles: list[float], x: float) -> Blot:
@@ -98,6 +103,18 @@ def _ends(letters: list[Letter], ink: Ink) -> tuple[float, float]:
     lefts = (blot.left for blot in ink.blots if abs(blot.left - first) < reach)
     rights = (blot.right for blot in ink.blots if abs(blot.right - last) < reach)
     return min(lefts, default=first - reach / 3), max(rights, default=last + reach / 3)
+
+
+def _written_spaces(letters: list[Letter], gaps: list[tuple[float, float]], ink: Ink) -> set[int]:
+    """The letters that the model says start a word. Now and then it splits a number."""
+    return {
+        at
+        for at, ((before, letter), (left, right)) in enumerate(
+            zip(pairwise(letters), gaps, strict=True), 1
+        )
+        if letter.starts_word
+        and not ((before.text + letter.text).isdigit() and 0 < right - left < _NO_SPACE * ink.size)
+    }
 
 
 def _missed_spaces(letters: list[Letter], gaps: list[tuple[float, float]], ink: Ink) -> set[int]:

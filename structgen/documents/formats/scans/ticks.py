@@ -1,0 +1,48 @@
+"""Tick boxes, which the model does not read. Sizes are in ems."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from structgen.documents.formats.scans.marks import Patch, opened, patches_of
+from structgen.documents.formats.scans.models import Letter, Pixels
+from structgen.documents.printed import UNSPACED
+
+_SMALLEST, _LARGEST = 0.55, 2.0
+_SURE = 0.8
+_READ_FOR_A_TICK = "xXvV"
+_READ_FOR_A_BOX = "口ロ区凶"
+
+
+class TickBox(NamedTuple):
+    patch: Patch
+    is_ticked: bool
+    is_in_a_word: bool
+
+    @property
+    def text(self) -> str:
+        return "[x]" if self.is_ticked else "[ ]"
+
+    def is_letter(self, letter: Letter, line: str) -> bool:
+        """Whether the `letter` that was read there is right: a square one, or one in a frame."""
+        if UNSPACED.match(letter.text):
+            return letter.text not in _READ_FOR_A_BOX or len(UNSPACED.findall(line)) > 1
+        is_likely = letter.chance > _SURE or self.is_ticked or self.is_in_a_word
+        return is_likely and letter.text.isalnum() and letter.text not in _READ_FOR_A_TICK
+
+
+def tick_boxes(marks: Pixels, size: float) -> Iterator[TickBox]:
+    shortest = _SMALLEST * size
+    straight = opened(marks, shortest, 1) | opened(marks, 1, shortest)
+    for patch in patches_of(straight):
+        small, large = sorted((patch.width, patch.height))
+        if small < max(shortest, 8) or large > min(_LARGEST * size, 1.15 * small + 1):
+            continue
+        wall, own = max(small // 6, 2), patch.of(straight)
+        sides = own[:wall], own[-wall:], own.T[:wall], own.T[-wall:]
+        inside = patch.of(marks, -wall - 1, -wall - 1).mean()
+        if all((~side.any(axis=0)).sum() <= wall for side in sides) and inside < 0.75:
+            beside = (patch._replace(left=patch.left + way * (patch.width + 1)) for way in (-1, 1))
+            is_in_a_word = all(each.of(marks, -small / 4).any() for each in beside)
+            yield TickBox(patch, inside > 0.06, is_in_a_word)
