@@ -157,12 +157,8 @@ def judged(*lines):
 
 
 def test_noise_that_the_model_is_fairly_sure_of_is_not_kept_beside_other_noise():
-    assert judged(
-        "m\ufffd\ufffd\ufffd\ufffd\ufffd\ufffd\ufffd@0 bm@0.3", "nmfehulmhmqump@0.03"
-    ) == (
-        ["", ""],
-        "illegible",
-    )
+    noise = "m" + "\ufffd" * 7 + "@0 bm@0.3"
+    assert judged(noise, "nmfehulmhmqump@0.03") == (["", ""], "illegible")
 
 
 def laid(*rows):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from structgen.documents.formats.scans.lines import Line
 from structgen.documents.formats.scans.marks import Patch, opened, patches_of
 from structgen.documents.formats.scans.models import Letter, Pixels
 from structgen.documents.printed import UNSPACED
@@ -46,3 +47,27 @@ def tick_boxes(marks: Pixels, size: float) -> Iterator[TickBox]:
             beside = (patch._replace(left=patch.left + way * (patch.width + 1)) for way in (-1, 1))
             is_in_a_word = all(each.of(marks, -small / 4).any() for each in beside)
             yield TickBox(patch, inside > 0.06, is_in_a_word)
+
+
+def shows_a_letter(box: TickBox, line: Line) -> bool:
+    if not line.region.holds(box.patch.middle):
+        return False
+    text = "".join(letter.text for letter in line.letters)
+    return any(_is_in(box, line, each.x) and box.is_letter(each, text) for each in line.letters)
+
+
+def without_boxes(boxes: list[TickBox], line: Line) -> Line:
+    near = [box for box in boxes if abs(line.region.shares(box.patch.middle)[1] - 0.5) < 1]
+
+    def is_free(x: float) -> bool:
+        return not any(_is_in(box, line, x) for box in near)
+
+    ink = line.ink._replace(blots=[blot for blot in line.ink.blots if is_free(blot.middle)])
+    return Line(line.region, [letter for letter in line.letters if is_free(letter.x)], ink)
+
+
+def _is_in(box: TickBox, line: Line, x: float) -> bool:
+    """Whether that place of the line's strip is."""
+    left, top, width, height, _ = box.patch
+    x, y = line.region.point(x / line.region.strip_width, 0.5)
+    return left <= x <= left + width and top <= y <= top + height
