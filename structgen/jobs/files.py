@@ -54,12 +54,6 @@ class JobFiles:
         return os.path.join(folder, f".{name}.{ending}")
 
 
-def records_of(path: str) -> str:
-    """The JSON Lines that a finished Parquet file or workbook was made from; else `path` itself."""
-    kept = JobFiles(path, is_converted=True).kept
-    return kept if os.path.isfile(path) and os.path.isfile(kept) else path
-
-
 def size_of(path: str) -> int:
     try:
         return os.stat(path).st_size

@@ -12,7 +12,7 @@ import os
 import zlib
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from structgen.documents import Document
 from structgen.documents.records import check_version, text_digest
@@ -91,10 +91,8 @@ class Ledger:
         return identity
 
     def ending(self) -> dict[str, Any] | None:
-        """The last line, if it says that the job is finished."""
-        with self._reading(max(0, self.size - _TAIL_BYTES)) as lines:
-            last = parsed(b"".join(lines.readlines()[-1:]))
-        return last if isinstance(last, dict) and last.get("finished") is True else None
+        with self._reading(0) as lines:
+            return ending_of(lines)
 
     def entries(self) -> Generator[Entry, None, None]:
         """The entries after the `identity`. Asking for the next one marks the last as kept."""
@@ -151,6 +149,13 @@ def state_lines(identity: Identity, entries: Iterable[Entry], is_finished: bool)
     yield from map(_line, entries)
     if is_finished:
         yield _line({"finished": True, "digest": None})
+
+
+def ending_of(state: IO[bytes]) -> dict[str, Any] | None:
+    """The last line, if it says that the job is finished."""
+    state.seek(max(0, state.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    last = parsed(b"".join(state.readlines()[-1:]))
+    return last if isinstance(last, dict) and last.get("finished") is True else None
 
 
 def peek(path: str) -> tuple[Identity | None, set[int]]:

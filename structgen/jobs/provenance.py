@@ -11,9 +11,26 @@ from functools import cache
 from typing import Any
 
 from structgen.documents.io.files import STDIN, display_name, unreadable
+from structgen.errors import InputError
 from structgen.jobs import digests
-from structgen.jobs.ledger import peek
+from structgen.jobs.files import JobFiles
+from structgen.jobs.ledger import ending_of, peek
 from structgen.jobs.locking import state_path
+
+
+def records_of(results: str) -> str:
+    """The JSON Lines that a job made this Parquet file or workbook from; else `results` itself."""
+    files = JobFiles(results, is_converted=True)
+    if results == STDIN or not all(map(os.path.isfile, (results, files.kept, files.state))):
+        return results
+    with open(files.state, "rb") as state:
+        ending = ending_of(state)
+    if ending and ending.get("digest") != digests.of_file(results):
+        raise InputError(
+            f"{results} has been changed since its job wrote it. For the job's own records, name "
+            f"{files.kept}."
+        )
+    return files.kept
 
 
 class Provenance:
@@ -35,7 +52,8 @@ class Provenance:
             return None
         target = os.path.realpath(results)
         states = map(state_path, (target, target.removesuffix(".partial")))
-        return next((cls(results, state) for state in states if os.path.isfile(state)), None)
+        records = records_of(results)
+        return next((cls(records, state) for state in states if os.path.isfile(state)), None)
 
     def wrote(self, record: Mapping[str, Any]) -> bool:
         """The results may since have been replaced by those of another job, or joined with them."""
