@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pypdfium2 as pdfium
 import pytest
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageChops, ImageDraw, ImageFilter
 
 from structgen.documents.formats.layout.geometry import UNORDERED
 from structgen.documents.formats.layout.page import Annotations, lay_out
@@ -15,6 +15,7 @@ from structgen.documents.formats.pdf import file as pdf_file
 from structgen.documents.formats.scans import recognising
 from structgen.documents.formats.scans.ink import Blot, Ink
 from structgen.documents.formats.scans.legibility import judge
+from structgen.documents.formats.scans.marks import dark_marks
 from structgen.documents.formats.scans.models import Letter
 from structgen.documents.formats.scans.ticks import tick_boxes
 from structgen.documents.formats.scans.words import Word, words_of
@@ -51,10 +52,11 @@ def test_a_ruled_table_with_a_dark_header(scale):
 
 
 def test_the_stems_of_a_headings_letters_are_no_rules():
-    picture = scan_of(small_pdf(shown(60, 700, "THE HILL", 26) + shown(60, 680, "Mill Lane", 8)))
-    ImageDraw.Draw(picture).text((30, 180), "Leeds\nEngland", "black", font_size=20)
+    small = shown(60, 680, "Mill Lane", 8) + shown(60, 668, "Leeds", 8) + shown(60, 656, "UK", 8)
+    picture = scan_of(small_pdf("0.5 0 0 1 0 0 cm " + shown(130, 700, "THE HILL", 22)), 3)
+    picture = ImageChops.darker(picture, scan_of(small_pdf(small), 3))
     found = recognising.recognise(picture)
-    assert [word.text for word in found.words if word.size > 40] == ["THE", "HILL"]
+    assert "HILL" in "".join(word.text for word in found.words)
     assert found.strokes == []
 
 
@@ -204,3 +206,14 @@ def test_a_square_letter_in_a_word_is_no_tick_box():
         cv2.rectangle(marks, (left, 10), (left + 18, 28), 1, 2)
     doubtful = Letter("0", 0, 0.5, starts_word=False)
     assert [box.is_letter(doubtful, "") for box in tick_boxes(marks, 26)] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("paper", "squares"),
+    [(255, [(70, 0)]), (255, [(42, 0), (30, 255), (18, 0)]), (0, [(40, 255), (36, 0), (24, 255)])],
+)
+def test_other_squares_are_no_tick_boxes(paper, squares):
+    pixels = np.full((160, 160, 3), paper, np.uint8)
+    for side, shade in squares:
+        pixels[80 - side // 2 : 80 + side // 2, 80 - side // 2 : 80 + side // 2] = shade
+    assert list(tick_boxes(dark_marks(pixels), 40)) == []

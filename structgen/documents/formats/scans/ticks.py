@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from structgen.documents.formats.scans.lines import Line
 from structgen.documents.formats.scans.marks import Patch, opened, patches_of
 from structgen.documents.formats.scans.models import Letter, Pixels
@@ -42,11 +44,23 @@ def tick_boxes(marks: Pixels, size: float) -> Iterator[TickBox]:
             continue
         wall, own = max(small // 6, 2), patch.of(straight)
         sides = own[:wall], own[-wall:], own.T[:wall], own.T[-wall:]
-        inside = patch.of(marks, -wall - 1, -wall - 1).mean()
-        if all((~side.any(axis=0)).sum() <= wall for side in sides) and inside < 0.75:
+        if all((~side.any(axis=0)).sum() <= wall for side in sides) and _is_a_frame(patch, marks):
             beside = (patch._replace(left=patch.left + way * (patch.width + 1)) for way in (-1, 1))
             is_in_a_word = all(each.of(marks, -small / 4).any() for each in beside)
-            yield TickBox(patch, inside > 0.06, is_in_a_word)
+            yield TickBox(patch, patch.of(marks, -wall - 1, -wall - 1).mean() > 0.06, is_in_a_word)
+
+
+def _is_a_frame(patch: Patch, marks: Pixels) -> bool:
+    """Unlike a solid square, a QR code's corner, or the dark within a white frame."""
+    side = patch.width
+    inset = max(side // 8, 2) + 1
+    inside, own = patch.of(marks, -inset, -inset), patch.of(marks)
+    around = patch.of(marks, side / 4, side / 4)
+    if not inside.size or around.sum() - own.sum() > 0.35 * (around.size - own.size):
+        return False
+    rim = min(inside[[0, -1]].mean(), inside[:, [0, -1]].mean())
+    has_core = opened(np.pad(inside, 1), side / 3 + 1, side / 3 + 1).any()
+    return bool(rim < 0.9 and (rim > 0.1 or not has_core))
 
 
 def shows_a_letter(box: TickBox, line: Line) -> bool:
