@@ -104,6 +104,12 @@ def test_a_page_with_one_word():
     assert text_of("a.png", saved(scan_of(pdf(shown(290, 500, "Annex", 12))))) == "Annex"
 
 
+def test_a_close_up():
+    picture = Image.new("L", (3500, 2500), "white")
+    ImageDraw.Draw(picture).text((200, 500), "EXIT", "black", font_size=1300)
+    assert text_of("a.png", saved(picture)) == "EXIT"
+
+
 def test_a_crop_without_a_margin():
     assert text_of("a.png", saved(saying("7").crop((31, 43, 46, 62)))) == "7"
 

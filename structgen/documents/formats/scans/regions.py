@@ -12,6 +12,7 @@ from structgen.documents.formats.scans.marks import dark_marks, opened, paper_of
 from structgen.documents.formats.scans.models import STRIP_HEIGHT, Pixels, find_lines
 from structgen.documents.printed import Point
 
+_TALLEST_LINE = 5 * STRIP_HEIGHT
 _LONGEST_STRIP = 160 * STRIP_HEIGHT
 
 
@@ -74,8 +75,8 @@ class Region(NamedTuple):
 
 def find_regions(pixels: Pixels) -> list[Region]:
     """Each runs along its longer side."""
-    found, lines = [], find_lines(pixels)
-    for corners in lines if len(lines) else _lines_close_up(pixels):
+    found = []
+    for corners in _lines(pixels):
         along = (corners[1] - corners[0] + corners[2] - corners[3]) / 2
         down = (corners[3] - corners[0] + corners[2] - corners[1]) / 2
         x, y = map(float, corners.mean(axis=0))
@@ -95,7 +96,19 @@ def area_of(regions: list[Region], pixels: Pixels) -> Pixels:
     return area
 
 
-def _lines_close_up(pixels: Pixels) -> Pixels:
+def _lines(pixels: Pixels) -> Pixels:
+    if not len(lines := find_lines(pixels)):
+        return _lines_of_the_ink(pixels)
+    height = np.median(np.linalg.norm(lines[:, 1:3] - lines[:, :2], axis=2).min(axis=1))
+    if height < _TALLEST_LINE:
+        return lines
+    # The model takes the letters of a close-up for lines of their own.
+    scale = float(STRIP_HEIGHT / height)
+    small = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    return find_lines(small) / scale
+
+
+def _lines_of_the_ink(pixels: Pixels) -> Pixels:
     """The model sees nothing on a page that is nearly blank, or in a crop that has no margin."""
     left, top, width, height = cv2.boundingRect(opened(dark_marks(pixels), 1, 3))
     if not width:
