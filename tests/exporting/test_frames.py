@@ -11,7 +11,7 @@ from pydantic import create_model
 
 from structgen import Extractor, InputError, OptionError, to_frame
 from structgen.testing import scripted
-from tests.support.tables import Invoice, invoice
+from tests.support.exports import Invoice, invoice
 
 DTYPES = {
     "status": "category",

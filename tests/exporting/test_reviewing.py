@@ -8,7 +8,7 @@ from structgen.documents.records import text_digest
 from structgen.exporting.corrections import read_corrections
 from structgen.exporting.reviewing import Review
 from structgen.schemas.schema import Schema
-from tests.support.tables import Invoice, invoice, record, write_lines
+from tests.support.exports import Invoice, invoice, record, write_lines
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -15,7 +15,7 @@ from structgen import InputError
 from structgen.documents.labelled import labelled_rows
 from structgen.exporting.export import Export
 from structgen.schemas.schema import Schema
-from tests.support.tables import HOSTILE, Invoice, Tax, invoice, record, write_lines
+from tests.support.exports import HOSTILE, Invoice, Tax, invoice, record, write_lines
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -12,10 +12,10 @@ import pytest
 
 from structgen.documents.writers.xlsx import survey
 from tests.released.record import RELEASES
-from tests.support.tables import Invoice, invoice, record, sheets_of, write_lines
+from tests.support.exports import Invoice, invoice, record, sheets_of, write_lines
 
 ADA = {"name": "Ada", "age": 36}
-INVOICE = ("-s", "tests.support.tables:Invoice")
+INVOICE = ("-s", "tests.support.exports:Invoice")
 
 
 def table(text):
@@ -98,7 +98,7 @@ def test_nulls_are_allowed_if_the_records_have_such_or_if_asked(export):
         ("-o old.csv --overwrite --corrections old.csv", "is the input"),
         ("-o old.csv --overwrite --corrections ages.csv", 'An "id" column'),
         ("-o old.csv --overwrite --corrections empty.jsonl", "empty"),
-        ("-o old.csv --overwrite -s tests.support.tables:Invoice", "do not fit the schema"),
+        ("-o old.csv --overwrite -s tests.support.exports:Invoice", "do not fit the schema"),
         ("-o old.csv --overwrite --explode name", "leave the option out"),
         ("-o a.xlsx --explode name", "has a sheet for each list"),
         ("-o a.xls", "tells no format"),

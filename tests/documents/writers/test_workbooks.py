@@ -10,7 +10,7 @@ from pydantic import create_model
 from structgen.documents.writers import FORMATS
 from structgen.documents.writers.xlsx import survey
 from structgen.errors import OptionError
-from tests.support.tables import HOSTILE, Invoice, Tax, invoice, record, sheets_of, write_table
+from tests.support.exports import HOSTILE, Invoice, Tax, invoice, record, sheets_of, write_table
 
 
 @pytest.fixture
