@@ -75,6 +75,12 @@ const plainText = (value) => (typeof value === "string" ? value : writeJson(valu
 const pointerTo = (parent, step) =>
   `${parent}/${String(step).replaceAll("~", "~0").replaceAll("/", "~1")}`;
 
+const stepsIn = (pointer) =>
+  pointer
+    .split("/")
+    .slice(1)
+    .map((step) => step.replaceAll("~1", "/").replaceAll("~0", "~"));
+
 /** A value and all that is in it, parents first. `field` is the path without list positions. */
 function placesOf(value) {
   const places = [];

@@ -6,7 +6,7 @@ import hashlib
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -15,6 +15,7 @@ from structgen.pages.assembly import assemble
 from structgen.review.page.rules import rules
 from structgen.review.page.sheets import Picture, Sheet
 from structgen.review.page.stated import stated
+from structgen.review.page.table import table
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Object, nodes
 
@@ -39,7 +40,7 @@ class Entry:
 
 
 def review_page(
-    entries: Iterable[Entry], schema: Schema, title: str, locale: str | None = None
+    entries: Sequence[Entry], schema: Schema, title: str, locale: str | None = None
 ) -> str:
     """One HTML file that works offline. `locale` is the one that the job was given."""
     objects = (node for node in nodes(schema.shape) if isinstance(node, Object))
@@ -63,6 +64,7 @@ def review_page(
             "mayRefuse": schema.may_refuse,
             "rules": rules(schema),
         },
+        "table": table(schema, [entry.record for entry in entries]),
         "records": records,
         "pictures": [picture.data for picture in pictures],
     }
@@ -85,6 +87,7 @@ def _shown(entry: Entry) -> dict[str, Any]:
         # As JSON text, because a browser's own parser rounds large numbers and reorders keys.
         "id": json.dumps(record["id"], ensure_ascii=False),
         "value": json.dumps(record.get("attempt", record["value"]), ensure_ascii=False),
+        "whole": json.dumps(record, ensure_ascii=False),  # for the table
         "isAnswered": record["status"] != "failed" or "attempt" in record,
         "extractedDigest": record.get("text_digest") or None,
         "answerDigest": _digest(record["value"]),

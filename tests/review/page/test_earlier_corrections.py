@@ -108,7 +108,13 @@ def test_they_follow_a_text_whose_id_has_changed(cli, profile):
     ]
     assert reviewer.page.evaluate("({...localStorage})") == stored
 
-    Path("person.json").write_text('{"properties": {"pet": {"type": "string"}}}')
-    rewrite_records(lambda record: record.update(value={"pet": "eel"}, fields={}))
-    reviewed(cli)
-    assert Reviewer.at(profile, "page.html").progress == 0
+    # Such an item does not name its schema, and may be that of another.
+    for value, is_offered in (
+        ({"name": "Zoë", "age": 41, "pet": "eel"}, True),
+        ({"a": "b"}, False),
+    ):
+        Path("person.json").write_text(json.dumps({"properties": {key: {} for key in value}}))
+        rewrite_records(lambda record, value=value: record.update(value=value, fields={}))
+        reviewed(cli)
+        other = Reviewer.at(profile, "page.html")
+        assert (other.progress, other.page.is_visible("#message")) == (0, is_offered)

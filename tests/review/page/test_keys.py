@@ -73,6 +73,9 @@ def test_in_the_list_the_arrows_move_between_records(review):
     reviewer.page.click(".item")
     reviewer.press("ArrowDown", "ArrowDown", "ArrowUp")
     assert (reviewer.open_id, reviewer.active) == ("b", "/name")
+    reviewer.page.click("mark")
+    reviewer.press("ArrowRight")
+    assert reviewer.open_id == "c"
 
 
 def test_a_filter_that_was_picked_gives_the_keys_back(review):

@@ -40,6 +40,13 @@ def test_a_failed_record_that_is_emptied_again_is_no_label(review):
     assert (reviewer.progress, reviewer.texts(".item .tag")) == (0, ["failed"])
 
 
+def test_an_edit_that_is_taken_back_confirms_nothing(review):
+    reviewer = review([entry()])
+    reviewer.write("c\n")
+    reviewer.page.click("#restore")
+    assert (reviewer.shown("/name"), reviewer.progress) == ("Ada", 0)
+
+
 def test_a_repaired_record_is_failed_no_more(review):
     reviewer = review([failed("a"), failed("b")])
     reviewer.type("/name", "Ada")

@@ -74,6 +74,7 @@ class Correcting {
   refuse(why) {
     byId("refusal").textContent = why;
     byId("refusal").hidden = false;
+    this.review.panes.value.activate(this.review.panes.active, { scroll: true });
   }
 
   action(name) {
@@ -137,7 +138,9 @@ class Correcting {
       onCommit: (value) => record === this.review.record && this.put(row, value),
       onClose: ({ refocus }) => {
         this.review.draw();
-        if (refocus) panes.focus();
+        if (!refocus) return;
+        panes.activate(panes.active);
+        panes.focus();
       },
     });
   }
@@ -161,6 +164,7 @@ class Correcting {
       if (refusal) return this.refuse(refusal);
       const pick = [pickKey(row.field, value), record.statements.offsets.spanOf(range)];
       this.put(row, list ? [...list.items, value] : value, pick);
+      panes.activate(panes.active, { inDocument: false });
       panes.focus();
     };
   }

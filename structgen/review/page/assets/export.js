@@ -1,4 +1,4 @@
-// The corrected and confirmed records as labelled rows, in input order.
+// The downloads, in input order: the reviewed records as labelled rows, or all of them as a table.
 
 function whyHeld({ obstacle, problems }) {
   if (obstacle === "invalid") {
@@ -18,9 +18,9 @@ function exportRows(records, title) {
   const held = reviewed.length - ready.length;
   let text = "Nothing to export yet. Correct or confirm a record first.";
   if (ready.length) {
-    const name = `${title.replace(/^.*[\\/]|\.(jsonl?|ndjson)$/gi, "") || "review"}.labelled.jsonl`;
     download(
-      name,
+      title,
+      "labelled.jsonl",
       ready.map((record) => `${record.toLabelledRow()}\n`),
     );
     text = `Exported ${counted(ready.length, "labelled row")}.`;
@@ -34,8 +34,21 @@ function exportRows(records, title) {
   return { text, held };
 }
 
-function download(name, lines) {
-  const href = URL.createObjectURL(new Blob(lines, { type: "application/x-ndjson" }));
-  element("a", { href, download: name }).click();
+/** As `exportRows`. `format` is "csv" or "xlsx". */
+function exportTable(records, title, table, format) {
+  const rows = records.map((record) => table.row(record));
+  const { parts, refusal } =
+    format === "csv" ? { parts: csvOf(table.columns, rows) } : workbookOf(table.columns, rows);
+  if (refusal) return { text: refusal, isRefused: true };
+  download(title, `reviewed.${format}`, parts);
+  const held = records.filter((record) => record.obstacle).length;
+  const left = ` Not applied: ${counted(held, "correction")} that cannot be exported.`;
+  return { text: `Wrote a table of ${counted(rows.length, "row")}.${held ? left : ""}`, held };
+}
+
+function download(title, ending, parts) {
+  const stem = title.replace(/^.*[\\/]|\.(jsonl?|ndjson)$/gi, "") || "review";
+  const href = URL.createObjectURL(new Blob(parts, { type: "application/octet-stream" }));
+  element("a", { href, download: `${stem}.${ending}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }

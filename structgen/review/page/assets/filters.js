@@ -19,7 +19,7 @@ const STATUS_FILTERS = [
       ["corrected", (record) => record.state === "corrected"],
       ["confirmed", (record) => record.state === "confirmed"],
       ["not relevant", (record) => record.state === "not relevant"],
-      ["reviewed with another text", (record) => record.ofEarlierText && !record.correction],
+      ["review outdated", (record) => record.offered && !record.correction],
       ["not exportable", (record) => record.state === "held"],
     ],
   ],
@@ -84,7 +84,7 @@ class Filters {
   placesIn(record) {
     const [found, empty, field] = /^(empty:)?(\/.*)/s.exec(this.controls[2].value) ?? [];
     if (!found) return null;
-    const key = field.split("/").at(-1).replaceAll("~1", "/").replaceAll("~0", "~");
+    const key = stepsIn(field).at(-1);
     const lacksIt = (each) =>
       each.value instanceof Map && pointerTo(each.field, key) === field && !each.value.has(key);
     return record.places

@@ -97,8 +97,10 @@ function startKeys(review) {
     }
     if (typesText(event)) return correcting.typeOver("");
     if (key === "Enter" && focused.matches("button:not(.item)") && !panes.selection()) return;
-    // In the document these scroll, and anywhere they may change a selection.
-    if (/^(Arrow|Page|Home)/.test(key) && focused.matches("#document, #pictures")) return;
+    // In the document these scroll, and anywhere those with Shift may change a selection.
+    const scrolls =
+      focused.scrollWidth > focused.clientWidth ? /^(Arrow|Page|Home)/ : /^(Arrow[UD]|Page|Home)/;
+    if (focused.matches("#document, #pictures") && scrolls.test(key)) return;
     if (key.startsWith("Shift+Arrow") && !getSelection().isCollapsed) return;
     const [, , act] = bindings.find(([keys]) => keys.includes(key)) ?? [];
     if (!act) return;

@@ -6,8 +6,8 @@ const SOURCE_NOTES = {
 };
 const NEW_ANSWER_NOTE =
   "This is the value that you reviewed earlier. Reset replaces it with the new answer.";
-const EARLIER_TEXT_NOTE =
-  "You reviewed another text from this source. Bring back shows that value, for you to check.";
+const OFFER_NOTE =
+  "You reviewed this with another text or schema. Bring back shows that value, for you to check.";
 
 /** Each is a sentence and its tone. */
 function noticesOf(record) {
@@ -19,7 +19,7 @@ function noticesOf(record) {
     [!record.isSettled && record.error, status === "failed" ? "bad" : "warn"],
     [status === "failed" && state === "open" && record.text && start, ""],
     [record.hasNewAnswer && NEW_ANSWER_NOTE, ""],
-    [state === "open" && record.ofEarlierText && EARLIER_TEXT_NOTE, ""],
+    [state === "open" && record.offered && OFFER_NOTE, ""],
     ...record.notRead.map((sentence) => [
       sourceState === "same" ? sentence : `At extraction: ${sentence}`,
       "warn",

@@ -31,9 +31,9 @@ class ReviewRecord {
     this.store.write(this.slot, item);
   }
 
-  /** An item that Reset or an import has put aside, or that of the document's earlier text. */
+  /** An item that Reset or an import has put aside, or one that may no longer fit the document. */
   get aside() {
-    const item = this.store.read(this.asideKey) ?? (this.correction ? null : this.ofEarlierText);
+    const item = this.store.read(this.asideKey) ?? (this.correction ? null : this.offered);
     return item === this.item ? null : item;
   }
 
@@ -94,13 +94,13 @@ class ReviewRecord {
     return Boolean(this.correction) && !this.obstacle;
   }
 
-  /** Whether a value is only the blank, the refused attempt or the stump that the model left. */
-  isUnfinished(value) {
-    return this.status !== "ok" && writeJson(value) === writeJson(this.original);
+  /** Whether a value is what the model left: its answer, its refused attempt, or a blank. */
+  isUntouched(value) {
+    return writeJson(value) === writeJson(this.original);
   }
 
   isAsGiven(value) {
-    return this.isAnswered && writeJson(value) === writeJson(this.original);
+    return this.isAnswered && this.isUntouched(value);
   }
 
   /** What is stored for a value. `marks` are keys of the item that differ from the usual. */

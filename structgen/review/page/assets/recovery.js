@@ -5,7 +5,7 @@
 // it is, so the page on which it was made still shows it too.
 
 function findCorrections(records, store) {
-  for (const record of records) record.ofEarlierText = null;
+  for (const record of records) record.offered = null;
   const seekers = records.filter((record) => record.item === null);
   const taken = new Set(records.map((record) => record.slot));
   const strays = new Set(
@@ -21,7 +21,16 @@ function findCorrections(records, store) {
       if (stray && strays.delete(stray)) take(record, stray);
     }
   };
-  const follow = (record, { key }) => (record.slot = key);
+  // What was right for another text, or perhaps another schema, is only offered.
+  const offer = (record, { key }) => {
+    record.offered = JSON.stringify({ ...JSON.parse(store.read(key)), isOfOriginal: false });
+  };
+  const follow = (record, stray) => {
+    const lacks = (key) => !stray.value?.has?.(key);
+    const keys = record.original instanceof Map ? [...record.original.keys()] : [];
+    if (stray.origin || stray.value === null || !keys.some(lacks)) record.slot = stray.key;
+    else offer(record, stray);
+  };
   claim(
     ({ text }) => text,
     (record) => record.textDigest,
@@ -33,16 +42,10 @@ function findCorrections(records, store) {
     follow,
   );
   recoverByAnswer(records, strays, store);
-  // What was right for another text is only offered, and must then be confirmed again.
   claim(
     ({ origin }) => origin?.place,
     (record) => record.origin.place,
-    (record, { key }) => {
-      record.ofEarlierText = JSON.stringify({
-        ...JSON.parse(store.read(key)),
-        isOfOriginal: false,
-      });
-    },
+    offer,
   );
 }
 

@@ -8,9 +8,10 @@ const QUESTIONS = {
 };
 
 class Review {
-  constructor({ title, schema, records, pictures }) {
+  constructor({ title, schema, table, records, pictures }) {
     this.title = title;
     this.rules = new Rules(schema.rules);
+    this.table = new Table(table, this.rules);
     this.store = new Store(() => {
       findCorrections(this.records, this.store);
       this.recount(this.records);
@@ -74,10 +75,11 @@ class Review {
     );
   }
 
-  /** An edit that leaves an unfinished value as it was must not make it a label. */
+  /** Edits that end where they began are no confirmation. */
   save(value, pick) {
     const { record } = this;
-    const item = record.isUnfinished(value) ? null : record.itemFor(value, { pick });
+    if (record.isUntouched(value) && record.isUntouched(record.current)) return;
+    const item = record.isUntouched(value) ? null : record.itemFor(value, { pick });
     this.change(() => (record.item = item));
   }
 
@@ -111,7 +113,8 @@ class Review {
       if (problem) this.panes.activate(problem.pointer);
       else this.step(1);
     };
-    const isInQuestion = !record.correction && record.isUnfinished(record.current);
+    const isInQuestion =
+      !record.isSettled && record.status !== "ok" && record.isUntouched(record.current);
     if (isInQuestion && record.text && !record.problems.length)
       askWhether(QUESTIONS[record.status], settle);
     else settle();
@@ -121,8 +124,7 @@ class Review {
   toggleRelevance() {
     const { record } = this;
     const { current, isIrrelevant } = record;
-    const isUntouched = writeJson(current) === writeJson(record.original);
-    const unmarked = isUntouched ? null : record.itemFor(current);
+    const unmarked = record.isUntouched(current) ? null : record.itemFor(current);
     const item = isIrrelevant ? unmarked : record.itemFor(current, { isIrrelevant: true });
     this.change(() => (record.item = item));
     this.open(this.list.current);
@@ -143,6 +145,11 @@ class Review {
     const { text, held } = exportRows(this.records, this.title);
     this.isExported = !held;
     this.tell(text, held > 0, held && "not exportable");
+  }
+
+  exportTable(format) {
+    const { text, held, isRefused } = exportTable(this.records, this.title, this.table, format);
+    this.tell(text, isRefused || held > 0, held && "not exportable");
   }
 
   async import(file) {
@@ -234,7 +241,7 @@ function mostDoubtful(rows, field) {
 function start(data) {
   byId("title").textContent = data.title;
   byId("schema-name").textContent = data.schema.name;
-  byId("validators").hidden = !data.schema.mayRefuse;
+  byId("validators").hidden = byId("table-validators").hidden = !data.schema.mayRefuse;
   startTheme(byId("theme"));
 
   const review = new Review(data);
@@ -247,6 +254,9 @@ function start(data) {
     irrelevant: () => review.toggleRelevance(),
     confirm: () => review.confirm(),
     export: () => review.export(),
+    table: () => byId("table-dialog").showModal(),
+    "table-csv": () => review.exportTable("csv"),
+    "table-xlsx": () => review.exportTable("xlsx"),
     import: () => byId("import-file").click(),
     dismiss: () => (byId("message").hidden = true),
   };
@@ -260,10 +270,10 @@ function start(data) {
   });
   startKeys(review);
   startClicks();
-  const outdated = review.records.filter((record) => record.ofEarlierText).length;
+  const outdated = review.records.filter((record) => record.offered).length;
   if (outdated) {
-    const text = `${counted(outdated, "record")} had another text when last reviewed. Those corrections are not applied.`;
-    review.tell(text, true, "reviewed with another text");
+    const text = `${counted(outdated, "record")} had another text or schema when last reviewed. Those corrections are not applied.`;
+    review.tell(text, true, "review outdated");
   }
   review.filter(location.hash.slice(1));
 }
