@@ -25,7 +25,9 @@ def entries(count: int, size: int) -> list[Entry]:
 
 
 def measure(listed: list[Entry], path: Path) -> list[str]:
+    began = time.perf_counter()
     path.write_text(review_page(listed, Schema(PERSON), "results.jsonl"), encoding="utf-8")
+    writing = time.perf_counter() - began
     with browsing() as profile:
         page = profile.new_page()
 
@@ -40,11 +42,19 @@ def measure(listed: list[Entry], path: Path) -> list[str]:
 
         return [
             f"{path.stat().st_size / 1e6:.1f} MB",
+            f"{writing:.1f} s",
             timed(lambda _: page.goto(path.as_uri())),
             timed(lambda _: page.keyboard.press(NEXT)),
             timed(lambda _: page.keyboard.press(CONFIRM)),
             timed(lambda turn: page.fill("#search", f"row {turn}")),
+            timed(lambda _: download_workbook(page)),
         ]
+
+
+def download_workbook(page) -> None:
+    page.click("#table")
+    with page.expect_download():
+        page.click("#table-xlsx")
 
 
 def main() -> None:
@@ -56,7 +66,11 @@ def main() -> None:
         path = Path(folder, "page.html")
         rows = [[name, *measure(listed, path)] for name, listed in cases.items()]
     print(f"Chromium {chromium().version}, {cores()} cores of {processor()}\n")
-    print(table(["Page", "Size", "Open", "Next record", "Confirm", "Search"], rows))
+    print(
+        table(
+            ["Page", "Size", "Write", "Open", "Next record", "Confirm", "Search", "Workbook"], rows
+        )
+    )
     close_chromium()
 
 

@@ -124,7 +124,8 @@ def review(
     with working("Drawing the pages"):
         matches = [claim.match for claim in claims]
         entries = with_pictures(entries, matches, int(picture_budget * 1e6))
-    page = review_page(entries, schema, os.path.basename(display_name(results)), locale)
+    with working("Writing the page"):
+        page = review_page(entries, schema, os.path.basename(display_name(results)), locale)
     with output.sending(path, overwrite or is_page) as send:
         send(page.encode())
     _tell_of_sources(claims, entries)

@@ -37,7 +37,7 @@ def _plain(kind: Kind) -> object:
             return {"inner": _plain(inner)}
         case Exact():
             return "exact"
-    return kind
+    return kind if isinstance(kind, str) else "text"
 
 
 def _defaults(part: object) -> Iterator[tuple[str, list[str], str]]:

@@ -22,13 +22,14 @@ pytestmark = pytest.mark.heavy
 BO = {"name": "Bo", "age": 36}
 
 
-@pytest.fixture
-def extracted(cli, profile):
+@pytest.fixture(params=["--overwrite", "--update"])
+def extracted(request, cli, profile):
     """Extracts from the rows of a table without ids, and opens the page."""
 
     def open_page(*texts):
         Path("rows.csv").write_text("\n".join(["text", *texts]))
-        cli(*EXTRACT, "rows.csv")
+        flag = request.param if Path("out.jsonl").exists() else "--overwrite"
+        assert cli(*EXTRACT[:-1], "rows.csv", flag).code == 0
         reviewed(cli)
         return Reviewer.at(profile, "page.html")
 
