@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from contextlib import suppress
@@ -112,7 +113,8 @@ class Change:
                 return self._form(json.loads(text, parse_constant=int), kind)  # NaN is a word
             if isinstance(kind, str) and kind in _MOMENTS:
                 return _MOMENTS[kind](text)
-        return re.sub("\r\n?", "\n", text).strip().encode(errors="backslashreplace") or None
+        plain = unicodedata.normalize("NFC", re.sub("\r\n?", "\n", text))
+        return plain.strip().encode(errors="backslashreplace") or None
 
 
 def _inner(kind: Kind, step: str | int) -> Kind:

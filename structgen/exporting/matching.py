@@ -16,6 +16,7 @@ from structgen.documents.writers.json import Record
 from structgen.exporting.corrections import Correction
 
 _ROW = re.compile(r":[0-9]+\Z")
+_POINT_ZERO = re.compile(r"\.0\Z")  # data frames give it to ids if one is missing
 
 
 class Unmatched(Exception):
@@ -123,6 +124,7 @@ def _by_name(correction: Correction) -> Iterator[Hashable]:
         if not correction.is_from_cells:  # a cell does not tell 7 from "7"
             yield "id", own_id
         yield "spelt", str(own_id)
+        yield "spelt", _POINT_ZERO.sub("", str(own_id))
 
 
 def _own_paths(correction: Correction) -> list[str]:
@@ -144,4 +146,4 @@ def _file_name(source: str | None) -> str | None:
 
 def _digits(own_id: object) -> str:
     """A spreadsheet drops leading zeros, so they do not count where something else agrees too."""
-    return str(own_id).lstrip("0")
+    return _POINT_ZERO.sub("", str(own_id)).lstrip("0")

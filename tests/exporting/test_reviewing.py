@@ -81,7 +81,7 @@ def test_a_correction_finds_its_record_or_is_reported(keys, outcome):
 
 
 def test_a_table_needs_only_ids_and_its_cells_do_not_tell_numbers_from_texts():
-    records, (fault,) = reviewed(Count, RECORDS, "id,n\n007,5\n3,0\n2,5\n")
+    records, (fault,) = reviewed(Count, RECORDS, "id,n\n007,5\n3.0,0\n2,5\n")
     assert [records[at]["review"] for at in (5, 2, 1)] == ["corrected", "confirmed", "not reviewed"]
     assert fault.startswith("c.csv, line 4 may be about")
 

@@ -142,8 +142,7 @@ def test_a_workbook_serves_as_labels_once_unchecked_rows_are_deleted(caplog):
     book = Book().put("documents", 2, {"copies": 9})
     book.book["documents"].delete_rows(3, 3)
     (row,) = labelled_rows(book.saved(), Schema.of(Invoice))
-    assert row.text == "Text a"
-    assert Invoice(**row.expected) == Invoice(**invoice(copies=9))
+    assert (row.text, row.expected) == ("Text a", invoice(copies=9))
     assert "belong to no row" in caplog.text
     Path("rows.csv").write_text("id,text\na,Another text\n")
     with pytest.raises(InputError, match="row 2 was made from another text"):

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from structgen.documents.formats.rows.columns import BadCell
@@ -74,7 +75,9 @@ class _Book:
                 f"{place} needs one column for each of {listed(wrong)}. Put them back."
             )
         return [
-            _Row(f"{place}, row {line.number}", {n: line.cell(at) for at, n in enumerate(names)})
+            _Row(
+                f"{place}, row {line.number}", {n: _content(line, at) for at, n in enumerate(names)}
+            )
             for line in lines
         ]
 
@@ -135,6 +138,16 @@ class _Book:
                 raise InputError(f"{row.place} has been changed. Put it back as it was.") from None
         wholes = ((record, "".join(pieces)) for record, pieces in texts)
         return {(record, re.sub("\r\n?", "\n", in_cell(text))): text for record, text in wholes}
+
+
+def _content(line: Line, at: int) -> object:
+    """A decimal's last zeros are in its cell's format. They count where labels are compared."""
+    content = line.cell(at)
+    if type(content) in (int, float) and re.fullmatch(r"0\.0+", line.formats[at]):
+        exact = Decimal(str(content))
+        padded = Decimal(f"{exact:.{len(line.formats[at]) - 2}f}")
+        return padded if padded == exact else content
+    return content
 
 
 def _name(cell: object) -> str:

@@ -13,6 +13,8 @@ import pytest
 from structgen.documents.writers.xlsx import survey
 from tests.released.record import RELEASES
 from tests.support.exports import Invoice, invoice, record, sheets_of, write_lines
+from tests.support.jobs import exit_code
+from tests.support.tuned import write_folder
 
 ADA = {"name": "Ada", "age": 36}
 INVOICE = ("-s", "tests.support.exports:Invoice")
@@ -123,6 +125,22 @@ def test_a_fault_while_writing_leaves_the_old_file(export, folder, monkeypatch):
     monkeypatch.setattr(survey, "MOST_ROWS", 2)
     assert "Excel allows" in export("-o", "a.xlsx", "--overwrite").err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
+
+
+@pytest.mark.parametrize("name", ["a.parquet", "a.xlsx"])
+def test_a_full_disk_leaves_one_message_and_no_file(export, name):
+    before = {*os.listdir(), "stderr.txt"}
+    assert exit_code("export", "out.jsonl", "-s", "person.json", "-o", name, room=4000) == 2
+    (message,) = Path("stderr.txt").read_text().splitlines()
+    assert "cannot be written" in message
+    assert set(os.listdir()) == before
+
+
+def test_a_tuned_folder_gives_the_schema(cli):
+    write_lines("a.jsonl", [record(invoice())])
+    write_folder("tuned", Invoice)
+    cli("export", "a.jsonl", "-s", "tuned", "-o", "a.xlsx")
+    assert [row["amount"] for row in sheets_of("a.xlsx")["lines"]] == [12.5, -3]
 
 
 def test_explode_gives_each_item_a_row_with_its_own_evidence(cli):

@@ -6,6 +6,7 @@ import errno
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import IO, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from structgen.documents.records import read_records
 from structgen.documents.writers.columns import Table
@@ -40,10 +41,12 @@ def write_workbook(lines: IO[bytes], name: str, table: Table, sink: IO[bytes]) -
     surveys = {sheet: Survey(sheet) for sheet in sheets.documents.all()}
     for _, row in rows():
         surveys[row.sheet].see(row.cells)
-    book = import_openpyxl().Workbook(write_only=True)
+    openpyxl = import_openpyxl()
+    book = openpyxl.Workbook(write_only=True)
     try:
         _fill(book, sheets.table, surveys, rows())
-        book.save(sink)
+        with ZipFile(sink, "w", ZIP_DEFLATED) as archive:  # `save` leaves it open after a fault
+            openpyxl.writer.excel.ExcelWriter(book, archive).save()
     except LxmlError as error:  # openpyxl keeps each sheet in a temporary file
         raise OSError(errno.EIO, f"a sheet has no room in the temporary folder ({error})") from None
     finally:
