@@ -14,7 +14,6 @@ from structgen.documents.writers.kinds import Exact, Kind, ListOf, MapOf, Struct
 
 TEXT, GENERAL = "@", "General"
 
-_TRUTH = '"TRUE";"TRUE";"FALSE"'  # or LibreOffice shows 1 and 0
 _DIGITS = 15
 _MOST_PLACES = 20
 _SMALLEST, _LARGEST = 1e-307, 1e307
@@ -40,7 +39,7 @@ class Cell(NamedTuple):
 def cell(value: Any, kind: Kind) -> Cell:
     """`value` is not null."""
     if isinstance(value, bool):
-        return Cell(value, _TRUTH)
+        return Cell(value, GENERAL)
     if isinstance(value, int) and abs(value) < 10**_DIGITS:
         return Cell(value, "0")
     if isinstance(value, float) and _is_held(value):
