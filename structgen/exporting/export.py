@@ -19,6 +19,7 @@ from structgen.exporting.exploding import Explosion
 from structgen.exporting.reviewing import Review
 from structgen.exporting.spool import spooled
 from structgen.jobs import output
+from structgen.jobs.provenance import records_of
 from structgen.results.reading import read_results
 from structgen.results.resemblance import check_schema, needs_gaps
 from structgen.schemas.schema import Schema
@@ -44,7 +45,7 @@ class Export:
         kind = kind_of(self.schema.shape)
         explosion = None if self.explode is None else Explosion(kind, self.explode)
         folder = os.path.dirname(results)
-        with spooled(map(_as_written, read_results(results))) as spool:
+        with spooled(map(_as_written, read_results(records_of(results)))) as spool:
             check_schema(spool, self.schema, display_name(results))
             if os.path.isfile(path):
                 output.check_destination(path, _sources(spool, folder), overwrite=True)

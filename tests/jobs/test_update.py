@@ -331,3 +331,14 @@ def test_a_job_of_version_1_is_updated_with_its_own_columns(cli, folder, extensi
 def test_a_bare_value_cannot_be_updated(cli):
     ran = cli("extract", "ada.txt", "-s", "person.json", "-o", "a.json", "--update")
     assert (ran.code, "needs records" in ran.err) == (2, True)
+
+
+@pytest.mark.parametrize("out", ["out.xlsx", "out.parquet"])
+def test_a_finished_table_can_be_reviewed_and_exported_until_it_is_edited(cli, run, files, out):
+    run(out=out)
+    exported = cli("export", out, "-s", "person.json").records
+    assert [record["value"]["age"] for record in exported] == [1, 3, 5]
+    assert cli("review", out, "-s", "person.json", "-o", "page.html").err.startswith("Wrote")
+    Path(out).write_bytes(Path(out).read_bytes() + b"\0")
+    ran = cli("export", out, "-s", "person.json")
+    assert (ran.code, f".{out}.records" in ran.err) == (2, True)

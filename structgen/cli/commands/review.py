@@ -84,6 +84,7 @@ def review(
     its record's source; one that is missing or has changed is flagged. The options that
     `extract` read it with need not be given again. Loads no language model.
     """
+    from structgen.jobs.provenance import records_of
     from structgen.results.options import read_options
     from structgen.results.reading import read_results
     from structgen.results.resemblance import check_schema, needs_gaps
@@ -108,7 +109,7 @@ def review(
         schema, options = named_schema(schema_name), stated(sources, "paths")
         read_options(**options)
         named = Listing(sources.paths, [results, *[path] * is_page]) if sources.paths else None
-        records = list(read_results(results))
+        records = list(read_results(records_of(results)))
         check_schema(records, schema, display_name(results))
     if not allow_missing and (allow_missing := needs_gaps(records, schema)):
         say(f"Some records have null where {schema.name} demands a value, so the page allows that.")
