@@ -21,6 +21,7 @@ from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
+import openpyxl
 import pytest
 
 import structgen
@@ -233,27 +234,51 @@ def test_the_tutorial_can_be_followed_from_its_second_step(cli, monkeypatch):
         assert_shows(shown, printed)
         if command.startswith("structgen review"):
             export_corrections()
-    assert Path("orders.csv").exists()
+
+    table = re.findall(r"^\| (id|orders/\S+) \|(.*)\|$", TUTORIAL.read_text(), re.M)
+    names, *rows = ([first, *map(str.strip, rest.split("|"))] for first, rest in table)
+    header, *cells = openpyxl.load_workbook("orders.xlsx")["documents"].values
+    written = [[row[header.index(name)] or "" for name in names] for row in cells]
+    assert [[str(cell).removesuffix(" 00:00:00") for cell in row] for row in written] == rows
 
 
-def test_the_tutorials_last_step_can_be_followed(cli, use_model):
-    """With a tiny encoder, so what the commands print is not compared."""
+def test_the_tutorials_last_steps_can_be_followed(cli, use_model):
+    """With a tiny encoder, so what it finds is not compared."""
     use_model("tuning.md")
-    for name in ("orders", "labelled_orders.csv"):
-        Path("examples", name).rename(name)
+    Path("examples/orders").rename("orders")
     Path("schemas.py").write_text(blocks(TUTORIAL, "python")[0])
-    lines = "".join(blocks(TUTORIAL, "sh")).splitlines()
-    given = [shlex.split(line)[1:] for line in lines if line.startswith("structgen ")]
+    first = "extract orders/ --schema Order --min-confidence 0.4 -o orders.jsonl"
+    cli(*first.split(), engine=pretend(tutorial_model))
+    export_corrections()
 
-    for arguments in given:
-        ran = cli(*arguments, *["--minutes", "0.02"] * (arguments[0] == "tune"))
-        assert ran.code == 0, ran.err
-        if arguments[0] == "review":
-            Path("orders.jsonl").write_text(Path("tuned.jsonl").read_text())
-            export_corrections()
-            Path("orders.labelled.jsonl").rename("tuned.labelled.jsonl")
+    said = ""
+    for line in "".join(blocks(TUTORIAL, "sh")[1:]).splitlines():
+        program, *arguments = shlex.split(line)
+        if program == "structgen":
+            said += cli(*arguments, *["--minutes", "0.02"] * (arguments[0] == "tune")).err
+        else:
+            subprocess.run(line.replace("path/to/the/clone/", ""), shell=True, check=True)
 
     assert json.loads(Path("order-model/report.json").read_text())["rows"] == 125
+    _, updated, exported = blocks(TUTORIAL, "text")
+    assert updated.splitlines()[0] in said
+    assert said.endswith(exported)
+
+
+def test_the_project_file_serves_a_weeks_work(cli):
+    Path("structgen.toml").write_text(blocks(ROOT / "docs/updating.md", "toml")[0])
+    Path("schemas.py").write_text(blocks(TUTORIAL, "python")[0])
+    shutil.copytree(ROOT / "examples/orders", "mail")
+    (book := openpyxl.Workbook()).active.append(["Description"])
+    book.active.append(["Cafe Utopia wants two dozen bar stools."])
+    book.save("tickets.xlsx")
+    right = {"customer": "Cafe Utopia", "product": "stools", "quantity": 24, "deliver_by": None}
+    Path("orders.labelled.jsonl").write_text(json.dumps({"id": 1, "expected": right}))
+
+    runs = [cli(name, engine=pretend(tutorial_model)) for name in ("extract", "review", "export")]
+
+    assert [ran.code for ran in runs] == [0, 0, 0]
+    assert "7 records: 1 corrected, 6 not reviewed" in runs[-1].err
 
 
 def test_the_records_that_pages_show_are_those_that_commands_write(cli):

@@ -119,7 +119,9 @@ def extract(
         total = inputs.count() if changes is None else earlier + changes.new + changes.retried
 
         running = _results(task, model, ray, documents, inputs.may_stall and changes is None)
-        summary = Summary(to.min_confidence, task.precision, tally, _options_to_try(task, model))
+        is_mixed = bool(changes and changes.kept and changes.other_settings)
+        to_try = _options_to_try(task, model)
+        summary = Summary(to.min_confidence, task.precision, tally, to_try, is_mixed)
         prints = to.path == output.STDOUT or to.explain
         with (
             closing(running),

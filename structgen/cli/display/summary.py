@@ -34,8 +34,13 @@ class Summary:
         precision: float | None,
         tally: Tally,
         options_to_try: Container[str],
+        is_mixed: bool = False,
     ) -> None:
-        """`tally` holds the results of earlier runs of the job, and is added to."""
+        """`tally` holds the results of earlier runs of the job, and is added to.
+
+        `is_mixed`: those runs had other options, so today's threshold does not explain them.
+        """
+        self._is_mixed = is_mixed
         self._options_to_try = options_to_try
         self._min_confidence = min_confidence
         self._precision = precision
@@ -99,7 +104,7 @@ class Summary:
         has_causes = not tally.doubts.keys().isdisjoint(_CAUSES)
         if self._threshold or tally.doubtful:
             line += f"; {tally.doubtful:,} to review"
-        if self._threshold and not has_causes:
+        if self._threshold and not (has_causes or self._is_mixed):
             line += f" ({self._threshold})"
         if self._unknown:
             line += f", {self._unknown:,} of them because {_UNKNOWN}"
@@ -113,7 +118,8 @@ class Summary:
                 say(f"  {doubt} in {count(documents, 'document')}: {self._advice(doubt)}")
 
     def _advice(self, doubt: Doubt) -> str:
-        cause = _CAUSES.get(doubt, f"A value has a {self._threshold}.")
+        low = "confidence below the threshold of its run" if self._is_mixed else self._threshold
+        cause = _CAUSES.get(doubt, f"A value has a {low}.")
         option, fix = _FIXES.get(doubt, ("", ""))
         return f"{cause} {fix}" if option in self._options_to_try else cause
 
