@@ -1,5 +1,6 @@
 """A job never claims what it has not done, whatever happens to its files or its server."""
 
+import asyncio
 import json
 import multiprocessing
 import os
@@ -176,3 +177,17 @@ def test_a_document_that_only_it_cannot_answer_fails_alone(served, name):
     code, _, statuses = served(picky)
     assert (code, sorted(statuses)) == (1, ["failed", "ok", "ok", "ok", "ok"])
     assert served(ADA, options=["--retry-failed"])[::2] == (0, ["ok"] * 5)
+
+
+def test_the_requests_of_a_batch_share_one_wait():
+    waits, probes = outages.Outages(0, "server"), []
+
+    async def probe():
+        probes.append(await asyncio.sleep(0))
+        return faults.Fault("status", "Down", 503)
+
+    async def batch():
+        return await asyncio.gather(*(waits.outlast(probe, wait=True) for _ in range(8)))
+
+    for number in (1, 2):  # a later batch tries again
+        assert (all(asyncio.run(batch())), len(probes)) == (True, number)

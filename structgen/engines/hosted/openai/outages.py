@@ -20,6 +20,7 @@ class Outages:
         self.patience = patience
         self.ended = 0  # how many there have been
         self._root = root
+        self._verdict: Fault | None = None  # of the last one that outlasted the patience
         self._turns: WeakKeyDictionary[object, asyncio.Lock] = WeakKeyDictionary()
 
     async def outlast(
@@ -27,7 +28,10 @@ class Outages:
     ) -> Fault | None:
         """Returns when the server answers `probe`, or else with the last fault."""
         # One request asks, and the others wait for what it finds.
+        before = self._verdict
         async with self._turns.setdefault(asyncio.get_running_loop(), asyncio.Lock()):
+            if self._verdict is not before:
+                return self._verdict
             deadline = time.monotonic() + self.patience
             if (fault := await probe()) is None or not wait:
                 return fault
@@ -36,4 +40,5 @@ class Outages:
                 await asyncio.sleep(min(_SECONDS_BETWEEN_TRIES, left))
                 fault = await probe()
             self.ended += fault is None
+            self._verdict = fault or self._verdict
             return fault
