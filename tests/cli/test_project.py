@@ -94,3 +94,20 @@ def test_a_slip_is_named(cli, project, text, words):
     assert ran.err.startswith("Error: structgen.toml")
     assert words in ran.err
     assert cli("extract", "--help").code == 0
+
+
+def test_what_the_file_says_of_its_output_does_not_hold_for_another(cli, project):
+    project(f"{SHARED}[extract]\noutput = 'out.txt'\nformat = 'csv'\noverwrite = true")
+    Path("mine.jsonl").write_text("mine")
+    assert "exists already" in cli("extract", "in", "-o", "mine.jsonl").err
+    assert cli("extract", "in", "-o", "-").records[0]["id"] == "A"
+    assert [cli("extract", "in", "-o", "./out.txt").code for _ in range(2)] == [0, 0]
+
+
+def test_another_input_does_not_drop_the_records_of_the_files_own(cli, project):
+    project(f"{SHARED}[extract]\ninput = 'in'\noutput = 'o.jsonl'\nupdate = true\ndrop-gone = true")
+    cli("extract")
+    cli("extract", "ada.txt")
+    assert len(Path("o.jsonl").read_text().splitlines()) == 2
+    cli("extract")
+    assert len(Path("o.jsonl").read_text().splitlines()) == 1

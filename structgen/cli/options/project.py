@@ -40,15 +40,15 @@ class ProjectOptions:
 
 class ProjectCommand(SectionedCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        parsed = self.make_parser(ctx).parse_args(list(args))[2]
+        values, _, parsed = self.make_parser(ctx).parse_args(list(args))
         given = [each for each in parsed if each.param_type_name == "option"]
         flags = set(map(_key, given))
         if os.path.isfile(FILE) and flags.isdisjoint(("help", _WITHOUT)):
             stated = _for_command(_read(), str(self.name), ctx.parent.command.commands)
-            # One way of treating the output replaces another, and is not added to it.
-            if flags & (_MODES - {"retry-failed", "drop-gone"}):
-                stated = {key: each for key, each in stated.items() if key not in _MODES}
             own = _parameters(self)
+            typed = {key: values.get(each.name) for key, each in own.items()}
+            void = _overruled(stated, flags, typed)
+            stated = {key: each for key, each in stated.items() if key not in void}
             ctx.default_map = {
                 own[key].name: _as_flag(own[key], each) for key, each in stated.items()
             }
@@ -75,6 +75,20 @@ class ProjectCommand(SectionedCommand):
             return super().invoke(ctx)
         finally:
             from_project.reset(token)
+
+
+def _overruled(stated: dict[str, Any], flags: set[str], typed: dict[str, Any]) -> set[str]:
+    """The keys that were written for another run than the command line asks for."""
+    void = set()
+    # One way of treating the output replaces another, and is not added to it.
+    if flags & (_MODES - {"retry-failed", "drop-gone"}):
+        void |= _MODES
+    outputs = (typed["output"], stated["output"]) if "output" in flags & stated.keys() else ()
+    if len({os.path.realpath(_word(each)) for each in outputs}) > 1:
+        void |= {*_MODES, "format"}
+    if isinstance(typed.get("input"), list | tuple) and typed["input"] and "input" in stated:
+        void.add("drop-gone")  # or the file's own inputs would count as gone
+    return void
 
 
 def _read() -> dict[str, Any]:
@@ -154,11 +168,13 @@ def _as_flag(parameter: Any, value: Any) -> Any:
         raise OptionError(
             f"{place}. Make it a text or a number{', or a list of them' * takes_many}."
         )
-    # The shell would have done this.
-    words = [
-        os.path.expanduser(each) if each.startswith("~/") else each for each in map(str, items)
-    ]
+    words = list(map(_word, items))
     return words if takes_many else words[0]
+
+
+def _word(value: object) -> str:
+    """The shell would have expanded a home folder."""
+    return os.path.expanduser(word) if (word := str(value)).startswith("~/") else word
 
 
 def _shown(parameter: Any, value: Any) -> str:
