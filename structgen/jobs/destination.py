@@ -22,7 +22,7 @@ class Changes:
     retried: int
     replaced: int
     gone: Sequence[str]  # their sources
-    unreadable: Sequence[str]  # why files whose records are kept cannot be read now
+    unreadable: Sequence[str]  # the sources of records that are kept for that reason
     other_settings: str | None
 
 

@@ -28,6 +28,11 @@ class Label(NamedTuple):
     def of(cls, own_id: object, source: object, text_digest: str | None = None) -> Label:
         return cls("" if own_id is None else str(own_id), str(source or ""), text_digest)
 
+    @property
+    def is_whole(self) -> bool:
+        """It stands for a file, a sheet or a folder, and is no row."""
+        return self.id == self.source
+
 
 class JsonLines:
     """A record's *body* is its bytes without what depends on its place in the file."""

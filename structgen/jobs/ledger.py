@@ -165,6 +165,8 @@ def peek(path: str) -> tuple[Identity | None, set[int]]:
             return None, set()
         identity = _identity(header, path, "Delete it.")
         entries = (each for each in map(parsed, lines) if isinstance(each, list))
+        # The inputs' digests say nothing of a document that was no longer among them.
+        entries = (each for each in entries if each[Entry._fields.index("is_gone") :] != [True])
         return identity, {crc for entry in entries for crc in entry[1:2] if isinstance(crc, int)}
 
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 from structgen.documents import Document
+from structgen.documents.labelled.named_files import file_in
 from structgen.jobs.framing import Label
 from structgen.jobs.ledger import Entry
+from structgen.jobs.naming import Names
 
 
 @dataclass(slots=True, eq=False)
@@ -17,6 +20,10 @@ class Earlier:
     label: Label
     offset: int  # in the log
     is_taken: bool = False
+
+    @property
+    def knows_text(self) -> bool:
+        return (self.label.text_digest, self.entry.text_digest) != (None, None)
 
     @property
     def digest(self) -> str:
@@ -43,6 +50,10 @@ class Slot:
         return cls(label, (entry.place, entry.content), is_loose)
 
     @property
+    def is_unread(self) -> bool:
+        return self.label.is_whole and not self.label.text_digest
+
+    @property
     def has_moved(self) -> bool:
         return self.earlier is not None and self.earlier.label[:2] != self.label[:2]
 
@@ -52,8 +63,16 @@ class Plan:
         self.slots: list[Slot] = []
         self.replaced: list[Earlier] = []  # their documents have changed
         self.gone: list[Earlier] = []
+        self.unreached: list[Earlier] = []  # in a table or a folder that cannot be read now
         self._earlier = earlier
         self._in_place = _Index(earlier, lambda label: label[:2])
+        self._names = Names()
+
+    @property
+    def unreadable(self) -> list[Earlier]:
+        """The records that are kept though their documents cannot be read now."""
+        kept = (slot.earlier for slot in self.slots if slot.is_unread)
+        return [each for each in kept if each and each.entry.status != "failed"] + self.unreached
 
     def add(self, slot: Slot) -> None:
         """Gives it the record of the same text in the same place, if there is one."""
@@ -67,28 +86,24 @@ class Plan:
 
     def settle(self) -> None:
         """Finds the documents that have moved, and sorts the records that are left."""
-        loose = [slot for slot in self.slots if slot.earlier is None and slot.label.text_digest]
-        by_id = _Index(self._earlier, lambda label: label.id)
-        for slot in loose:
-            by_id.match(slot)
-        by_text = _Index(self._earlier, lambda label: None)
-        for slot in loose:
-            if slot.earlier is None and slot.has_loose_id:
-                by_text.match(slot)
-        present = {_name(slot.label) for slot in self.slots}
-        files = {slot.label.source.rsplit(":", cuts)[0] for slot in self.slots for cuts in (1, 2)}
-        for each in self._earlier:
-            if not each.is_taken:
-                # A table that could not be opened had one record, in the name of the file.
-                was_unread = each.label.id == each.label.source and each.entry.status == "failed"
-                is_there = _name(each.label) in present or (
-                    was_unread and each.label.source in files
-                )
-                (self.replaced if is_there else self.gone).append(each)
+        read = {whole for slot in self.slots for whole in self._names.wholes(slot.label)}
+        unread = {self._names.path(slot.label.source) for slot in self.slots if slot.is_unread}
+        # A file that is still there and was not named has not moved, whoever shares its text.
+        left = [each for each in self._earlier if not each.is_taken]
+        self._find_moved([each for each in left if not self._is_elsewhere(each.label, read)])
+        replaced = self._find_replaced()
+        for each in (each for each in left if not each.is_taken):
+            own, *around = self._names.wholes(each.label)
+            # A table that could not be opened had one record, in the name of the file.
+            was_unread = each.label.is_whole and each.entry.status == "failed"
+            if each in replaced or (was_unread and own in read):
+                self.replaced.append(each)
+            else:
+                (self.gone if unread.isdisjoint(around) else self.unreached).append(each)
 
     def in_order(self, *, with_gone: bool) -> Iterator[Slot | Earlier]:
         """In the order of the input. A record that is gone follows the one that it did."""
-        gone = set(self.gone if with_gone else ())
+        gone = {*self.unreached, *(self.gone if with_gone else ())}
         kept = {slot.earlier for slot in self.slots}
         following: dict[Earlier | None, list[Earlier]] = defaultdict(list)
         last = None
@@ -101,6 +116,67 @@ class Plan:
         for slot in self.slots:
             yield slot
             yield from following.pop(slot.earlier, ())
+
+    def _is_elsewhere(self, label: Label, read: set[str]) -> bool:
+        file = file_in(label.source)
+        return file is not None and self._names.path(file) not in read
+
+    def _find_moved(self, records: list[Earlier]) -> None:
+        slots = [slot for slot in self.slots if slot.earlier is None and slot.label.text_digest]
+        loose = [slot for slot in slots if slot.has_loose_id]
+        for key, seekers in (
+            (self._names.of, slots),
+            (lambda label: self._names.of(label).path, loose),
+            (lambda label: label.id, slots),
+            (lambda label: None, loose),
+        ):
+            index = _Index(records, key)
+            for slot in seekers:
+                index.match(slot)
+
+    def _find_replaced(self) -> set[Earlier]:
+        """A changed document replaces one record: that of its name, or else of its place."""
+        name = self._names.of
+        current = [each for each in self._earlier if not each.entry.is_gone]
+        numbered = self._names.numbered(each.label for each in current)
+        numbered &= self._names.numbered(slot.label for slot in self.slots if slot.has_loose_id)
+        # Without its text's digest, a row that has moved is not found, and so marks no place.
+        numbered -= {name(each.label).path for each in current if not each.knows_text}
+        # A table with none of its earlier rows, such as next week's through a pipe, is another.
+        others = numbered - {
+            table
+            for slot in self.slots
+            if slot.earlier is not None and slot.label.text_digest
+            if (table := name(slot.label).path) == name(slot.earlier.label).path
+        }
+        now = self._places(((slot.label, slot.earlier) for slot in self.slots), numbered)
+        changed = Counter(
+            place
+            for slot, place in zip(self.slots, now, strict=True)
+            if slot.earlier is None or (slot.label.is_whole and slot.has_moved)
+        )
+        then = self._places(((each.label, each) for each in current), numbered)
+        gone = ((each, name(each.label)) for each in self._earlier if each.entry.is_gone)
+        replaced = set()
+        for each, place in chain(zip(current, then, strict=True), gone):
+            if each.is_taken or not changed[place]:
+                continue
+            if each.entry.status == "failed" or name(each.label).path not in others:
+                changed[place] -= 1
+                replaced.add(each)
+        return replaced
+
+    def _places(
+        self, rows: Iterable[tuple[Label, Earlier | None]], numbered: set[str]
+    ) -> Iterator[Hashable]:
+        """Numbers shift, so a row without an id is known by the nearest kept one above it."""
+        above: dict[str, Earlier] = {}
+        for label, record in rows:
+            table, own_id = name = self._names.of(label)
+            if record is not None and record.is_taken and record.digest:
+                above[table] = record
+            is_nameless = own_id == "" or (own_id is not None and table in numbered)
+            yield ("below", table, above.get(table)) if is_nameless else name
 
 
 class _Index:
@@ -118,13 +194,3 @@ class _Index:
             while waiting and slot.earlier is None:
                 if not (found := waiting.pop()).is_taken:
                     slot.earlier, found.is_taken = found, True
-
-
-def _file(label: Label) -> str:
-    return label.source.rpartition(":")[0]
-
-
-def _name(label: Label) -> tuple[str, str]:
-    """What stays the same when a document is edited: its path, or its table and its id."""
-    is_row = label.id and label.id != label.source
-    return (_file(label), label.id) if is_row else (label.source, "")

@@ -21,16 +21,30 @@ from structgen.jobs.locking import state_path
 def records_of(results: str) -> str:
     """The JSON Lines that a job made this Parquet file or workbook from; else `results` itself."""
     files = JobFiles(results, is_converted=True)
-    if results == STDIN or not all(map(os.path.isfile, (results, files.kept, files.state))):
+    if results == STDIN or not all(map(os.path.isfile, (results, files.state))):
         return results
     with open(files.state, "rb") as state:
-        ending = ending_of(state)
-    if ending and ending.get("digest") != digests.of_file(results):
+        digest = (ending_of(state) or {}).get("digest")
+    # A job that was killed at its very end has not yet moved its log.
+    records = files.log if digest and os.path.isfile(files.log) else files.kept
+    if not os.path.isfile(records):
+        return results
+    if digest and digest != digests.of_file(results):
         raise InputError(
             f"{results} has been changed since its job wrote it. For the job's own records, name "
-            f"{files.kept}."
+            f"{records}."
         )
-    return files.kept
+    return records
+
+
+def is_unfinished(results: str) -> bool:
+    """Whether a job has begun on these results, or an update of them, and has not ended."""
+    if results == STDIN:
+        return False
+    files = JobFiles(os.path.realpath(results).removesuffix(".partial"), is_converted=False)
+    with suppress(OSError), open(files.state, "rb") as state:
+        return bool(state.read(1)) and (ending_of(state) is None or os.path.exists(files.fresh))
+    return False
 
 
 class Provenance:

@@ -11,8 +11,8 @@ import pickle
 import tempfile
 import zlib
 from collections import deque
-from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import IO
@@ -20,6 +20,7 @@ from typing import IO
 from structgen.documents import Document
 from structgen.documents.writers import Layout
 from structgen.documents.writers.json import Record
+from structgen.documents.writers.spooled import temporary_space
 from structgen.errors import OptionError
 from structgen.jobs.destination import Changes, Start
 from structgen.jobs.files import JobFiles, remove, size_of
@@ -28,6 +29,7 @@ from structgen.jobs.identity import Description, Identity
 from structgen.jobs.journal import Journal
 from structgen.jobs.ledger import Entry, state_lines
 from structgen.jobs.planning import Earlier, Plan, Slot
+from structgen.jobs.recovering import records_in
 from structgen.jobs.resumable import ResumableFile
 from structgen.jobs.stateless import stateless_records
 from structgen.jobs.tally import Tally
@@ -55,7 +57,8 @@ class UpdatedFile(ResumableFile):
         self._cleanup = ExitStack()
 
     def __exit__(self, *_: object) -> None:
-        with self._cleanup:
+        # Closing a temporary file on a full disk fails once more, and would hide the message.
+        with suppress(OSError), self._cleanup:
             super().__exit__()
 
     @property
@@ -84,9 +87,10 @@ class UpdatedFile(ResumableFile):
             self._begun, self._overwrite = None, True
             return super().start(layout, job, documents)
         with self._writing():
-            self._aside = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             self._journal = Journal(self._files.fresh, self._identity.settings)
             self._cleanup.callback(self._journal.close)
+        with temporary_space():
+            self._aside = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             return self._sort(earlier, documents)
 
     def write(self, record: Record, document: Document) -> None:
@@ -124,9 +128,7 @@ class UpdatedFile(ResumableFile):
         if not now.has_schema_of(begun, job.schema):
             raise self._refusal("it was begun with another --schema")
         if not self._update.takes_changes and (difference := now.other_inputs(begun)):
-            raise OptionError(
-                f"{self._files.name} was begun with {difference}. Add --update to take that in."
-            )
+            raise self._other_inputs(difference)
 
     def _earlier(self, job: Description) -> list[Earlier]:
         files = self._files
@@ -134,15 +136,16 @@ class UpdatedFile(ResumableFile):
             self._is_converted_already()
         path = files.log if size_of(files.log) or not files.is_converted else files.kept
         if files.is_converted and not size_of(path):
-            raise self._refusal(f"its records, which would be in {files.kept}, were not kept")
-        self._old = self._cleanup.enter_context(self._read(path))
-        if self._begun is None and self._format != "jsonl":
-            super()._check_vacant()
-        records = (
-            self._whole_records(self._old)
-            if self._begun is not None
-            else stateless_records(self._old, files.name, job.schema)
-        )
+            records = self._recovered()
+        else:
+            self._old = self._cleanup.enter_context(self._read(path))
+            if self._begun is None and self._format != "jsonl":
+                super()._check_vacant()
+            records = (
+                self._whole_records(self._old)
+                if self._begun is not None
+                else stateless_records(self._old, files.name, job.schema)
+            )
         earlier, offset = [], 0
         with closing(records):
             for entry, data in records:
@@ -154,20 +157,35 @@ class UpdatedFile(ResumableFile):
                 offset += len(data)
         return earlier
 
+    def _recovered(self) -> Generator[tuple[Entry, bytes], None, None]:
+        """The records that a Parquet file was made from, if they were not kept."""
+        files = self._files
+        if not (self._is_complete and self._format == "parquet"):
+            raise self._refusal(f"its records, which would be in {files.kept}, are gone")
+        records = records_in(files.target, self._table)
+        with temporary_space(), closing(self._ledger.entries()) as entries:
+            self._old = self._cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            for entry, record in zip(entries, records, strict=True):
+                self._old.write(data := self._spelt(record, begun=True))
+                yield entry.sized(data), data
+            self._old.flush()
+
     def _sort(self, earlier: list[Earlier], documents: Iterator[Document]) -> Start:
-        plan, tally, unreadable = Plan(earlier), Tally(), []
+        plan, tally = Plan(earlier), Tally()
         sound = {e.label.source: e for e in earlier if e.entry.status != "failed"}
         for document in documents:
             plan.add(slot := Slot.of(document, Entry.about(document)))
-            if slot.earlier is None and document.error and self._is_same_file(slot.label.source):
+            if slot.earlier is None and slot.is_unread and self._is_same_file(slot.label.source):
                 plan.keep(slot, sound)
-                unreadable += [document.error] * (slot.earlier is not None)
             if slot.earlier is None or self._is_retried(slot):
                 slot.set_aside = self._aside.tell()
                 pickle.dump(document, self._aside)
             else:
                 tally.add_earlier(slot.earlier.entry, document)
+        self._aside.flush()
         plan.settle()
+        if not self._update.takes_changes:
+            self._check_same_documents(plan)
         self._plan, self._waiting = plan, deque[Slot]()
         for slot in (each for each in plan.slots if each.set_aside is not None):
             if slot.earlier is not None and not self._is_retried(slot):
@@ -183,7 +201,7 @@ class UpdatedFile(ResumableFile):
             retried=sum(slot.earlier is not None for slot in self._waiting),
             replaced=len(plan.replaced),
             gone=[each.label.source for each in plan.gone],
-            unreadable=unreadable,
+            unreadable=[each.label.source for each in plan.unreadable],
             other_settings=self._identity.other_settings(
                 self._begun or self._identity, but="schema"
             ),
@@ -198,8 +216,20 @@ class UpdatedFile(ResumableFile):
 
     def _is_same_file(self, source: str) -> bool:
         """Whether a file that cannot be read now may be the one that could."""
-        now = self._identity.inputs.get(source, "")  # a row is no file
+        now = self._identity.inputs.get(source)
         return now is None or (self._begun is not None and self._begun.inputs.get(source) == now)
+
+    def _check_same_documents(self, plan: Plan) -> None:
+        """A pipe has no digest, and a job without a state has none of any input."""
+        if self._begun is None or not self._begun.knows_inputs:
+            for each in (*plan.replaced, *plan.gone):
+                if each.entry.status != "failed" and not each.entry.is_gone:
+                    raise self._other_inputs(f"another input: {each.label.source} differs")
+
+    def _other_inputs(self, difference: str) -> OptionError:
+        return OptionError(
+            f"{self._files.name} was begun with {difference}. Add --update to take that in."
+        )
 
     def _document(self, slot: Slot) -> Document:
         assert slot.set_aside is not None
@@ -215,6 +245,8 @@ class UpdatedFile(ResumableFile):
             offsets != sorted(offsets)
             or bool(plan.replaced)
             or any(self._update.drops_gone or not each.entry.is_gone for each in plan.gone)
+            or any(not each.entry.is_gone for each in plan.unreached)
+            or any(slot.earlier and slot.earlier.entry.is_gone for slot in plan.slots)
             or any(slot.set_aside is not None for slot in plan.slots)
         )
 

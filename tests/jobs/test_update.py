@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from structgen import Extractor
+from tests.released.record import JOB
 from tests.support.jobs import echo, exit_code
 
 FORMATS = ["json", "jsonl", "csv", "parquet", "xlsx"]
@@ -342,3 +343,198 @@ def test_a_finished_table_can_be_reviewed_and_exported_until_it_is_edited(cli, r
     Path(out).write_bytes(Path(out).read_bytes() + b"\0")
     ran = cli("export", out, "-s", "person.json")
     assert (ran.code, f".{out}.records" in ran.err) == (2, True)
+
+
+def numbered(*ages):
+    write_table(*([text(age)] for age in ages))
+
+
+@pytest.mark.parametrize(
+    ("now", "kept", "replaced"),
+    [
+        ((1, 3, 4), [1, 2, 3, 4], 0),
+        ((8, 9, 1, 3, 4), [8, 9, 1, 2, 3, 4], 0),
+        ((8, 9, 1, 2, 3, 44), [8, 9, 1, 2, 3, 44], 1),
+        ((2, 33, 4), [1, 2, 33, 4], 1),
+        ((4, 3, 9), [1, 2, 4, 3, 9], 0),
+        ((6, 7), [1, 2, 3, 4, 6, 7], 0),
+    ],
+)
+def test_a_row_without_an_id_is_replaced_only_by_one_in_its_place(run, folder, now, kept, replaced):
+    numbered(1, 2, 3, 4)
+    run()
+    numbered(*now)
+    ran = run("--update")
+    assert ([age for _, age in ages()], "Replacing" in ran.err) == (kept, bool(replaced))
+    numbered(*now, 50)  # it gets the number of a row that is gone
+    run("--update")
+    assert sorted(age for _, age in ages()) == [*sorted(kept), 50]
+    run("--update", "--drop-gone")
+    run(out="fresh.jsonl")
+    assert content("out.jsonl") == content("fresh.jsonl")
+
+
+@pytest.mark.parametrize("own_id", ["T1", ""])
+def test_of_rows_that_share_an_id_one_that_is_removed_is_gone(run, folder, own_id):
+    write_table(*([own_id, text(age)] for age in (1, 2, 3)), header=("id", "text"))
+    run()
+    write_table([own_id, text(1)], [own_id, text(3)], header=("id", "text"))
+    assert "gone: in/rows.csv:3" in run("--update").err
+    assert [age for _, age in ages()] == [1, 2, 3]
+
+
+def test_whole_numbers_that_are_a_rows_own_id_name_it(run, folder):
+    def rows(*pairs):
+        lines = (json.dumps({"id": key, "text": text(age)}) + "\n" for key, age in pairs)
+        write("in/rows.jsonl", "".join(lines))
+
+    rows((70, 1), (71, 2), (72, 3))
+    run()
+    rows((72, 33), (70, 1), (75, 5))
+    run("--update")
+    assert ages() == [(72, 33), (70, 1), (71, 2), (75, 5)]
+
+
+def test_next_weeks_rows_through_a_pipe_are_added(cli, folder):
+    def week(age, option):
+        job = ("extract", "-s", "person.json", "--input-format", "jsonl", "-o", "out.jsonl", option)
+        return cli(*job, engine=echo(), stdin=json.dumps({"text": text(age)}).encode())
+
+    week(1, "--update")
+    week(2, "--update")
+    assert ages() == [(1, 1), (1, 2)]
+
+
+def test_retrying_takes_no_changes_even_without_a_state(run, files):
+    run()
+    os.unlink(".out.jsonl.resume")
+    write("in/3.txt", text(33))
+    ran = run("--retry-failed")
+    assert (ran.code, "in/3.txt differs. Add --update" in ran.err) == (2, True)
+
+
+def test_another_folder_with_the_same_text_takes_no_record_away(run, files):
+    numbered(7, 8)
+    run()
+    write("next/0.txt", text(1))
+    write_table([text(7)], name="next/rows.csv")
+    run("--update", inputs="next")
+    assert [age for _, age in ages()] == [1, 3, 5, 7, 8, 1, 7]
+
+
+@pytest.mark.parametrize("spelt", ["./in", "link", "{folder}/in/"])
+def test_a_path_that_is_spelt_otherwise_names_the_same_documents(run, files, folder, spelt):
+    write_table(["T1", text(7)], ["T2", text(8)], header=("id", "text"))
+    run()
+    os.symlink("in", "link")
+    write("in/3.txt", text(33))
+    write_table(["T1", text(77)], ["T2", text(8)], header=("id", "text"))
+    assert run("--update", inputs=spelt.format(folder=folder)).asked == [33, 77]
+    assert [age for _, age in ages()] == [1, 33, 5, 77, 8]
+
+
+def test_what_cannot_be_read_now_is_not_gone(run, files):
+    numbered(7, 8)
+    run()
+    whole = content("out.jsonl")
+    os.rename("in/rows.csv", "rows.csv")
+    Path("in/rows.csv").write_bytes(b"\0\1\2" * 99)
+    os.rename("in/1.txt", "1.txt")
+    os.symlink("unmounted/1.txt", "in/1.txt")
+    ran = run("--update", "--drop-gone")
+    assert "3 documents that cannot be read now: in/1.txt, in/rows.csv:2" in ran.err
+    os.replace("rows.csv", "in/rows.csv")
+    os.replace("1.txt", "in/1.txt")
+    assert (run("--update").loads, content("out.jsonl")) == ([], whole)
+
+
+def test_a_record_that_is_gone_is_not_reviewed_beside_the_row_in_its_place(cli, run, folder):
+    write_table(["T1", text(1)], ["T2", text(2, "Kai")], header=("id", "text"))
+    run()
+    write_table(["T2", text(2, "Kai")], header=("id", "text"))
+    run("--update")
+    assert cli("review", "out.jsonl", "-s", "person.json", "-o", "page.html").code == 0
+    assert Path("page.html").read_text("utf-8").count('Say {\\"name\\": \\"Kai') == 1
+
+
+@pytest.mark.parametrize("room", [300, 3000])
+def test_a_full_disk_is_named_and_loses_nothing(run, files, room):
+    run()
+    whole = content("out.jsonl")
+    for age in range(10, 20):
+        write(f"in/{age}.txt", text(age))
+    code = exit_code("extract", "in", "-s", "person.json", "-o", "out.jsonl", "--update", room=room)
+    said = Path("stderr.txt").read_text()
+    assert (code, "cannot be written" in said, content("out.jsonl")) == (2, True, whole)
+    assert (run("--update").code, len(records())) == (0, 13)
+
+
+def test_a_finished_parquet_job_of_the_release_is_updated(cli, folder):
+    shutil.copytree(RELEASED / "159c7a1" / "files", folder, dirs_exist_ok=True)
+    before, asked = pq.read_table("whole.parquet"), set()
+    with open("rows.jsonl", "a") as rows:
+        rows.write(json.dumps({"id": "new", "text": text(77)}) + "\n")
+    cli(*JOB, "-o", "whole.parquet", "--update", engine=echo(asked))
+    after = pq.read_table("whole.parquet")
+    assert (len(asked), after.num_rows) == (1, before.num_rows + 1)
+    assert after.slice(0, before.num_rows).equals(before)
+
+
+TYPED = """
+import datetime as dt
+from decimal import Decimal
+from typing import Any
+from pydantic import BaseModel
+
+class Line(BaseModel):
+    price: Decimal
+    on: dt.date | None
+
+class Typed(BaseModel):
+    id: int
+    share: float
+    at: dt.datetime
+    clock: dt.time
+    first: Line | None
+    lines: list[Line]
+    counts: dict[str, int]
+    either: int | str
+    free: Any
+"""
+
+
+def test_the_rows_of_a_parquet_file_outlast_the_loss_of_its_records(cli, folder):
+    write("typed.py", TYPED)
+    line = {"price": "100.50", "on": "2026-03-01"}
+    value = {"id": 10**20, "share": 0.1, "at": "2026-03-01T08:00:00+02:00", "clock": "08:15:00"}
+    value |= {"first": line, "lines": [line], "counts": {"a": 1}, "either": "7", "free": "[1]"}
+    other = value | {"id": 1, "first": None, "lines": [], "either": 7, "free": {"a": [None]}}
+    job = ("extract", "in", "-s", "typed.py:Typed", "-o", "out.parquet", "--update")
+    for number, each in enumerate((value, other)):
+        write(f"in/{number}.txt", str(number))
+        assert cli(*job, says=[json.dumps(each)]).code == 0
+    before = pq.read_table("out.parquet")
+    os.unlink(".out.parquet.records")
+    write("in/2.txt", "2")
+    assert cli(*job, says=[json.dumps(other)]).code == 0
+    assert pq.read_table("out.parquet").slice(0, 2).equals(before)
+    assert cli("export", "out.parquet", "-s", "typed.py:Typed").code == 0
+
+
+def test_an_export_says_that_its_job_is_unfinished(cli, run, files):
+    run()
+    assert cli("export", "out.jsonl", "-s", "person.json").err == ""
+    for name in ("out.jsonl", ".out.jsonl.resume"):
+        lines = Path(name).read_bytes().splitlines(keepends=True)
+        Path(name).write_bytes(b"".join(lines[:2]))
+    assert "is not finished" in cli("export", "out.jsonl", "-s", "person.json").err
+
+
+def test_an_export_has_the_records_of_an_update_that_was_killed_at_its_end(cli, run, files):
+    run(out="out.parquet")
+    earlier = content(".out.parquet.records")
+    write("in/7.txt", text(7))
+    run("--update", out="out.parquet")
+    os.rename(".out.parquet.records", "out.parquet.partial")
+    Path(".out.parquet.records").write_bytes(earlier)
+    assert len(cli("export", "out.parquet", "-s", "person.json").records) == 4

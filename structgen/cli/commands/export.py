@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from structgen.cli import exits
+from structgen.cli.display.changes import tell_if_unfinished
 from structgen.cli.display.messages import count, prints_to_stderr, say
 from structgen.cli.display.progress import working
 from structgen.cli.options.task import SCHEMA_HELP, named_schema, schema_files
@@ -76,6 +77,7 @@ def export(
     with saving(path, overwrite) as send, prints_to_stderr(), working("Exporting"):
         task = Export(named_schema(schema_name), chosen, corrections or (), explode, allow_missing)
         outcome = task.run(results, path, send)
+    tell_if_unfinished(results)
     return _tell(outcome, path)
 
 

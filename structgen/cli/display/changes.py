@@ -1,4 +1,4 @@
-"""What `extract` says of inputs that have changed, before a run or during it."""
+"""What is said of a job whose inputs have changed, or that has not ended."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from structgen.cli.display.messages import count, say
 from structgen.jobs.destination import Changes
+from structgen.jobs.provenance import is_unfinished
 
 _NAMES_SHOWN = 3
 
@@ -25,7 +26,7 @@ def tell_of_changes(changes: Changes, output: str, drops_gone: bool) -> None:
     if unreadable := changes.unreadable:
         say(
             f"Warning: Keeping the records of {count(len(unreadable), 'document')} that cannot be "
-            f"read now. The first: {unreadable[0]}"
+            f"read now: {_named(unreadable)}."
         )
     if changes.other_settings and changes.kept:
         say(
@@ -37,6 +38,14 @@ def tell_of_changes(changes: Changes, output: str, drops_gone: bool) -> None:
 def tell_of_rewritten(paths: Sequence[str], *, can_update: bool) -> None:
     fix = "Run the same command with --update." if can_update else "Run the command again."
     say(f"Changed during the run, so records may be wrong or missing: {_named(paths)}. {fix}")
+
+
+def tell_if_unfinished(results: str) -> None:
+    if is_unfinished(results):
+        say(
+            f"Warning: The job that writes {results} is not finished, so documents may be missing. "
+            "Wait for it, or run it again with --update."
+        )
 
 
 def _named(names: Sequence[str]) -> str:
