@@ -18,6 +18,7 @@ from structgen.schemas.shape import Json
 __all__ = ["Frame", "Partial", "Path", "Position", "Value", "split_string", "to_pointer"]
 
 _Chunks: TypeAlias = "tuple[_Chunks, bytes] | None"
+_CHUNK_BYTES = 256  # tokens are joined up to this, so that reading a long string back is quick
 
 
 class Position(enum.Enum):
@@ -72,7 +73,10 @@ class Partial:
         new.position, new.start, new.frame = self.position, self.start, self.frame
         new.root, new._escaped, new.ended = self.root, self._escaped, ()
         new.size = self.size + len(data)
-        new._chunks = (self._chunks, data) if data else self._chunks
+        if (chunks := self._chunks) and len(chunks[1]) < _CHUNK_BYTES:
+            new._chunks = (chunks[0], chunks[1] + data)
+        else:
+            new._chunks = (chunks, data)
         ended: list[Value] = []
         try:
             new._scan(data, self.size, ended)

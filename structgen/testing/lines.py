@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from decimal import Decimal
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
-from structgen.schemas.partial import Partial, Position, to_pointer
+from structgen.schemas.partial import Partial, Position, Value
 from structgen.schemas.shape import Enum, Json, Number, Object, Shape, alternatives
 from structgen.schemas.spelling import Unspellable, shapes_at, spell
 
+_BYTES_A_SCAN = 64  # a wrong draft is taken back, and the scans before it are used again
 _NUMBER_END = re.compile(rb"[-+.0-9eE]*([,\]}])")
 
 
@@ -27,26 +31,62 @@ def respell(shape: Shape, text: str) -> str:
     return text
 
 
-def rest_of(line: bytes, said: bytes) -> bytes:
-    """What is left to say. If the filters forced other text, it goes on after a key or a value."""
-    for start in (said, said.removeprefix(b" ")):
-        if line.startswith(start):
-            return line[len(start) :]
-    return _after_key(line, said) or _after_value(line, said)
+class Line:
+    """What one request is to say. It is asked at every token, so nothing is scanned twice."""
+
+    def __init__(self, text: bytes) -> None:
+        self._text = text
+        self._said = b""
+        self._scans = [Partial()]  # of ever longer beginnings of `_said`
+
+    def rest(self, said: bytes) -> bytes:
+        """If the filters forced other text, it goes on after a key or a value."""
+        for start in (said, said.removeprefix(b" ")):
+            if self._text.startswith(start):
+                return self._text[len(start) :]
+        return _after_key(self._text, said) or self._after_value(said)
+
+    def way_out(self, said: bytes, rest: bytes) -> bytes:
+        """The byte that ends the string or number in progress, for when `rest` is no help."""
+        if rest:
+            ending = said[-1:].isdigit() and _NUMBER_END.match(rest)
+            return ending[1] if ending else b""
+        scan = self._scan(said)
+        if scan.position in (Position.IN_STRING, Position.IN_KEY):
+            return b'"'
+        if scan.position is Position.IN_NUMBER:
+            _, end = self._spans.get(scan.pointer, (0, len(self._text)))
+            return self._text[end : end + 1]
+        return b""
+
+    @cached_property
+    def _spans(self) -> dict[str, tuple[int, int]]:
+        return Partial().feed(self._text).spans()
+
+    def _scan(self, said: bytes) -> Partial:
+        while not said.startswith(self._said[: self._scans[-1].size]):
+            self._scans.pop()
+        self._said = said
+        while len(said) > (known := self._scans[-1]).size:
+            self._scans.append(known.feed(said[known.size : known.size + _BYTES_A_SCAN]))
+        return self._scans[-1]
+
+    def _after_value(self, said: bytes) -> bytes:
+        scan = self._scan(said)
+        latest = [frame.last for frame in reversed(scan.frames)] or [scan.root]
+        for value in chain.from_iterable(map(_backwards, latest)):
+            if value.pointer in self._spans:
+                since, rest = said[value.end :], self._text[self._spans[value.pointer][1] :]
+                return rest[len(since) :] if rest.startswith(since) else b""
+        return b""
 
 
-def way_out(line: bytes, said: bytes, rest: bytes) -> bytes:
-    """The byte that ends the string or number in progress, for when `rest` is no help."""
-    if rest:
-        ending = said[-1:].isdigit() and _NUMBER_END.match(rest)
-        return ending[1] if ending else b""
-    scan = Partial().feed(said)
-    if scan.position in (Position.IN_STRING, Position.IN_KEY):
-        return b'"'
-    if scan.position is Position.IN_NUMBER:
-        _, end = Partial().feed(line).spans().get(scan.pointer, (0, len(line)))
-        return line[end : end + 1]
-    return b""
+def _backwards(value: Value | None) -> Iterator[Value]:
+    """A finished value, what it holds and those before it, by where they end."""
+    while value is not None:
+        yield value
+        yield from _backwards(value.last)
+        value = value.frame.last if value.frame else None
 
 
 def _after_key(line: bytes, said: bytes) -> bytes:
@@ -57,20 +97,6 @@ def _after_key(line: bytes, said: bytes) -> bytes:
     if len(parts) > said.count(key) and parts[-1].startswith(since):
         return parts[-1][len(since) :]
     return b""
-
-
-def _after_value(line: bytes, said: bytes) -> bytes:
-    wanted, scan = Partial().feed(line).spans(), Partial().feed(said)
-    unfinished = {to_pointer(frame.path) for frame in scan.frames}
-    if scan.pending:
-        unfinished.add(scan.pointer)
-    whole = (span for span in scan.spans().items() if span[0] not in unfinished)
-    ends = [(end, wanted[pointer][1]) for pointer, (_, end) in whole if pointer in wanted]
-    if not ends:
-        return b""
-    end, resumed = max(ends)
-    since, rest = said[end:], line[resumed:]
-    return rest[len(since) :] if rest.startswith(since) else b""
 
 
 def _arrange(shapes: list[Shape], value: Any) -> Json:

@@ -19,7 +19,7 @@ from structgen.engines.request import Completion, Request
 from structgen.errors import OptionError
 from structgen.filters import SchemaFilter
 from structgen.schemas.spelling import Unspellable
-from structgen.testing.lines import respell, rest_of, way_out
+from structgen.testing.lines import Line, respell
 from structgen.testing.pretend import FunctionBackend, small_tokenizer
 
 _SURE = 30.0
@@ -61,7 +61,7 @@ class _ScriptedEngine(TokenEngine):
 
 class _Actor:
     def __init__(self) -> None:
-        self.lines: WeakKeyDictionary[Request, bytes] = WeakKeyDictionary()
+        self.lines: WeakKeyDictionary[Request, Line] = WeakKeyDictionary()
         self._vocabulary = vocabulary = small_tokenizer().vocabulary
         self._ids = {piece: token for token, piece in enumerate(vocabulary.token_bytes) if piece}
         self._otherwise = np.zeros(vocabulary.size)
@@ -73,9 +73,9 @@ class _Actor:
         self, request: Request, prompt: list[int], output: list[int]
     ) -> NDArray[np.floating]:
         line, said = self.lines[request], self._vocabulary.decode(output)
-        rest = rest_of(line, said)
+        rest = line.rest(said)
         logits = self._otherwise.copy()
-        if way := way_out(line, said, rest):
+        if way := line.way_out(said, rest):
             logits[self._ids[way]] = len(_ENDINGS) + 1
         # Shorter pieces of the same text come second, for where the filters forbid the first.
         for length in range(1, 8):
@@ -86,11 +86,11 @@ class _Actor:
         return logits
 
 
-def _line(text: str, request: Request) -> bytes:
+def _line(text: str, request: Request) -> Line:
     schemas = [each for each in request.filters if isinstance(each, SchemaFilter)]
     if schemas:
         text = respell(schemas[0].schema.shape, text)
         # The filter also knows the other forms that validate, such as a second alias.
         with suppress(ValueError, RecursionError, Unspellable):
             text = schemas[0].spell(json.loads(text))
-    return text.encode(errors="replace")
+    return Line(text.encode(errors="replace"))

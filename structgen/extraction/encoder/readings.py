@@ -19,7 +19,7 @@ from structgen.extraction.encoder.passage import Indexes, Passage
 from structgen.extraction.evidence.spans.clock import times
 from structgen.extraction.evidence.spans.dates import Calendar
 from structgen.extraction.evidence.spans.number_words import number_words
-from structgen.extraction.evidence.spans.numbers import numbers
+from structgen.extraction.evidence.spans.numbers import Numbers, in_dates
 from structgen.schemas.quoting import is_quotable
 
 WAYS = 3
@@ -84,7 +84,7 @@ class Readings:
         apart = _MAY_STAND_APART.sub(lambda match: "\n" * len(match[0]), text)
         texts = dict.fromkeys([text, apart])
         for value, place in chain(
-            *(numbers(each, parts, ()) for each in texts), number_words(text)
+            in_dates(parts), *(Numbers(each, parts).every() for each in texts), number_words(text)
         ):
             yield Reading(place.start, place.end, value, min(int(place.doubt), WAYS - 1))
 

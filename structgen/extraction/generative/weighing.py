@@ -113,7 +113,8 @@ class Weighing(Policy):
         json = output.json_before(len(output))
         if self._is_before_demanded(output.json_before(len(output) - 1)):
             return True
-        if json.position in _IN_VALUE and json.pending != b'"':
+        has_begun = json.position is not Position.IN_STRING or json.size > json.start + 1
+        if json.position in _IN_VALUE and has_begun:
             return True
         return any(value.raw for value in json.ended)
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property
-from itertools import chain
 
 from structgen.extraction.evidence.fields import Leaf
 from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.evidence.spans.dates import Calendar
 from structgen.extraction.evidence.spans.number_words import implied_counts, number_words
-from structgen.extraction.evidence.spans.numbers import numbers
+from structgen.extraction.evidence.spans.numbers import Numbers, in_dates
 from structgen.extraction.evidence.spans.place import Claim, Place
 from structgen.extraction.evidence.spans.text import FoldedText, quote_places
 from structgen.schemas.shape import Number
@@ -101,13 +100,31 @@ class Mentions:
     def calendar(self) -> Calendar:
         return Calendar(self.document)
 
+    @cached_property
+    def _in_digits(self) -> Numbers:
+        return Numbers(self.document, self.calendar.parts, self._usual_mark)
+
+    @cached_property
+    def _in_dates(self) -> dict[Decimal, list[Place]]:
+        return _by_value(in_dates(self.calendar.parts))
+
+    @cached_property
+    def _in_words(self) -> dict[Decimal, list[Place]]:
+        return _by_value(number_words(self.document))
+
     def _numbers(self, amounts: set[Decimal]) -> dict[Decimal, list[Place]]:
-        found: dict[Decimal, list[Place]] = {amount: [] for amount in amounts}
-        in_digits = numbers(self.document, self.calendar.parts, amounts, self._usual_mark)
-        implied = implied_counts(self.document) if amounts & {0, 1} else ()
-        for value, place in chain(in_digits, number_words(self.document), implied):
-            if value in amounts:
-                found[value].append(place)
-        for places in found.values():
-            places.sort(key=lambda place: place[:3])
-        return found
+        implied = _by_value(implied_counts(self.document) if amounts & {0, 1} else ())
+        kinds = self._in_dates, _by_value(self._in_digits.stating(amounts)), self._in_words, implied
+        return {
+            amount: sorted(
+                (at for kind in kinds for at in kind.get(amount, ())), key=lambda at: at[:3]
+            )
+            for amount in amounts
+        }
+
+
+def _by_value(readings: Iterable[tuple[Decimal, Place]]) -> dict[Decimal, list[Place]]:
+    found: dict[Decimal, list[Place]] = {}
+    for value, place in readings:
+        found.setdefault(value, []).append(place)
+    return found

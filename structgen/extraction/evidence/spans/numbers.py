@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping
 from decimal import Decimal
+from functools import cached_property
+from itertools import chain
 from typing import TypeAlias
 
 from structgen.extraction.evidence.spans.locales import currencies, scales
@@ -59,28 +61,65 @@ FACTORS = SCALES | {"k": 10**3, "m": 10**6, "mn": 10**6, "b": 10**9, "bn": 10**9
 FACTORS |= {"万": 10**4, "億": 10**8, "亿": 10**8}
 
 
-def numbers(
-    document: str,
-    parts: Mapping[int, tuple[int, Place]],
-    wanted: Container[Decimal],
-    usual_mark: Callable[[], str | None] = lambda: None,
-) -> Iterator[Reading]:
-    """`parts` are the numbers in dates and times. `wanted` decides if "2 150" is one.
+class Numbers:
+    """A document's numbers, by value, so that a list of many costs no more than one reading."""
 
-    `usual_mark` is asked for the decimal mark, where that matters.
-    """
-    for number, place in parts.values():
-        yield Decimal(number), place
-    tokens = digit_runs(document, parts)
-    point = decimal_mark(tokens)
-    for token in tokens:
-        readings = list(
-            _read_digits(token, point, usual_mark) if token["digits"] else _read_fraction(token)
-        )
-        if token["digits"] and not any(value in wanted for value, _ in readings):
-            readings += _read_apart(document, token, wanted, is_number=bool(readings))
-        for value, place in readings:
-            yield from _in_context(document, value, place, wanted)
+    def __init__(
+        self,
+        document: str,
+        parts: Mapping[int, tuple[int, Place]],
+        usual_mark: Callable[[], str | None] = lambda: None,
+    ) -> None:
+        """`parts` are the numbers in dates and times.
+
+        `usual_mark` is asked for the decimal mark, where that matters.
+        """
+        self._document = document
+        tokens = digit_runs(document, parts)
+        point = decimal_mark(tokens)
+        self._runs = [
+            (
+                token,
+                [
+                    *(
+                        _read_digits(token, point, usual_mark)
+                        if token["digits"]
+                        else _read_fraction(token)
+                    )
+                ],
+            )
+            for token in tokens
+        ]
+
+    def every(self) -> Iterator[Reading]:
+        """Those in digits, with none taken apart."""
+        return self._read(range(len(self._runs)), ())
+
+    def stating(self, wanted: Collection[Decimal]) -> Iterator[Reading]:
+        """Readings among which are all of the `wanted` values. Those decide if "2 150" is one."""
+        runs = {at for value in wanted for at in self._may_state.get(value, ())}
+        return self._read(sorted(runs), wanted)
+
+    def _read(self, runs: Iterable[int], wanted: Container[Decimal]) -> Iterator[Reading]:
+        document = self._document
+        for token, readings in map(self._runs.__getitem__, runs):
+            if token["digits"] and not any(value in wanted for value, _ in readings):
+                readings = readings + _read_apart(document, token, wanted, is_number=bool(readings))
+            for value, place in readings:
+                yield from _in_context(document, value, place, wanted)
+
+    @cached_property
+    def _may_state(self) -> dict[Decimal, set[int]]:
+        found = defaultdict(set)
+        for index, (token, readings) in enumerate(self._runs):
+            for value, place in chain(readings, _every_part(token)):
+                for meant, _ in _in_context(self._document, value, place, {value.copy_negate()}):
+                    found[meant].add(index)
+        return found
+
+
+def in_dates(parts: Mapping[int, tuple[int, Place]]) -> Iterator[Reading]:
+    return ((Decimal(number), place) for number, place in parts.values())
 
 
 def digit_runs(document: str, parts: Mapping[int, tuple[int, Place]]) -> list[re.Match[str]]:
@@ -169,6 +208,17 @@ def _read_apart(
             return []
         start = end + 1
     return readings
+
+
+def _every_part(token: re.Match[str]) -> Iterator[Reading]:
+    """All that `_read_apart` might give."""
+    digits, start = token["digits"] or "", token.start("digits")
+    cells = digits.split(" " if " " in digits else ",")
+    for cell in cells if len(cells) > 1 else ():
+        for value in {parse(cell, point) for point in ".,"}:
+            if value is not None:
+                yield value, Place(start, start + len(cell), 1.0)
+        start += len(cell) + 1
 
 
 def _in_context(
