@@ -14,6 +14,13 @@ def _playwright():
     return _running.enter_context(sync_playwright())
 
 
+def expect(locator):
+    """Playwright's, which only the heavy tests have."""
+    from playwright.sync_api import expect
+
+    return expect(locator)
+
+
 def _program():
     """The one on PATH, or else the one that `playwright install chromium` has fetched."""
     # The headless shell has no windows to set up, and opens a profile several times faster.

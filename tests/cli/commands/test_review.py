@@ -444,6 +444,7 @@ def test_a_refusal_is_one_line_and_writes_nothing(cli, extract, arguments, messa
 )
 def test_other_outputs_of_extract_are_named(cli, name, message):
     cli("extract", "ada.txt", "-s", "person.json", "-o", name)
+    Path(f".{name}.records").unlink(missing_ok=True)  # with these, a table can be reviewed
     ran = cli("review", name, *REVIEW[2:])
     assert ran.code == 2
     assert message in ran.err

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
-from playwright.sync_api import expect
 
+from tests.support.browser import expect
 from tests.support.documents import pdf, shown
 from tests.support.reviewing import EXTRACT, Reviewer, reviewed
 from tests.support.scans import saved, saying
