@@ -84,6 +84,8 @@ def test_tune_does_not_take_the_shared_model_as_its_base(cli, project, monkeypat
         ("allow-missing = 'yes'", "allow-missing is 'yes'. Make it true or false"),
         ("model = ['a']", "model is ['a']. Make it a text or a number."),
         ("batch-size = 0", "batch-size is wrong"),
+        ('examples = "data\\new.csv"', "put it in single quotes"),
+        ("[extract]\noutput = ''", "is empty"),
         ("parser = 'other'", "parser is wrong"),
     ],
 )
@@ -111,3 +113,27 @@ def test_another_input_does_not_drop_the_records_of_the_files_own(cli, project):
     assert len(Path("o.jsonl").read_text().splitlines()) == 2
     cli("extract")
     assert len(Path("o.jsonl").read_text().splitlines()) == 1
+
+
+def test_what_the_project_writes_into_its_input_folder_is_no_document(cli, project):
+    project(
+        f"{SHARED}[extract]\ninput = 'in'\noutput = 'in/out.jsonl'\nupdate = true\n"
+        "[review]\nresults = 'in/out.jsonl'\noutput = 'in/page.html'\n"
+        "[export]\nresults = 'in/out.jsonl'\noutput = 'in/out.csv'\ncorrections = ['in/my.jsonl']"
+    )
+    Path("in/my.jsonl").write_text('{"id": "A", "expected": {"name": "Ada", "age": 37}}')
+    assert [cli(command).code for command in ("extract", "review", "export")] == [0, 0, 0]
+    assert "nothing to extract" in cli("extract").err
+
+
+def test_review_reads_as_the_job_did_where_a_flag_won(cli, project):
+    project(SHARED)
+    cli("extract", "in", "--text-field", "note", "-o", "out.jsonl")
+    ran = cli("review", "out.jsonl", "-o", "page.html")
+    assert "Warning" not in ran.err
+    assert "Not this one" in Path("page.html").read_text("utf-8")
+
+
+def test_a_key_that_slipped_under_another_table_is_asked_for(cli, project):
+    project("[extract]\noutput = 'out.jsonl'\nschema = 'person.json'")
+    assert "put schema under [export] in structgen.toml" in cli("export", "out.jsonl").err

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from structgen.cli.options.project import FILE, from_project
+from structgen.cli.options import project
 from structgen.documents.formats.table import FORMATS, format_named
 from structgen.documents.io.files import STDIN
 from structgen.documents.options import OCR_MODES, ReadOptions
@@ -53,7 +53,8 @@ class InputOptions:
         if not self.paths and (sys.stdin is None or sys.stdin.isatty()):
             raise InputError("There is no input. Name a file, or pipe a text in.")
         paths, options = self.paths or [STDIN], self.read_options()
-        return Inputs(paths, options, exclude=[*exclude, FILE], optional=from_project.get())
+        taken, own_files = project.current.get()
+        return Inputs(paths, options, exclude=[*exclude, *own_files], optional=taken)
 
     def read_options(self) -> ReadOptions:
         return ReadOptions(

@@ -4,16 +4,17 @@ import difflib
 import os
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typer import BadParameter, Option
 
 from structgen.cli.display.messages import say
 from structgen.cli.options.sections import SectionedCommand
 from structgen.errors import OptionError
+from structgen.results.options import OPTIONS
 
 FILE = "structgen.toml"
 COMMANDS = ("extract", "review", "tune", "eval", "export")
@@ -23,12 +24,23 @@ _MODES = {"overwrite", "resume", "update", "retry-failed", "drop-gone"}
 # These mean something else to each command, and so belong in its table.
 _OWN = {"output", "format", "json", "results", "labelled", *_MODES}
 # A command that has an option of this name, but for another purpose, does not take the shared one.
-_NOT_SHARED = {"tune": {"model", "base-url", "text-field"}, "review": {"input"}}
+# Records say how they were read, which a flag may have decided.
+_NOT_SHARED = {
+    "tune": {"model", "base-url", "text-field"},
+    "review": {"input", *(each.replace("_", "-") for each in OPTIONS)},
+}
+_FREE_TEXT = {"instructions", "delimiter", "engine-option"}
+_MADE = ("output", "corrections")  # files that the project's own work leaves
 _HIDDEN = {"base-url", "engine-option", "instructions"}  # they may hold a secret, or be long
 _LONGEST_SHOWN = 60
 
-# The names of the running command's parameters that got their values from the file.
-from_project: ContextVar[frozenset[str]] = ContextVar("from_project", default=frozenset())
+
+class Project(NamedTuple):
+    taken: frozenset[str] = frozenset()  # the running command's parameters that the file gave
+    files: tuple[str, ...] = (FILE,)  # these are no documents
+
+
+current: ContextVar[Project] = ContextVar("project", default=Project())  # noqa: B039
 
 
 @dataclass(frozen=True)
@@ -44,7 +56,9 @@ class ProjectCommand(SectionedCommand):
         given = [each for each in parsed if each.param_type_name == "option"]
         flags = set(map(_key, given))
         if os.path.isfile(FILE) and flags.isdisjoint(("help", _WITHOUT)):
-            stated = _for_command(_read(), str(self.name), ctx.parent.command.commands)
+            whole = _read()
+            stated = _for_command(whole, str(self.name), ctx.parent.command.commands)
+            ctx.meta[FILE] = tuple(_files_made(whole))
             own = _parameters(self)
             typed = {key: values.get(each.name) for key, each in own.items()}
             void = _overruled(stated, flags, typed)
@@ -55,11 +69,16 @@ class ProjectCommand(SectionedCommand):
         try:
             return super().parse_args(ctx, args)
         except BadParameter as error:
-            if error.param in given or getattr(error.param, "name", "") not in (
-                ctx.default_map or ()
-            ):
+            if error.param is None or error.param in given or FILE not in ctx.meta:
                 raise
-            raise OptionError(f"{FILE}: {_key(error.param)} is wrong: {error.message}") from None
+            key = _key(error.param)
+            if error.param.name in ctx.default_map:
+                raise OptionError(f"{FILE}: {key} is wrong: {error.message}") from None
+            if error.message:
+                raise
+            raise OptionError(
+                f"{error.format_message()} Give it, or put {key} under [{self.name}] in {FILE}."
+            ) from None
 
     def invoke(self, ctx: Any) -> Any:
         taken = [
@@ -70,11 +89,12 @@ class ProjectCommand(SectionedCommand):
         if taken:
             shown = (_shown(each, ctx.default_map[each.name]) for each in taken)
             say(f"From {FILE}: {', '.join(shown)}.")
-        token = from_project.set(frozenset(str(each.name) for each in taken))
+        names = frozenset(str(each.name) for each in taken)
+        token = current.set(Project(names, (FILE, *ctx.meta.get(FILE, ()))))
         try:
             return super().invoke(ctx)
         finally:
-            from_project.reset(token)
+            current.reset(token)
 
 
 def _overruled(stated: dict[str, Any], flags: set[str], typed: dict[str, Any]) -> set[str]:
@@ -84,7 +104,7 @@ def _overruled(stated: dict[str, Any], flags: set[str], typed: dict[str, Any]) -
     if flags & (_MODES - {"retry-failed", "drop-gone"}):
         void |= _MODES
     outputs = (typed["output"], stated["output"]) if "output" in flags & stated.keys() else ()
-    if len({os.path.realpath(_word(each)) for each in outputs}) > 1:
+    if len({os.path.abspath(_word(each)) for each in outputs}) > 1:
         void |= {*_MODES, "format"}
     if isinstance(typed.get("input"), list | tuple) and typed["input"] and "input" in stated:
         void.add("drop-gone")  # or the file's own inputs would count as gone
@@ -129,6 +149,13 @@ def _for_command(stated: dict[str, Any], name: str, commands: Mapping[str, Any])
     return {key: each for key, each in shared.items() if key in wanted} | tables.get(name, {})
 
 
+def _files_made(stated: dict[str, Any]) -> Iterator[str]:
+    tables = (_keyed(each, FILE) for each in stated.values() if isinstance(each, dict))
+    for table in (_keyed(stated, FILE), *tables):
+        for value in (table[key] for key in _MADE if key in table):
+            yield from map(_word, value if isinstance(value, list) else [value])
+
+
 def _keyed(options: dict[str, Any], place: str) -> dict[str, Any]:
     keyed: dict[str, Any] = {}
     for spelt, value in options.items():
@@ -169,6 +196,11 @@ def _as_flag(parameter: Any, value: Any) -> Any:
             f"{place}. Make it a text or a number{', or a list of them' * takes_many}."
         )
     words = list(map(_word, items))
+    if _key(parameter) not in _FREE_TEXT and any(not each or min(each) < " " for each in words):
+        raise OptionError(
+            f"{place}, which is empty or has a control character. Remove it, or put it in single "
+            "quotes, where a backslash stays one."
+        )
     return words if takes_many else words[0]
 
 
