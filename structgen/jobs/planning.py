@@ -142,13 +142,7 @@ class Plan:
         numbered &= self._names.numbered(slot.label for slot in self.slots if slot.has_loose_id)
         # Without its text's digest, a row that has moved is not found, and so marks no place.
         numbered -= {name(each.label).path for each in current if not each.knows_text}
-        # A table with none of its earlier rows, such as next week's through a pipe, is another.
-        others = numbered - {
-            table
-            for slot in self.slots
-            if slot.earlier is not None and slot.label.text_digest
-            if (table := name(slot.label).path) == name(slot.earlier.label).path
-        }
+        others = numbered - self._same_tables(current)
         now = self._places(((slot.label, slot.earlier) for slot in self.slots), numbered)
         changed = Counter(
             place
@@ -166,15 +160,27 @@ class Plan:
                 replaced.add(each)
         return replaced
 
+    def _same_tables(self, current: list[Earlier]) -> set[str]:
+        """One with none of its earlier rows, such as next week's, is another of the same name."""
+        name = self._names.of
+        sizes = Counter(name(each.label).path for each in current if not each.label.is_whole)
+        of_one_row = {table for table, size in sizes.items() if size == 1 and file_in(table)}
+        return of_one_row | {
+            table
+            for slot in self.slots
+            if slot.earlier is not None and slot.label.text_digest
+            if (table := name(slot.label).path) == name(slot.earlier.label).path
+        }
+
     def _places(
         self, rows: Iterable[tuple[Label, Earlier | None]], numbered: set[str]
     ) -> Iterator[Hashable]:
-        """Numbers shift, so a row without an id is known by the nearest kept one above it."""
-        above: dict[str, Earlier] = {}
+        """Numbers shift, so a row without an id is known by the nearest kept text above it."""
+        above: dict[str, str] = {}
         for label, record in rows:
             table, own_id = name = self._names.of(label)
             if record is not None and record.is_taken and record.digest:
-                above[table] = record
+                above[table] = record.digest
             is_nameless = own_id == "" or (own_id is not None and table in numbered)
             yield ("below", table, above.get(table)) if is_nameless else name
 

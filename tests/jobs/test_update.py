@@ -374,6 +374,14 @@ def test_a_row_without_an_id_is_replaced_only_by_one_in_its_place(run, folder, n
     assert content("out.jsonl") == content("fresh.jsonl")
 
 
+def test_an_edited_row_is_found_below_rows_of_one_text(run, folder):
+    numbered(1, 4, 4, 5)
+    run()
+    numbered(0, 1, 4, 4, 55)
+    run("--update")
+    assert [age for _, age in ages()] == [0, 1, 4, 4, 55]
+
+
 @pytest.mark.parametrize("own_id", ["T1", ""])
 def test_of_rows_that_share_an_id_one_that_is_removed_is_gone(run, folder, own_id):
     write_table(*([own_id, text(age)] for age in (1, 2, 3)), header=("id", "text"))
