@@ -41,17 +41,17 @@ def labelled_rows(
 
     Rows may name files, so a server must pass on nothing but pairs of its clients' strings.
     """
-    left_out = []
+    left_out: dict[str, list[str]] = {}
     for row in _rows(rows, schema):
         if isinstance(row, LabelledRow):
             yield row
         else:
-            left_out.append(row.row.place)
-    if left_out:
-        _log.warning(
-            "Left out %s marked as not relevant, since %s cannot be null. The first: %s.",
-            *(f"{len(left_out):,} row{'s' * (len(left_out) > 1)}", schema.name, left_out[0]),
-        )
+            why = f"marked as not relevant, since {schema.name} cannot be null"
+            why = "whose text is gone" if row.is_text_gone else why
+            left_out.setdefault(why, []).append(row.row.place)
+    for why, places in left_out.items():
+        counted = f"{len(places):,} row{'s' * (len(places) > 1)}"
+        _log.warning("Left out %s %s. The first: %s.", counted, why, places[0])
 
 
 def _rows(
@@ -91,9 +91,9 @@ def _is_path(text: str) -> bool:
 
 
 def _labelled(schema: Schema, files: NamedFiles, stated: Statement) -> LabelledRow | Statement:
-    """The statement itself, if it is that of a text for which the schema has no value."""
+    """The statement itself, if its text is gone, or is one for which the schema has no value."""
     row = stated.row
-    if not stated.is_relevant and not admits(schema.shape, None):
+    if stated.is_text_gone or not (stated.is_relevant or admits(schema.shape, None)):
         return stated
     if stated.is_unanswered:
         raise InputError(

@@ -36,6 +36,11 @@ class Statement:
     is_unanswered: bool = False  # a failed row of results, which nobody has filled in
 
     @property
+    def is_text_gone(self) -> bool:
+        """The review page says so of a correction that has outlived its document."""
+        return self.row.get("text_is_gone") is True
+
+    @property
     def digest(self) -> str | None:
         """None also for one that a spreadsheet took for a number, and so changed."""
         digest = self.row.get(DIGEST)

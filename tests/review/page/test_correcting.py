@@ -243,8 +243,8 @@ def test_corrections_follow_their_record_and_no_other(review):
         assert review([entry(text="Ada is 36!", **digest)]).shown("/name") == "Ada"
 
     changed = review([entry(text="Cy is 36.", source="changed", **known)])
-    changed.page.click("#export")
-    assert "text changed: 1" in changed.page.text_content("#message")
+    assert "text" not in changed.exported()[0]
+    assert "For tables only" in changed.page.text_content("#message")
     changed.page.click("#confirm")
     assert changed.exported()[0]["text"] == "Cy is 36."
 

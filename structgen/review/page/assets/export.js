@@ -1,6 +1,8 @@
 // The downloads, in input order: the reviewed records as labelled rows, or all of them as a table.
 
-function whyHeld({ obstacle, problems }) {
+function whyHeld({ obstacle, problems, outlivesText }) {
+  if (outlivesText)
+    return "The text that this was extracted from is gone. The correction goes into tables, but is no label.";
   if (obstacle === "invalid") {
     const more = problems.length > 1 ? ` and ${problems.length - 1} more` : "";
     return `Not exported until it fits the schema: see ${shortened(problems[0].pointer.slice(1), 80) || "the value"}${more}.`;
@@ -13,7 +15,7 @@ function whyHeld({ obstacle, problems }) {
 /** Downloads the file, and returns what to tell the reviewer. */
 function exportRows(records, title) {
   const reviewed = records.filter((record) => record.correction);
-  const byObstacle = Map.groupBy(reviewed, (record) => record.obstacle);
+  const byObstacle = Map.groupBy(reviewed, (it) => (it.isExported ? null : it.obstacle));
   const ready = byObstacle.get(null) ?? [];
   const held = reviewed.length - ready.length;
   let text = "Nothing to export yet. Correct or confirm a record first.";
@@ -24,6 +26,8 @@ function exportRows(records, title) {
       ready.map((record) => `${record.toLabelledRow()}\n`),
     );
     text = `Exported ${counted(ready.length, "labelled row")}.`;
+    const bare = ready.filter((record) => record.outlivesText).length;
+    if (bare) text += ` For tables only, since the text is gone: ${counted(bare, "row")}.`;
   }
   if (held) {
     const reasons = [...byObstacle]
@@ -41,7 +45,7 @@ function exportTable(records, title, table, format) {
     format === "csv" ? { parts: csvOf(table.columns, rows) } : workbookOf(table.columns, rows);
   if (refusal) return { text: refusal, isRefused: true };
   download(title, `reviewed.${format}`, parts);
-  const held = records.filter((record) => record.obstacle).length;
+  const held = records.filter((record) => record.correction && !record.isExported).length;
   const left = ` Not applied: ${counted(held, "correction")} that cannot be exported.`;
   return { text: `Wrote a table of ${counted(rows.length, "row")}.${held ? left : ""}`, held };
 }

@@ -20,7 +20,7 @@ const STATUS_FILTERS = [
       ["confirmed", (record) => record.state === "confirmed"],
       ["not relevant", (record) => record.state === "not relevant"],
       ["review outdated", (record) => record.offered && !record.correction],
-      ["not exportable", (record) => record.state === "held"],
+      ["not exportable", (record) => record.state === "held" && !record.isExported],
     ],
   ],
   [

@@ -35,7 +35,8 @@ function labelledRow(line) {
   try {
     const row = readJson(line);
     identityOf(row); // what is nested too deeply to walk must not be stored
-    return typeof row.get("text") === "string" && row.has("expected") ? row : null;
+    const hasText = typeof row.get("text") === "string";
+    return (hasText || row.get("text_is_gone") === true) && row.has("expected") ? row : null;
   } catch {
     return null;
   }
@@ -69,7 +70,10 @@ function itemOfRow(row, record) {
   const isSame =
     record.isIrrelevant === isIrrelevant && writeJson(record.current) === writeJson(value);
   if (record.isSettled && isSame) return null;
-  // A row of another text waits to be confirmed for this one.
-  const ofAnotherText = row.get("text") !== record.text && { text: "other", isOfOriginal: false };
+  // A row of another text waits to be confirmed for this one. One without is of what was extracted.
+  const isOfOriginal =
+    row.has("text_is_gone") ||
+    (!record.isOriginal && row.get("text_digest") === record.extractedDigest);
+  const ofAnotherText = row.get("text") !== record.text && { text: "other", isOfOriginal };
   return record.itemFor(value, { ...(isIrrelevant && { isIrrelevant }), ...ofAnotherText });
 }

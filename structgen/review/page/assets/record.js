@@ -82,6 +82,18 @@ class ReviewRecord {
     return this.isStale ? "text changed" : null;
   }
 
+  /** The text that was extracted from is gone. The correction is no label, but fits the record. */
+  get outlivesText() {
+    if (!this.obstacle || !this.extractedDigest || this.isOriginal) return false;
+    const { isOfOriginal, origin } = this.correction;
+    if (this.text && !(isOfOriginal && origin?.digest === this.extractedDigest)) return false;
+    return this.isIrrelevant || !this.rules.problems(this.rules.root, this.current).length;
+  }
+
+  get isExported() {
+    return this.isSettled || this.outlivesText;
+  }
+
   get state() {
     if (!this.correction) return "open";
     if (this.obstacle) return "held";
@@ -161,7 +173,7 @@ class ReviewRecord {
     return writeJson(
       new Map([
         ["id", parseJson(this.id)],
-        ["text", this.text],
+        this.outlivesText ? ["text_is_gone", true] : ["text", this.text],
         ["expected", this.isIrrelevant ? null : this.current],
         ...(this.isIrrelevant ? [["relevant", false]] : []),
         ["source", this.source],

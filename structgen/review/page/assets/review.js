@@ -158,7 +158,7 @@ class Review {
       () => changes.forEach((item, record) => record.supplant(item)),
       [...changes.keys()],
     );
-    const held = [...changes.keys()].filter((record) => record.obstacle).length;
+    const held = [...changes.keys()].filter((it) => it.obstacle && !it.isExported).length;
     const waiting = held ? ` ${counted(held, "record")} cannot be exported yet.` : "";
     this.tell(text + waiting, !isWhole || held > 0, held && "not exportable");
   }

@@ -11,7 +11,7 @@ class Table {
   /** One value for each column. A correction that cannot be exported is not applied. */
   row(record) {
     const given = parseJson(record.whole);
-    const whole = record.isSettled ? new Map([...given, ...this.outcome(record, given)]) : given;
+    const whole = record.isExported ? new Map([...given, ...this.outcome(record, given)]) : given;
     const [cells, others] = [[], new Map()];
     spread(this.kind, whole.get("value"), "", cells, others);
     const answered = whole.get("status") === "failed" ? [] : [...whole.get("fields").values()];
