@@ -40,6 +40,14 @@ class JobFiles:
             sink.flush()
             os.fsync(sink.fileno())
 
+    @property
+    def is_edited_mid_update(self) -> bool:
+        """An update that stopped before converting has left no digest of the output to compare."""
+        with suppress(OSError):
+            is_newer = os.stat(self.target).st_mtime_ns > os.stat(self.log).st_mtime_ns
+            return is_newer and os.path.exists(self.kept)
+        return False
+
     def changed(self) -> OptionError:
         fix = "Put it back as it was"
         if os.path.exists(self.kept):

@@ -197,6 +197,8 @@ class ResumableFile:
             self._is_complete = finished.get("digest") == digests.of_file(self._files.target)
             if not (self._is_complete or size_of(self._files.log)):
                 raise self._files.changed()
+        if not self._is_complete and self._files.is_edited_mid_update:
+            raise self._files.changed()
         return self._is_complete
 
     def _whole_records(self, log: IO[bytes]) -> Generator[tuple[Entry, bytes], None, None]:

@@ -265,6 +265,24 @@ def test_an_edited_workbook_is_not_undone_and_is_written_anew_once_it_is_renamed
     assert len(content("out.xlsx")[0]) == 5
 
 
+def test_a_workbook_that_is_edited_after_it_could_not_be_replaced_is_kept(run, files, monkeypatch):
+    def replace_unless_open(source, target, replace=os.replace):
+        if target.endswith("out.xlsx"):
+            raise PermissionError(13, "It is open in another program")
+        replace(source, target)
+
+    run(out="out.xlsx")
+    write("in/4.txt", text(4))
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", replace_unless_open)
+        assert run("--update", out="out.xlsx").code == 2
+    os.utime("out.xlsx.partial", (0, 0))
+    write("out.xlsx", "mine")
+    assert "Rename it to keep your changes" in run("--update", out="out.xlsx").err
+    os.rename("out.xlsx", "mine.xlsx")
+    assert (run("--update", out="out.xlsx").loads, len(content("out.xlsx")[0])) == ([], 5)
+
+
 def test_an_interrupted_update_changes_nothing_and_repeats_nothing(run, files, monkeypatch):
     run()
     before, whole = content("out.jsonl"), Extractor.map
@@ -529,13 +547,15 @@ def test_the_rows_of_a_parquet_file_outlast_the_loss_of_its_records(cli, folder)
     assert cli("export", "out.parquet", "-s", "typed.py:Typed").code == 0
 
 
-def test_an_export_says_that_its_job_is_unfinished(cli, run, files):
+def test_export_and_review_say_that_their_job_is_unfinished(cli, run, files):
     run()
     assert cli("export", "out.jsonl", "-s", "person.json").err == ""
     for name in ("out.jsonl", ".out.jsonl.resume"):
         lines = Path(name).read_bytes().splitlines(keepends=True)
         Path(name).write_bytes(b"".join(lines[:2]))
-    assert "is not finished" in cli("export", "out.jsonl", "-s", "person.json").err
+    for command, out in (("export", "table.csv"), ("review", "page.html")):
+        ran = cli(command, "out.jsonl", "-s", "person.json", "-o", out)
+        assert "is not finished" in ran.err
 
 
 def test_an_export_has_the_records_of_an_update_that_was_killed_at_its_end(cli, run, files):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from structgen.cli.display.changes import tell_if_unfinished
 from structgen.cli.display.messages import count, prints_to_stderr, say
 from structgen.cli.display.progress import working
 from structgen.cli.options.groups import stated
@@ -129,6 +130,7 @@ def review(
         page = review_page(entries, schema, os.path.basename(display_name(results)), locale)
     with output.sending(path, overwrite or is_page) as send:
         send(page.encode())
+    tell_if_unfinished(results)
     _tell_of_sources(claims, entries)
     _tell_of_pictures(entries, picture_budget)
     if path != output.STDOUT:
