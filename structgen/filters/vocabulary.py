@@ -19,6 +19,7 @@ Split = Callable[[str], list[int]]
 
 _BYTE_TOKEN = re.compile(r"<0x([0-9A-Fa-f]{2})>")
 _STRAY_BYTES = re.compile("([\udc80-\udcff]+)")
+_SHORT_TEXTS_KEPT, _LONGEST_KEPT = 2048, 256
 _KEPT_PER_BUILDER = 32
 
 
@@ -93,8 +94,14 @@ class Encoder:
     def __init__(self, split: Split, token_bytes: list[bytes]) -> None:
         self._split = split
         self._token_bytes = token_bytes
+        self._encode_short = functools.lru_cache(_SHORT_TEXTS_KEPT)(self._encode)
 
     def encode(self, data: bytes) -> list[int]:
+        """Keys, punctuation and the shortest values are asked for again with each document."""
+        is_short = len(data) <= _LONGEST_KEPT
+        return list(self._encode_short(bytes(data))) if is_short else self._encode(data)
+
+    def _encode(self, data: bytes) -> list[int]:
         tokens: list[int] = []
         for index, part in enumerate(_STRAY_BYTES.split(data.decode(errors="surrogateescape"))):
             wanted = part.encode(errors="surrogateescape")

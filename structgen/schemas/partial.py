@@ -15,9 +15,10 @@ from typing import TypeAlias
 from structgen.schemas.scanned import Frame, Path, Value, path_in, to_pointer
 from structgen.schemas.shape import Json
 
-__all__ = ["Frame", "Partial", "Path", "Position", "Value", "split_string", "to_pointer"]
+__all__ = ["Frame", "Partial", "Path", "Position", "Scans", "Value", "split_string", "to_pointer"]
 
 _Chunks: TypeAlias = "tuple[_Chunks, bytes] | None"
+_SCAN_STEP = 64  # bytes between the scanner states that are kept
 _CHUNK_BYTES = 256  # tokens are joined up to this, so that reading a long string back is quick
 
 
@@ -242,6 +243,23 @@ class Partial:
             self.position = _AFTER_VALUE
         else:
             self.frame, self.root, self.position = None, value, _DONE
+
+
+class Scans:
+    """Scans texts that mostly share their beginnings, without going over those again."""
+
+    def __init__(self) -> None:
+        self._text = b""
+        self._states = [Partial()]  # after each `_SCAN_STEP` bytes of `_text`
+
+    def of(self, text: bytes) -> Partial:
+        states = self._states
+        while not text.startswith(self._text[: states[-1].size]):
+            states.pop()
+        while (at := states[-1].size) + _SCAN_STEP <= len(text):
+            states.append(states[-1].feed(text[at : at + _SCAN_STEP]))
+        self._text = text
+        return states[-1].feed(text[at:])
 
 
 def split_string(pending: bytes) -> tuple[str, bytes]:

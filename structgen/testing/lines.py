@@ -11,11 +11,10 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from structgen.schemas.partial import Partial, Position, Value
+from structgen.schemas.partial import Partial, Position, Scans, Value
 from structgen.schemas.shape import Enum, Json, Number, Object, Shape, alternatives
 from structgen.schemas.spelling import Unspellable, shapes_at, spell
 
-_BYTES_A_SCAN = 64  # a wrong draft is taken back, and the scans before it are used again
 _NUMBER_END = re.compile(rb"[-+.0-9eE]*([,\]}])")
 
 
@@ -36,8 +35,7 @@ class Line:
 
     def __init__(self, text: bytes) -> None:
         self._text = text
-        self._said = b""
-        self._scans = [Partial()]  # of ever longer beginnings of `_said`
+        self._scans = Scans()
 
     def rest(self, said: bytes) -> bytes:
         """If the filters forced other text, it goes on after a key or a value."""
@@ -51,7 +49,7 @@ class Line:
         if rest:
             ending = said[-1:].isdigit() and _NUMBER_END.match(rest)
             return ending[1] if ending else b""
-        scan = self._scan(said)
+        scan = self._scans.of(said)
         if scan.position in (Position.IN_STRING, Position.IN_KEY):
             return b'"'
         if scan.position is Position.IN_NUMBER:
@@ -63,16 +61,8 @@ class Line:
     def _spans(self) -> dict[str, tuple[int, int]]:
         return Partial().feed(self._text).spans()
 
-    def _scan(self, said: bytes) -> Partial:
-        while not said.startswith(self._said[: self._scans[-1].size]):
-            self._scans.pop()
-        self._said = said
-        while len(said) > (known := self._scans[-1]).size:
-            self._scans.append(known.feed(said[known.size : known.size + _BYTES_A_SCAN]))
-        return self._scans[-1]
-
     def _after_value(self, said: bytes) -> bytes:
-        scan = self._scan(said)
+        scan = self._scans.of(said)
         latest = [frame.last for frame in reversed(scan.frames)] or [scan.root]
         for value in chain.from_iterable(map(_backwards, latest)):
             if value.pointer in self._spans:

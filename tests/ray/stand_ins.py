@@ -72,12 +72,12 @@ def loads(folder):
 class Mortal(ModelOptions):
     folder: str = ""
 
-    def load(self):
+    def load(self, **_):
         logging.getLogger("structgen").warning("This model is pretended.")
         return mortal_engine(self.folder)
 
 
 @dataclass(frozen=True)
 class Stillborn(ModelOptions):
-    def load(self):
+    def load(self, **_):
         die()

@@ -56,6 +56,7 @@ class Limits:
     batch_size: int  # sequences in flight
     step_tokens: int  # tokens in one pass
     overhead_tokens: float = 0.0  # a pass's fixed cost, in tokens; it decides what drafts are worth
+    guess_tokens: float = 0.0  # the host's cost of guessing a decision, in tokens
     packed: bool = True  # False: each sequence has a cache of its own, which cannot be rolled back
     # How many pages stay cached with no sequence using them. Few unshared ones, because a document
     # is seldom seen twice.

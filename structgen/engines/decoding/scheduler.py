@@ -115,7 +115,7 @@ class Scheduler:
             feeds.pop(youngest, None)
             if youngest is sequence:
                 return None
-        saving = self._limits.overhead_tokens / len(self._running)
+        saving = self._limits.overhead_tokens / len(self._running) - self._limits.guess_tokens
         tokens, decisions = sequence.plan(leaf.end + min(room, leaf.spare), leaf.end, saving)
         context = leaf.extents(len(tokens) - leaf.end)
         request, start = sequence.request, sequence.prompt_length

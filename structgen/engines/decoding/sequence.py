@@ -78,7 +78,7 @@ class Sequence:
     def plan(self, end: int, cached: int, saving: float) -> tuple[list[int], list[Decision]]:
         """The tokens up to `end` at most, and the decisions among the uncached ones.
 
-        `saving` is what one pass fewer is worth to this sequence, in tokens.
+        `saving` is what one pass fewer is worth to it, in tokens, less the cost of a guess.
         """
         self._go_back(len(self.tokens))  # in case the last plan's draft never got its masks
         tokens = self.tokens[: min(end, self.length)]
@@ -89,7 +89,8 @@ class Sequence:
         ]
         if self._ending is None and len(tokens) == len(self.tokens):
             decisions.append(self._decision(tokens))
-            if self._drafter is not None:
+            self._guesses.clear()
+            if self._drafter is not None and saving >= 0:
                 self._draft(tokens, decisions, min(end, len(tokens) + LONGEST_DRAFT), saving)
         return tokens, decisions
 
@@ -148,7 +149,6 @@ class Sequence:
         """
         assert self._drafter is not None
         transcript = self._transcript
-        self._guesses.clear()
         chance = 1.0
         while True:
             guesses = self._drafter.guesses(transcript.json, transcript.recent(), tokens[-1])
@@ -179,8 +179,8 @@ class Sequence:
         """Add a token, or go back on an earlier one. Returns the first index that changed."""
         transcript, index = self._transcript, len(self.tokens)
         token = pick.token if self._forks is None else self._forks.choose(pick)
-        if self._drafter is not None:
-            guesses = self._guesses.pop(index - 1, [])
+        if self._drafter is not None and self._guesses:
+            guesses = self._guesses.get(index - 1, [])
             self._drafter.learn(guesses, transcript.json, self.tokens[-1], token)
         self._add(token, pick)
         lost = () if self._forks is None else self._forks.lost()

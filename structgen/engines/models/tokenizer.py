@@ -6,6 +6,8 @@ import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, lru_cache
+from itertools import compress, count
+from operator import ne
 from typing import TYPE_CHECKING
 
 from structgen.engines.models.templates import ChatTemplate, plain_template
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     import tokenizers
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SEAM = 16  # characters
 _BRACKETED = re.compile(r"<.+>|\[.+\]")
 
 
@@ -45,6 +48,8 @@ class Tokenizer:
         self._template = template
         self._bos_in_template = bos_in_template and template is not None
         self._shared_length = lru_cache(maxsize=64)(self._measure_shared)
+        self._encode_head = lru_cache(maxsize=16)(self._encode)
+        self._parts_cleanly = lru_cache(maxsize=64)(self._try_parting)
 
     @classmethod
     def wrap(
@@ -110,13 +115,26 @@ class Tokenizer:
             ]
         )
         first, *rest = text.split(mark)
-        tokens = self._encode(first)
+        tokens = self._encode_after_head(first, messages[-1]["content"].strip() if messages else "")
         for index, after in zip(rest[::2], rest[1::2], strict=True):
             control = self._control.search(after)
             end = control.start() if control else len(after)
             plain = _SURROGATE.sub("\ufffd", hidden[int(index)] + after[:end])
             tokens += self.vocabulary.encode(plain.encode()) + self._encode(after[end:])
         return tokens
+
+    def _encode_after_head(self, text: str, last_message: str) -> list[int]:
+        """What comes before the last message is mostly the same for every document of a job."""
+        marks = list(self._control.finditer(text, 0, max(text.rfind(last_message), 0)))
+        cut = marks[-1].start() if marks else 0
+        if not cut or not self._parts_cleanly(text[max(cut - _SEAM, 0) : cut], marks[-1][0]):
+            return self._encode(text)
+        return self._encode_head(text[:cut]) + self._encode(text[cut:])
+
+    def _try_parting(self, before: str, control: str) -> bool:
+        """A tokenizer splits a text at control tokens first, but one may swallow spaces."""
+        apart = self._encode(before) + self._encode(f"{control}a")
+        return apart == self._encode(f"{before}{control}a")
 
     @cached_property
     def _control(self) -> re.Pattern[str]:
@@ -130,7 +148,5 @@ def acts_as_control(added_token: str) -> bool:
 
 
 def common_length(first: list[int], second: list[int]) -> int:
-    for index, (a, b) in enumerate(zip(first, second, strict=False)):
-        if a != b:
-            return index
-    return min(len(first), len(second))
+    differing = compress(count(), map(ne, first, second))
+    return next(differing, min(len(first), len(second)))

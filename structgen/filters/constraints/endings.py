@@ -14,11 +14,10 @@ from structgen.filters.constraints.track import Track
 from structgen.filters.schema import SchemaFilter
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.closing import Ending
-from structgen.schemas.partial import Partial
+from structgen.schemas.partial import Partial, Scans
 
 _COMPARED = 16  # candidate texts, of which `shortest` takes the one with the fewest tokens
 _SEARCHED = 5_000  # prefixes, before the filters count as contradictory
-_SCAN_STEP = 64  # bytes between the scanner states that are kept
 _PLAIN_FIRST = sorted(range(256), key=lambda byte: (not bytes([byte]).isalnum(), byte < 32, byte))
 
 
@@ -32,7 +31,7 @@ class Endings:
         self._filters = filters
         self._vocabulary = vocabulary
         self._is_checked = is_checked
-        self._scans = _Scans()
+        self._scans = Scans()
 
     @cached_property
     def track(self) -> Track:
@@ -107,20 +106,3 @@ class Endings:
                 rank = self.distance(longer)
                 heapq.heappush(queue, (rank, -len(longer), next(order), longer))
         return None
-
-
-class _Scans:
-    """Scans texts that mostly share their beginnings, without going over those again."""
-
-    def __init__(self) -> None:
-        self._text = b""
-        self._states = [Partial()]  # after each `_SCAN_STEP` bytes of `_text`
-
-    def of(self, text: bytes) -> Partial:
-        states = self._states
-        while not text.startswith(self._text[: states[-1].size]):
-            states.pop()
-        while (at := states[-1].size) + _SCAN_STEP <= len(text):
-            states.append(states[-1].feed(text[at : at + _SCAN_STEP]))
-        self._text = text
-        return states[-1].feed(text[at:])

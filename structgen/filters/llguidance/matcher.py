@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import re
 import threading
 import weakref
@@ -133,7 +132,7 @@ class _Tokens:
             else _CONTROL_MARK + b"%d" % token
             for token, piece in enumerate(vocabulary.token_bytes)
         ]
-        self._encode = functools.lru_cache(4096)(vocabulary.encoder.encode)
+        self._encode = vocabulary.encoder.encode
 
     def __call__(self, data: bytes) -> list[int]:
         try:

@@ -1,7 +1,9 @@
 import pytest
+import tokenizers
 
 import structgen
 from structgen.engines.models.folder import wrap_tokenizer
+from structgen.engines.models.tokenizer import Tokenizer
 from tests.support.models import CHATML, tiny_tokenizer
 from tests.support.vocabularies import byte_level_json, sentencepiece_json
 
@@ -65,3 +67,26 @@ def test_a_template_that_refuses_says_why():
     tokenizer, _ = wrap("{{ messages and raise_exception('roles must alternate') }}")
     with pytest.raises(structgen.InputError, match="roles must alternate"):
         tokenizer.encode(CHAT)
+
+
+@pytest.mark.parametrize("swallows_spaces", [False, True])
+@pytest.mark.parametrize("source", [byte_level_json, sentencepiece_json])
+def test_a_shared_beginning_is_encoded_once_and_changes_no_token(source, swallows_spaces):
+    backend = tokenizers.Tokenizer.from_str(source())
+    backend.add_special_tokens([tokenizers.AddedToken("<|turn|>", lstrip=swallows_spaces)])
+    asked = []
+
+    def split(text):
+        asked.append(text)
+        return backend.encode(text, add_special_tokens=False).ids
+
+    def template(messages):
+        return "".join(f"<|turn|>{each['content']} " for each in messages) + "<|turn|>"
+
+    control = {"<|turn|>": backend.token_to_id("<|turn|>")}
+    tokenizer = Tokenizer(split, wrap()[0].vocabulary, control, template=template)
+    for text in ("Ada is 36.", " Bo\n", "Ada"):
+        chat = [{"role": "user", "content": each} for each in ("Find the name and age. " * 3, text)]
+        expected = backend.encode(template(chat), add_special_tokens=False).ids
+        assert tokenizer.encode(chat) == expected
+    assert sum("Find the name and age" in text for text in asked) == (3 if swallows_spaces else 1)

@@ -21,6 +21,8 @@ _SLOTS_PER_SEQUENCE = 2048
 _TRIM_TOKENS = 500
 # Sequences in flight, tokens in a pass, and a pass's fixed cost in tokens.
 _STEPS = {"cpu": (32, 512, 32.0), "mps": (32, 1024, 100.0), "cuda": (256, 8192, 1000.0)}
+# A card computes about so many tokens while the host makes one guess. See benchmarks/replay.py.
+_GUESS_ON_CUDA = 24.0
 
 
 class TorchBackend(Backend):
@@ -89,4 +91,5 @@ def choose_limits(
         batch_size=batch_size,
         step_tokens=step_tokens,
         overhead_tokens=overhead,
+        guess_tokens=_GUESS_ON_CUDA if devices[0].type == "cuda" else 0.0,
     )
