@@ -130,7 +130,7 @@ def main() -> int:
     parser.add_argument("--rows", type=positive, default=128)
     parser.add_argument("--pass-ms", type=float, default=10, help="the fixed cost of a pass")
     parser.add_argument("--token-us", type=float, default=8, help="the cost of a token in it")
-    parser.set_defaults(tasks=TASKS[:1])
+    parser.set_defaults(tasks=TASKS[:1], split="tune")  # the other has too few rows for a batch
     options = parser.parse_args()
     engine, pace = (
         structgen.load(options.model),
