@@ -5,8 +5,12 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
+
 from tests.support.jobs import echo
 from tests.support.reviewing import REVIEW, Reviewer
+
+pytestmark = pytest.mark.heavy
 
 SCHEMA = ("-s", "person.json")
 
