@@ -15,6 +15,8 @@ import pytest
 from PIL import ExifTags, Image, ImageDraw, ImageFont, ImageOps
 
 import structgen
+from structgen.documents.formats.scans.legibility import judge
+from structgen.documents.formats.scans.words import Word
 from structgen.documents.io import child
 from structgen.errors import InputError, OptionError
 from tests.support.documents import documents, pdf, shown, text_of
@@ -398,3 +400,9 @@ def test_a_file_pinned_to_a_page_is_not_passed_over():
         "a.pdf", pdf(shown(72, 700, "Hi"), objects=objects, page="/Annots[4 0 R]")
     )
     assert "without its attachments: 'b.xlsx'" in document.not_read[0]
+
+
+def test_a_doubtful_letter_on_its_own_is_kept_but_a_doubtful_word_is_not():
+    sure = [Word(text, 0, 9, 0.99) for text in ("Delivered", "with", "many", "thanks")]
+    kept, _ = judge([sure, [Word("p", 0, 9, 0.4)], [Word("xqz", 0, 9, 0.01)]])
+    assert [[word.text for word in line] for line in kept[1:]] == [["p"], ["[illegible]"]]

@@ -65,7 +65,8 @@ def _count(words: list[Word]) -> _Count:
     is_foreign = foreign > max(_FOREIGN_IN_A_LINE * letters, 1) or (
         not known and foreign == len(text)
     )
-    is_noise = is_foreign or (letters > 0 and chance < _LEAST_CHANCE_A_LETTER)
+    # A lone letter in doubt is still the best guess, and its doubt goes with it.
+    is_noise = is_foreign or (letters > 1 and chance < _LEAST_CHANCE_A_LETTER)
     return _Count(letters, foreign, is_noise, not foreign and (chance > _SURE or not letters))
 
 

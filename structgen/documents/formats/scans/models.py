@@ -79,8 +79,10 @@ def _letters(text: str, details: Any) -> list[Letter]:
     ]
 
 
+@cache
 def _finder() -> Any:
-    return _engine()._load_det_model()
+    _engine()(np.zeros((_BLOCK, _BLOCK, 3), np.uint8))  # its first call loads the model
+    return _engine().text_det
 
 
 @cache
