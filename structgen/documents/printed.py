@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import re
-import zlib
 from array import array
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
+
+from structgen.documents.checksums import checksum
 
 Point: TypeAlias = tuple[float, float]
 
@@ -127,10 +128,6 @@ class PrintedPage:
             xs, ys = zip(*corners, strict=True)
             left, top, right, bottom = map(_share, (min(xs), min(ys), max(xs), max(ys)))
             yield Box(self.number, left, top, right, bottom, self.attachment), legibility
-
-
-def checksum(text: str) -> int:
-    return zlib.crc32(text.encode(errors="surrogatepass"))
 
 
 def _share(value: float) -> float:

@@ -14,7 +14,7 @@ from structgen.jobs import output
 
 @contextmanager
 def saving(path: str, overwrite: bool) -> Iterator[Send]:
-    if path == output.STDOUT or (os.path.exists(path) and not os.path.isfile(path)):
+    if not output.is_file(path):
         with output.sending(path, overwrite) as send:
             yield send
         return

@@ -130,9 +130,14 @@ class Description:
         settings |= {name: _stored(name, value) for name, value in stated.items()}
         settings |= {name: each for name, each in self.output_options.items() if each is not None}
         inputs = {path: digests.of_file(path) for path in self.files}
-        is_reviewed = not settings.keys().isdisjoint(("min_confidence", "precision"))
         shape = next(iter(digests.of_shape(self.schema)), None)
-        return Identity(settings, inputs, shape, {"needs_review": is_reviewed, "doubts": True})
+        return Identity(settings, inputs, shape, columns_for(settings))
+
+
+def columns_for(settings: Mapping[str, Any], *, has_doubts: bool = True) -> dict[str, bool]:
+    """Which of the optional columns a job that begins with these settings has."""
+    is_reviewed = not settings.keys().isdisjoint(("min_confidence", "precision"))
+    return {"needs_review": is_reviewed, "doubts": has_doubts}
 
 
 def _of_engine(stated: dict[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from structgen.documents.writers.json import Record
 from structgen.errors import InputError
 from structgen.extraction.result import Status
 from structgen.jobs import digests
-from structgen.jobs.identity import Identity
+from structgen.jobs.identity import Identity, columns_for
 from structgen.jobs.locking import locked, release
 
 # Raise it with any change to these lines, the digests or the bytes of an output format.
@@ -175,10 +175,8 @@ def _identity(header: dict[str, Any], path: str, fix: str) -> Identity:
     settings, inputs = header.get("settings"), header.get("inputs")
     if not (isinstance(settings, dict) and isinstance(inputs, dict)):
         raise InputError(f"The resume state {path} is damaged. {fix}")
-    columns = header.get("columns") or {
-        "needs_review": not settings.keys().isdisjoint(("min_confidence", "precision")),
-        "doubts": header["format_version"] > 1,
-    }
+    has_doubts = header["format_version"] > 1
+    columns = header.get("columns") or columns_for(settings, has_doubts=has_doubts)
     return Identity(settings, inputs, header.get("shape"), columns)
 
 

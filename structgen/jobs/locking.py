@@ -19,6 +19,13 @@ def state_path(output: str) -> str:
     return os.path.join(folder, f".{name}.resume")
 
 
+def leads_to(path: str, descriptor: int) -> bool:
+    """Whether an open file still has this name."""
+    with suppress(FileNotFoundError):
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+    return False
+
+
 def release(file: io.FileIO) -> None:
     """A state that nothing was written to is removed."""
     with file, suppress(OSError):
@@ -38,9 +45,8 @@ def locked(path: str, output_name: str) -> io.FileIO:
                     f"Another run is writing {output_name}. Wait for it, or name another file."
                 ) from None
             _log.warning("%s cannot be locked. Do not run two jobs on it at once.", output_name)
-        with suppress(FileNotFoundError):  # the run that held the lock may have removed the file
-            if os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
-                return file
+        if leads_to(path, file.fileno()):  # the run that held the lock may have removed the file
+            return file
         file.close()
 
 

@@ -11,6 +11,7 @@ from itertools import count
 
 from structgen.errors import OptionError
 from structgen.jobs.ledger import write_all
+from structgen.jobs.locking import leads_to
 
 _BLOCK = 2**20
 
@@ -54,9 +55,8 @@ class Log:
                 f"{self._name} was changed by another program during the run. Leave it alone "
                 "while a job writes it, and start again with --overwrite."
             )
-        with suppress(FileNotFoundError):
-            if os.path.samestat(own, os.stat(self._path)):
-                return
+        if leads_to(self._path, self._file.fileno()):
+            return
         self._is_ours = False
         raise OptionError(
             f"{self._name} was deleted, moved or replaced during the run. {self._rescue()}"

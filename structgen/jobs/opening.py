@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import errno
 import logging
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -27,7 +26,7 @@ def open_destination(
     path: str, format: str | None, *, overwrite: bool, resume: bool, update: Update | None
 ) -> Iterator[Destination]:
     """A run that ends before its first record leaves everything as it was."""
-    is_file = path != output.STDOUT and (os.path.isfile(path) or not os.path.exists(path))
+    is_file = output.is_file(path)
     going_on = update.flag if update else "--resume" * resume
     if going_on and not is_file:
         raise OptionError(f"{going_on} goes on with a file, not with a stream. Name it with -o.")

@@ -15,7 +15,7 @@ from structgen.documents.io.files import check_readable, display_name
 from structgen.documents.writers import EXTENSIONS, WRITERS
 from structgen.documents.writers.json import Send
 from structgen.errors import InputError, OptionError
-from structgen.jobs.locking import locked, release, state_path
+from structgen.jobs.locking import leads_to, locked, release, state_path
 
 STDOUT = "-"
 
@@ -86,7 +86,7 @@ def sending(path: str = STDOUT, overwrite: bool = False) -> Iterator[Send]:
                 raise unwritable("stdout" if path == STDOUT else path, error) from None
 
         yield send
-        if path != STDOUT and stream is not None and not _leads_to(path, stream):
+        if path != STDOUT and stream is not None and not _is_in_place(path, stream):
             raise OptionError(
                 f"{path} was deleted, moved or replaced during the run. Leave it alone while it "
                 "is written, and run the command again."
@@ -97,16 +97,21 @@ def sending(path: str = STDOUT, overwrite: bool = False) -> Iterator[Send]:
 def holding(path: str) -> Iterator[None]:
     """Refuses a file that a running job writes, and keeps jobs away from it meanwhile."""
     with ExitStack() as stack:
-        if path != STDOUT and (os.path.isfile(path) or not os.path.exists(path)):
+        if is_file(path):
             with suppress(OSError):  # where no lock can be made, no job has one
                 stack.callback(release, locked(state_path(os.path.realpath(path)), path))
         yield
 
 
-def _leads_to(path: str, stream: IO[bytes]) -> bool:
+def _is_in_place(path: str, stream: IO[bytes]) -> bool:
     with suppress(OSError):
-        return os.path.samestat(os.stat(path), os.fstat(stream.fileno()))
+        return leads_to(path, stream.fileno())
     return False
+
+
+def is_file(path: str) -> bool:
+    """Whether it is a regular file or will be one, and no stream or device."""
+    return path != STDOUT and (os.path.isfile(path) or not os.path.exists(path))
 
 
 def unwritable(

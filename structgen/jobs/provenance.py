@@ -61,12 +61,12 @@ class Provenance:
         self._digest = cache(digests.of_file)
 
     @classmethod
-    def beside(cls, results: str) -> Provenance | None:
+    def beside(cls, results: str, records: str) -> Provenance | None:
+        """`records` is what `records_of` gives for the `results`."""
         if results == STDIN or not os.path.isfile(results):
             return None
         target = os.path.realpath(results)
         states = map(state_path, (target, target.removesuffix(".partial")))
-        records = records_of(results)
         return next((cls(records, state) for state in states if os.path.isfile(state)), None)
 
     def wrote(self, record: Mapping[str, Any]) -> bool:

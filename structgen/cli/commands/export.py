@@ -6,13 +6,14 @@ import sys
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from structgen.cli import exits
 from structgen.cli.display.changes import tell_if_unfinished
 from structgen.cli.display.messages import count, prints_to_stderr, say
 from structgen.cli.display.progress import working
-from structgen.cli.options.task import SCHEMA_HELP, named_schema, schema_files
+from structgen.cli.options.results import OutputPath, Results, SchemaName
+from structgen.cli.options.task import named_schema, schema_files
 from structgen.documents.io.files import STDIN
 from structgen.documents.writers import EXTENSIONS, FORMATS
 from structgen.errors import OptionError
@@ -23,15 +24,10 @@ if TYPE_CHECKING:
 
 
 def export(
-    results: Annotated[
-        str,
-        Argument(metavar="RESULTS", help="Records from `extract`, as JSON Lines; `-` for stdin."),
-    ],
-    schema_name: Annotated[str, Option("--schema", "-s", metavar="NAME", help=SCHEMA_HELP)],
+    results: Results,
+    schema_name: SchemaName,
     *,
-    path: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help="[default: stdout]", show_default=False)
-    ] = output.STDOUT,
+    path: OutputPath = output.STDOUT,
     format: Annotated[
         str | None, Option(metavar="|".join(FORMATS), help="[default: by FILE's extension]")
     ] = None,

@@ -7,14 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from structgen.cli.display.changes import tell_if_unfinished
 from structgen.cli.display.messages import count, prints_to_stderr, say
 from structgen.cli.display.progress import working
 from structgen.cli.options.groups import stated
 from structgen.cli.options.inputs import InputOptions
-from structgen.cli.options.task import SCHEMA_HELP, named_schema, schema_files
+from structgen.cli.options.results import OutputPath, Results, SchemaName
+from structgen.cli.options.task import named_schema, schema_files
 from structgen.documents.io.files import STDIN, display_name
 from structgen.documents.io.listing import Listing
 from structgen.documents.options import OCR_MODES
@@ -54,15 +55,10 @@ class SourceOptions(InputOptions):
 
 
 def review(
-    results: Annotated[
-        str,
-        Argument(metavar="RESULTS", help="Records from `extract`, as JSON Lines; `-` for stdin."),
-    ],
-    schema_name: Annotated[str, Option("--schema", "-s", metavar="NAME", help=SCHEMA_HELP)],
+    results: Results,
+    schema_name: SchemaName,
     *,
-    path: Annotated[
-        str, Option("--output", "-o", metavar="FILE", help="[default: stdout]", show_default=False)
-    ] = output.STDOUT,
+    path: OutputPath = output.STDOUT,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Replace a FILE that is no review page.")
     ] = False,
@@ -110,13 +106,13 @@ def review(
         schema, options = named_schema(schema_name), stated(sources, "paths")
         read_options(**options)
         named = Listing(sources.paths, [results, *[path] * is_page]) if sources.paths else None
-        records = list(read_results(records_of(results)))
+        records = list(read_results(stored := records_of(results)))
         check_schema(records, schema, display_name(results))
     if not allow_missing and (allow_missing := needs_gaps(records, schema)):
         say(f"Some records have null where {schema.name} demands a value, so the page allows that.")
     if allow_missing:
         schema = schema.with_gaps
-    claims, locale = _claims(records, options, results)
+    claims, locale = _claims(records, options, results, stored)
     beside_results = os.path.dirname(os.path.abspath(results))
     search = Search(claims, schema.shape, Folders([os.curdir, beside_results]), named)
     output.check_destination(path, search.files, overwrite or is_page)
@@ -138,7 +134,7 @@ def review(
 
 
 def _claims(
-    records: list[dict[str, Any]], given: dict[str, str], results: str
+    records: list[dict[str, Any]], given: dict[str, str], results: str, stored: str
 ) -> "tuple[list[Claim], str | None]":
     """And the locale that the job was given."""
     from structgen.extraction.settings import checked_locale
@@ -147,7 +143,7 @@ def _claims(
     from structgen.review.matching import Claim
 
     try:
-        job = Provenance.beside(results)
+        job = Provenance.beside(results, stored)
         of_job = kept_options(job.settings, f"The resume state {job.path}") if job else {}
         locale = checked_locale(job.settings.get("locale")) if job else None
     except (InputError, OptionError) as error:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
+
+from structgen.documents.checksums import checksum
 
 Range: TypeAlias = tuple[int, int]
 
@@ -56,4 +57,4 @@ class Table:
 
 
 def _checksum(text: str, rows: tuple[Row, ...]) -> int:
-    return zlib.crc32(text[rows[0].start : rows[-1].end].encode(errors="surrogatepass"))
+    return checksum(text[rows[0].start : rows[-1].end])

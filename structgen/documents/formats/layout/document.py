@@ -7,10 +7,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
 
+from structgen.documents.checksums import checksum
 from structgen.documents.document import Document
 from structgen.documents.formats.layout.hyphens import Mended, mend_words
 from structgen.documents.formats.layout.page import Page
-from structgen.documents.printed import PrintedPage, checksum
+from structgen.documents.printed import PrintedPage
 from structgen.documents.tables import Table
 from structgen.documents.tables.aligned import Aligned, joined_up
 

@@ -74,6 +74,7 @@ def draw(errand: Errand, number: int) -> bytes:
 
 
 def _to_recognise(errand: Errand, index: int) -> Any:
+    """The file is opened anew, so that whatever PDFium keeps of a page is freed with it."""
     with closing(_open(errand)) as document, closing(document[index]) as page:
         # No finer than its finest picture: more pixels would add time, and no detail.
         pixels = math.prod(page.get_size()) * drawings_of(page).finest_density

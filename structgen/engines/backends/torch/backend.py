@@ -20,9 +20,12 @@ _CACHE_SHARE = 0.5  # of the memory that is free once the weights are loaded
 _SLOTS_PER_SEQUENCE = 2048
 _TRIM_TOKENS = 500
 # Sequences in flight, tokens in a pass, and a pass's fixed cost in tokens.
-_STEPS = {"cpu": (32, 512, 32.0), "mps": (32, 1024, 100.0), "cuda": (256, 8192, 1000.0)}
-# A card computes about so many tokens while the host makes one guess. See benchmarks/replay.py.
-_GUESS_ON_CUDA = 24.0
+# The last figure is the host's cost of a guess, in tokens; CUDA's is from benchmarks/replay.py.
+_STEPS = {
+    "cpu": (32, 512, 32.0, 0.0),
+    "mps": (32, 1024, 100.0, 0.0),
+    "cuda": (256, 8192, 1000.0, 24.0),
+}
 
 
 class TorchBackend(Backend):
@@ -80,7 +83,7 @@ def choose_limits(
     devices: list[torch.device], context: int, token_bytes: int, batch_size: int | None
 ) -> Limits:
     """`token_bytes` is what one token takes of the cache, on all of the model's devices."""
-    sequences, step_tokens, overhead = _STEPS[devices[0].type]
+    sequences, step_tokens, overhead, guess = _STEPS[devices[0].type]
     batch_size = batch_size or sequences
     # Layers keep their cache on their own device, so the fullest card sets the size.
     room = _CACHE_SHARE * min(map(free_bytes, devices)) * len(devices)
@@ -91,5 +94,5 @@ def choose_limits(
         batch_size=batch_size,
         step_tokens=step_tokens,
         overhead_tokens=overhead,
-        guess_tokens=_GUESS_ON_CUDA if devices[0].type == "cuda" else 0.0,
+        guess_tokens=guess,
     )
