@@ -68,6 +68,7 @@ def test_layers_that_transformers_fuses_are_merged_first(bases, tmp_path, monkey
 
 def test_neither_the_base_nor_its_cache_is_shared(bases, tmp_path):
     base = shared_engine(bases["llama"])
+    base.generate(PROMPT, max_new_tokens=8)  # a prompt that is cached is rounded otherwise
     before = base.generate(PROMPT, max_new_tokens=8)
     adapted = adapt(tiny_model(), tmp_path, seed=2)
     engine = adapted_engine(bases["llama"], tmp_path, **EXACT)

@@ -8,7 +8,7 @@ import torch
 
 import structgen
 from structgen.engines.backends.torch import internals
-from structgen.engines.backends.torch.attention import fused, prefix
+from structgen.engines.backends.torch.attention import fused
 from structgen.engines.backends.torch.linear.int8 import Int8Kernel
 from tests.support.models import assert_plain_logits, record_logits, saved, tiny_model
 
@@ -57,9 +57,7 @@ def test_the_public_int8_product_equals_the_private_one(missing, monkeypatch):
 
 def test_kernels_for_other_hardware_are_not_chosen_without_their_operators(monkeypatch):
     monkeypatch.setattr(fused, "_has_flash", lambda device: True)
-    monkeypatch.setattr(prefix, "cpu_has", lambda feature: feature == "avx512_bf16")
     on_gpu = SimpleNamespace(is_cuda=True, dtype=torch.float16, shape=(4, 9, 64), device="cuda")
     for operator in (print, None):
         monkeypatch.setattr(internals, "varlen_flash", operator)
-        monkeypatch.setattr(internals, "float_product", operator)
-        assert fused.can_fuse(on_gpu, on_gpu) == prefix.has_prefix_kernel() == bool(operator)
+        assert fused.can_fuse(on_gpu, on_gpu) == bool(operator)

@@ -101,8 +101,7 @@ def test_logits_for_the_allowed_tokens_alone_choose_the_same(sampling, tmp_path)
 @pytest.mark.parametrize(("dtype", "most"), [("bfloat16", 0.06), ("int8", 0.12)])
 @pytest.mark.parametrize("sharpness", [1, 40])
 def test_low_precision_stays_near_and_ignores_batch_mates(dtype, most, sharpness, tmp_path):
-    """Very sharp attention is beyond the prefix kernel, which must notice."""
-    model = tiny_model(hidden_size=64, head_dim=16, num_hidden_layers=1, initializer_range=0.12)
+    model = tiny_model(hidden_size=64, head_dim=32, num_hidden_layers=1, initializer_range=0.12)
     model.model.layers[0].self_attn.q_proj.weight.data *= sharpness
     engine = structgen.load(saved(model, tmp_path), device="cpu", dtype=dtype)
     system = {"role": "system", "content": " ".join(map(str, range(150)))}

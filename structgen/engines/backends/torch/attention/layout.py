@@ -47,9 +47,6 @@ class Layout:
         # The earlier pages, which need no causal mask, grouped by their depth in the cache's tree.
         # Blocks of one depth have no row in common.
         self.levels = _levels(self.own, [feeds[index].context[:-1] for index in order])
-        # The pages for the prefix kernel. They are those that a request declares as shared, not
-        # those that happen to be, so that the rest of the batch cannot change a result's rounding.
-        self.prefixes = {feed.context[0] for feed in feeds if feed.request.shared_messages}
 
 
 def _levels(own: list[Block], contexts: list[tuple[Extent, ...]]) -> list[list[Block]]:

@@ -7,15 +7,16 @@ the blocks of a row merge into exactly the attention over all of its keys.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from structgen.engines.backends.torch import internals
+from structgen.engines.backends.torch.attention.compiled import CompiledAttention, has_compiled
 from structgen.engines.backends.torch.attention.fused import FusedAttention, can_fuse
 from structgen.engines.backends.torch.attention.layout import Block, Layout
-from structgen.engines.backends.torch.attention.prefix import attend_to_prefix, has_prefix_kernel
 from structgen.engines.backends.torch.attention.store import KEY_STEP, KeyValueStore
 from structgen.engines.backends.torch.transfer import to_device
 from structgen.engines.decoding.backend import Extent
@@ -24,7 +25,6 @@ from structgen.engines.decoding.backend import Extent
 # to whole groups, a token's result is the same to the bit whatever else is in the pass.
 ROW_STEP = 4
 _TILE_TOKENS = 128  # a long block is cut into tiles, so that early rows skip the later keys
-_LONG_PREFIX = 128
 _MASKED = -1e30  # finite, so that a row with no visible key in a block merges with weight 0
 
 
@@ -49,29 +49,42 @@ class Step:
         self, layer: object, query: Tensor, key: Tensor, value: Tensor, options: dict[str, Any]
     ) -> Tensor:
         """Takes [heads, tokens, dim] and returns [tokens, heads, dim]."""
-        device = query.device
-        if device not in self._slots:
-            self._slots[device] = to_device(self.layout.slots, device)
-        keys, values = self._store.write(layer, self._slots[device], key, value)
-
         window = options.get("sliding_window")
         settings = _Options(
             options.get("scaling") or query.shape[-1] ** -0.5,
             window if window is not None and window < self.layout.longest else None,
             options.get("softcap"),
         )
-        if can_fuse(query, values) and settings.window is None and settings.softcap is None:
-            if device not in self._fused:
-                self._fused[device] = FusedAttention(self.layout, device)
-            output, total = self._fused[device](query, keys, values, settings.scale)
+        if settings.softcap is None and has_compiled(query, key, value):
+            cache = self._store.of(layer, key, value)
+            output, total = self._compiled((query, key, value), cache, settings.scale, window)
         else:
-            kind = (device, settings, query.shape, keys.shape, values.shape)
-            if kind not in self._blockwise:
-                self._blockwise[kind] = _Blockwise(self.layout, settings, query, keys, values)
-            output, total = self._blockwise[kind](query, keys[None], values[None])
+            output, total = self._with_torch(query, *self._write(layer, key, value), settings)
         if (sinks := options.get("s_aux")) is not None:
             output = output * torch.sigmoid(total - sinks.float()).unsqueeze(-1)
         return output.to(query.dtype)
+
+    @cached_property
+    def _compiled(self) -> CompiledAttention:
+        return CompiledAttention(self.layout)
+
+    def _write(self, layer: object, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        if key.device not in self._slots:
+            self._slots[key.device] = to_device(self.layout.slots, key.device)
+        return self._store.write(layer, self._slots[key.device], key, value)
+
+    def _with_torch(
+        self, query: Tensor, keys: Tensor, values: Tensor, settings: _Options
+    ) -> tuple[Tensor, Tensor]:
+        device = query.device
+        if can_fuse(query, values) and settings.window is None and settings.softcap is None:
+            if device not in self._fused:
+                self._fused[device] = FusedAttention(self.layout, device)
+            return self._fused[device](query, keys, values, settings.scale)
+        kind = (device, settings, query.shape, keys.shape, values.shape)
+        if kind not in self._blockwise:
+            self._blockwise[kind] = _Blockwise(self.layout, settings, query, keys, values)
+        return self._blockwise[kind](query, keys[None], values[None])
 
 
 class _Blockwise:
@@ -91,9 +104,6 @@ class _Blockwise:
         self._flash = simple and has_flash and keys.shape == values.shape
         self._mask_dtype = query.dtype if self._flash else torch.float32
         self._positions = layout.positions
-        # Without grouped query heads, the prefix kernel's many calls cost as much as it saves.
-        pays = self._flash and groups > 1 and query.dtype == torch.bfloat16 and has_prefix_kernel()
-        self._prefixes = layout.prefixes if pays else set()
 
         padded: list[int] = []
         unpadded: list[int] = []
@@ -134,7 +144,7 @@ class _Blockwise:
             span = (2, block.first * groups, (block.last - block.first) * groups)
             so_far = total.narrow(*span)
             k, v = keys.narrow(2, *block.keys), values.narrow(2, *block.keys)
-            more, more_total = self._attend_shared(block, rows.narrow(*span), k, v, mask, so_far)
+            more, more_total = self._attend_padded(rows.narrow(*span), k, v, mask)
             weight = (more_total - so_far).sigmoid_().float()
             output.narrow(*span).lerp_(more.float(), weight[..., None])
             so_far.copy_(torch.logaddexp(so_far, more_total.double()))
@@ -144,22 +154,13 @@ class _Blockwise:
         )
         return output, total
 
-    def _attend_shared(
-        self, block: Block, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, so_far: Tensor
+    def _attend_padded(
+        self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None
     ) -> tuple[Tensor, Tensor]:
-        def padded() -> tuple[Tensor, Tensor]:
-            height = q.shape[2]
-            rows = torch.nn.functional.pad(q, (0, 0, 0, -height % ROW_STEP))
-            output, total = self._attend(rows, k, v, mask)
-            return output.narrow(2, 0, height), total.narrow(2, 0, height)
-
-        if block.keys.length < _LONG_PREFIX or block.keys not in self._prefixes:
-            return padded()
-        output, total, trusted = attend_to_prefix(q[0], k[0], v[0], self._options.scale, so_far[0])
-        if trusted.all():
-            return output[None], total[None]
-        exact, exact_total = padded()
-        return output.where(trusted[..., None], exact), total.where(trusted, exact_total)
+        height = q.shape[2]
+        rows = torch.nn.functional.pad(q, (0, 0, 0, -height % ROW_STEP))
+        output, total = self._attend(rows, k, v, mask)
+        return output.narrow(2, 0, height), total.narrow(2, 0, height)
 
     def _attend(
         self, q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None

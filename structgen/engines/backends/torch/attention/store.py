@@ -20,12 +20,15 @@ class KeyValueStore:
         self._layers: dict[object, tuple[Tensor, Tensor]] = {}
         self._mapped: list[tuple[mmap.mmap, int, int]] = []  # memory, heads, bytes per slot
 
+    def of(self, layer: object, key: Tensor, value: Tensor) -> tuple[Tensor, Tensor]:
+        if layer not in self._layers:
+            self._layers[layer] = (self._allocate(key), self._allocate(value))
+        return self._layers[layer]
+
     def write(
         self, layer: object, slots: Tensor, key: Tensor, value: Tensor
     ) -> tuple[Tensor, Tensor]:
-        if layer not in self._layers:
-            self._layers[layer] = (self._allocate(key), self._allocate(value))
-        keys, values = self._layers[layer]
+        keys, values = self.of(layer, key, value)
         for target, source in ((keys, key), (values, value)):
             if source.stride(-1) == 1 and source.shape[-1] % 4 == 0 and source.is_cpu:
                 # The kernel moves one element at a time, so wider elements are quicker.

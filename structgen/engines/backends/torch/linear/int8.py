@@ -17,16 +17,19 @@ from torch import Tensor
 from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.hardware import cpu_has
 from structgen.engines.backends.torch.linear.kernels import Kernel, float_kernel
+from structgen.engines.backends.torch.native.library import kernels_for
 
-_LARGEST_ROTATION = 64
+_LARGEST_ROTATION = 64  # the only size that the compiled kernel takes
 
 
 class Int8Kernel:
     """Its inputs and outputs have the weight's own precision."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+        self._dtype = weight.dtype
         self._block = math.gcd(weight.shape[1], _LARGEST_ROTATION)
-        self._turn = _rotation(self._block, weight.dtype)
+        is_whole = self._block == _LARGEST_ROTATION
+        self._library = kernels_for(weight.dtype, len(weight)) if is_whole else None
         # Without VNNI, pairs of products are summed in 16 bits, so activations get only 7 bits.
         self._zero = 128 if cpu_has("avx512_vnni") else 64
         self._bias = bias
@@ -34,31 +37,54 @@ class Int8Kernel:
         integers = torch.empty(weight.shape, dtype=torch.int8)
         for start in range(0, len(weight), 256):  # in pieces that stay in the processor's cache
             rows = slice(start, start + 256)
-            integers[rows], self._scales[rows, None] = self._quantise(weight[rows], 127)
+            unsigned, self._scales[rows, None] = self._quantise(weight[rows], 128)
+            integers[rows] = unsigned.sub_(128).view(torch.int8)
         self._multiply = internals.pack_int8 and internals.int8_product
         self._weight = internals.pack_int8(integers, None) if self._multiply else integers
         self._zeros = torch.zeros(len(weight), dtype=torch.int64)
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        rounded, scales = self._quantise(inputs, self._zero - 1)
-        outputs = self._product(rounded).mul_(scales)
+        unsigned, scales = self._quantise(inputs, self._zero)  # signed ones get a slower product
+        outputs = self._product(unsigned)
+        if self._library is None:
+            outputs.mul_(scales)
+        else:
+            size = scales.numel(), outputs.shape[-1]
+            self._library.rescale(outputs.data_ptr(), scales.data_ptr(), *size)
         return outputs if self._bias is None else outputs.add_(self._bias)
 
-    def _product(self, rounded: Tensor) -> Tensor:
+    def _product(self, unsigned: Tensor) -> Tensor:
         if not self._multiply:
-            return (rounded.float() @ self._weight.float().T).mul_(self._scales).to(rounded.dtype)
-        unsigned = rounded.add_(self._zero).to(torch.uint8)  # signed ones get a far slower kernel
+            sums: Tensor = (unsigned.float() - self._zero) @ self._weight.float().T
+            return sums.mul_(self._scales).to(self._dtype)
         weights = (self._weight, self._scales, self._zeros)
         outputs: Tensor = self._multiply(
-            unsigned, 1.0, self._zero, *weights, None, 1.0, 0, rounded.dtype, "none", [], ""
+            unsigned, 1.0, self._zero, *weights, None, 1.0, 0, self._dtype, "none", [], ""
         )
         return outputs
 
-    def _quantise(self, rows: Tensor, top: int) -> tuple[Tensor, Tensor]:
-        rotated = self._turn(rows.reshape(-1, self._block)).view(rows.shape)
+    def _quantise(self, rows: Tensor, zero: int) -> tuple[Tensor, Tensor]:
+        """The rotated rows as bytes around `zero`, and the scale of each."""
+        if self._library is not None:
+            rows = rows.to(self._dtype).contiguous()
+            unsigned = torch.empty_like(rows, dtype=torch.uint8)
+            scales = rows.new_empty(*rows.shape[:-1], 1, dtype=torch.float32)
+            tensors = (unsigned, scales, rows, _signs(self._block))
+            size = scales.numel(), rows.shape[-1]
+            self._library.quantise(*(each.data_ptr() for each in tensors), *size, zero)
+            return unsigned, scales
+        turn = _rotation(self._block, self._dtype)
+        rotated = turn(rows.reshape(-1, self._block)).view(rows.shape)
         largest = torch.maximum(rotated.amax(-1, keepdim=True), -rotated.amin(-1, keepdim=True))
-        scales = largest.clamp_min_(1e-20).div_(top - 1)  # 1 to spare, as the scale is rounded
-        return rotated.div_(scales).round_(), scales
+        scales = largest.clamp_min_(1e-20).div_(zero - 2)  # 1 to spare, as the scale is rounded
+        return rotated.div_(scales).round_().add_(zero).to(torch.uint8), scales
+
+
+@cache
+def _signs(size: int) -> Tensor:
+    """Without random signs, a constant part of the input would gather in one output."""
+    signs = torch.randint(2, (size, 1), generator=torch.Generator().manual_seed(0)) * 2 - 1
+    return signs.float() / math.sqrt(size)
 
 
 @cache
@@ -66,6 +92,4 @@ def _rotation(size: int, dtype: torch.dtype) -> Kernel:
     matrix = torch.ones(1, 1)
     while len(matrix) < size:
         matrix = torch.kron(torch.tensor([[1.0, 1.0], [1.0, -1.0]]), matrix)
-    # Without random signs, a constant part of the input would gather in one output.
-    signs = torch.randint(2, (size, 1), generator=torch.Generator().manual_seed(0)) * 2 - 1
-    return float_kernel(dtype)((matrix * signs / math.sqrt(size)).T.contiguous().to(dtype), None)
+    return float_kernel(dtype)((matrix * _signs(size)).T.contiguous().to(dtype), None)

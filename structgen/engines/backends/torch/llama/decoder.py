@@ -7,13 +7,14 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import linear, rms_norm, silu
+from torch.nn.functional import linear, rms_norm
 
 from structgen.engines.backends.torch.attention.layout import Layout
 from structgen.engines.backends.torch.attention.step import Step
 from structgen.engines.backends.torch.backend import TorchBackend
 from structgen.engines.backends.torch.linear.kernels import Kernel, MakeKernel
 from structgen.engines.backends.torch.llama.architecture import Architecture
+from structgen.engines.backends.torch.llama.rows import Rows, rows_for
 from structgen.engines.decoding.backend import Feed, Limits, Masks
 from structgen.filters.masks import unpack
 
@@ -27,8 +28,9 @@ class Decoder:
         self.shape = shape
         self._dtype = dtype
         self._embeddings = read("model.embed_tokens.weight")
+        self._rows = rows = rows_for(shape, dtype)
         self._layers = [
-            _Layer(shape, lambda name, n=n: read(f"model.layers.{n}.{name}").to(dtype), make)  # type: ignore[misc]
+            _Layer(shape, lambda name, n=n: read(f"model.layers.{n}.{name}").to(dtype), make, rows)  # type: ignore[misc]
             for n in range(shape.layers)
         ]
         self._norm = read("model.norm.weight").to(dtype)
@@ -41,20 +43,20 @@ class Decoder:
         layout = step.layout
         state = self._embeddings[torch.tensor(layout.tokens)].to(self._dtype)
         angles = torch.tensor(layout.positions, dtype=torch.float32)[:, None] * self._frequencies
-        cos, sin = angles.cos(), angles.sin()
-        turn = [torch.cat(pair, 1)[:, None].to(self._dtype) for pair in ((cos, cos), (-sin, sin))]
+        turn = angles.cos()[:, None], angles.sin()[:, None]
 
+        # Each layer's change is added to the state as the next one takes its norm.
+        change = torch.zeros_like(state)
         *lower, top = self._layers
         for layer in lower:
-            layer.add(state, layer.attend(state, turn, step))
-        attended = top.attend(state, turn, step)
+            change = layer.think(state, layer.attend(state, change, turn, step))
+        attended = top.attend(state, change, turn, step)
         if not layout.decision_rows:
             return state[:0]
         # The other rows have put their keys and values in the cache, and are not needed further.
         rows = torch.tensor(layout.decision_rows)
         state = state[rows]
-        top.add(state, attended[rows])
-        return rms_norm(state, self._norm.shape, self._norm, self.shape.epsilon)
+        return self._rows.add_and_norm(state, top.think(state, attended[rows]), self._norm)
 
     def logits(self, state: Tensor, tokens: list[int] | None = None) -> Tensor:
         """Given `tokens`, only their logits are computed, and the others are -inf."""
@@ -66,7 +68,7 @@ class Decoder:
 
 
 class _Layer:
-    def __init__(self, shape: Architecture, read: Read, make: MakeKernel) -> None:
+    def __init__(self, shape: Architecture, read: Read, make: MakeKernel, rows: Rows) -> None:
         def product(part: str, *names: str) -> Kernel:
             def joined(kind: str) -> Tensor:
                 tensors = [read(f"{part}.{name}_proj.{kind}") for name in names]
@@ -75,6 +77,7 @@ class _Layer:
             return make(joined("weight"), joined("bias") if names[0] in shape.biased else None)
 
         self._shape = shape
+        self._rows = rows
         self._norms = read("input_layernorm.weight"), read("post_attention_layernorm.weight")
         self._into_heads = product("self_attn", "q", "k", "v")
         self._from_heads = product("self_attn", "o")
@@ -86,23 +89,22 @@ class _Layer:
             self._head_norms = torch.cat(norms)
         self._options = {"sliding_window": shape.window}
 
-    def attend(self, state: Tensor, turn: list[Tensor], step: Step) -> Tensor:
-        shape = self._shape
-        normed = rms_norm(state, [shape.width], self._norms[0], shape.epsilon)
+    def attend(
+        self, state: Tensor, change: Tensor, turn: tuple[Tensor, Tensor], step: Step
+    ) -> Tensor:
+        shape, rows = self._shape, self._rows
+        normed = rows.add_and_norm(state, change, self._norms[0])
         heads = self._into_heads(normed).view(len(state), -1, shape.head_width)
-        turning, value = heads.split([shape.heads + shape.key_heads, shape.key_heads], 1)
+        turning, value = heads.split_with_sizes([shape.heads + shape.key_heads, shape.key_heads], 1)
         if self._head_norms is not None:
             turning = rms_norm(turning, [shape.head_width], None, shape.epsilon) * self._head_norms
-        cos, sin = turn
-        turned = (turning * cos).add_(turning.roll(shape.head_width // 2, -1).mul_(sin))
-        query, key = turned.transpose(0, 1).split([shape.heads, shape.key_heads])
+        turned = rows.turn(turning, *turn).transpose(0, 1)
+        query, key = turned.split_with_sizes([shape.heads, shape.key_heads])
         return step.attend(self, query, key, value.transpose(0, 1), self._options).flatten(1)
 
-    def add(self, state: Tensor, attended: Tensor) -> None:
-        state += self._from_heads(attended)
-        normed = rms_norm(state, [self._shape.width], self._norms[1], self._shape.epsilon)
-        gate, up = self._widen(normed).chunk(2, -1)
-        state += self._narrow(silu(gate).mul_(up))
+    def think(self, state: Tensor, attended: Tensor) -> Tensor:
+        normed = self._rows.add_and_norm(state, self._from_heads(attended), self._norms[1])
+        return self._narrow(self._rows.gate(self._widen(normed)))
 
 
 class LlamaBackend(TorchBackend):
