@@ -9,7 +9,7 @@ from structgen.engines.request import Request
 from structgen.engines.sampling import Sampling
 from structgen.errors import OptionError
 from structgen.filters import ChoiceFilter, Filter, PrefixFilter, RegexFilter, SchemaFilter
-from structgen.schemas.shape import Array, Object, Shape, alternatives
+from structgen.filters.prefix import opening
 
 Feature: TypeAlias = Literal[
     "schema",  # one SchemaFilter
@@ -46,13 +46,6 @@ def check_supported(request: Request, features: frozenset[Feature], engine: str)
                 f"The {engine} engine does not support {asked}. {fix}, or use the torch or "
                 "llamacpp engine."
             )
-
-
-def opening(shape: Shape) -> PrefixFilter | None:
-    """A filter for the opening bracket, if every value of `shape` begins with the same one."""
-    kinds = {type(option) for option in alternatives(shape)}
-    bracket = "{" if kinds == {Object} else "[" if kinds == {Array} else None
-    return None if bracket is None else PrefixFilter([bracket, f" {bracket}"])
 
 
 def essential(filters: Sequence[Filter]) -> list[Filter]:

@@ -24,7 +24,7 @@ from structgen.schemas.partial import Partial
 CANDIDATES = 16  # how many of the likeliest allowed tokens a `Pick` lists
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Pick:
     """The sampler's token. Probabilities are the model's own, before mask and sampling."""
 

@@ -10,7 +10,6 @@ from typing import Literal
 
 from structgen.documents.labelled import LabelledRow, labelled_rows
 from structgen.engines import Sampling
-from structgen.engines.features import opening
 from structgen.engines.loading import check_placement
 from structgen.engines.request import check_budget
 from structgen.engines.sampling import GREEDY
@@ -24,6 +23,7 @@ from structgen.extraction.examples import (
 )
 from structgen.extraction.tuned import TunedFolder
 from structgen.filters import Filter, SchemaFilter
+from structgen.filters.prefix import opening
 from structgen.schemas.schema import Schema
 from structgen.schemas.shape import Shape
 from structgen.schemas.tidying import with_tidy_spellings

@@ -25,6 +25,10 @@ def unpack(mask: Mask) -> list[int]:
     return tokens
 
 
+def has(mask: Mask, token: int) -> bool:
+    return bool(mask.item(token >> 5) >> (token & 31) & 1)
+
+
 def only(token: int, size: int) -> Mask:
     words = np.zeros((size + 31) // 32, np.uint32)
     words[token >> 5] = 1 << (token & 31)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 from structgen.filters.base import Matcher
 from structgen.filters.llguidance.matcher import load_tokenizer
 from structgen.filters.masks import Mask, pack
-from structgen.filters.strings import StringsFilter
+from structgen.filters.strings import StringsFilter, shared_start
 from structgen.filters.vocabulary import Vocabulary
+from structgen.schemas.shape import Array, Object, Shape, alternatives
 
 _Remainders = tuple[bytes, ...]
 
@@ -18,6 +20,14 @@ class PrefixFilter(StringsFilter):
 
     def matcher(self, vocabulary: Vocabulary) -> Matcher:
         return _PrefixMatcher(vocabulary, self.encoded)
+
+
+@lru_cache(maxsize=128)
+def opening(shape: Shape) -> PrefixFilter | None:
+    """A filter for the opening bracket, if every value of `shape` begins with the same one."""
+    kinds = {type(option) for option in alternatives(shape)}
+    bracket = "{" if kinds == {Object} else "[" if kinds == {Array} else None
+    return None if bracket is None else PrefixFilter([bracket, f" {bracket}"])
 
 
 class _PrefixMatcher(Matcher):
@@ -51,7 +61,7 @@ class _PrefixMatcher(Matcher):
         return self.vocabulary.cached(_first_tokens, self._left)
 
     def forced(self) -> list[int]:
-        if not self._left or not (shared := _shared_start(self._left)):
+        if not self._left or not (shared := shared_start(self._left)):
             return []
         tokens, _held_back = self.vocabulary.cached(load_tokenizer).tokenize_partial(shared)
         return tokens
@@ -69,11 +79,6 @@ def _after(left: _Remainders, piece: bytes) -> _Remainders | None:
     if piece.startswith(left):
         return None
     return tuple(rest[len(piece) :] for rest in left if rest.startswith(piece))
-
-
-def _shared_start(left: _Remainders) -> bytes:
-    first, last = min(left), max(left)
-    return next((first[:at] for at, byte in enumerate(first) if byte != last[at]), first)
 
 
 def _first_tokens(vocabulary: Vocabulary, left: _Remainders) -> Mask:

@@ -16,7 +16,7 @@ from structgen.filters.lmfe.parser import LMFEParser
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.closing import Closer
 from structgen.schemas.schema import InvalidValue, Schema
-from structgen.schemas.shape import Json
+from structgen.schemas.shape import Json, Shape
 from structgen.schemas.spelling import Unspellable, spell
 
 
@@ -82,7 +82,7 @@ class SchemaFilter(Filter):
             raise
 
     def matcher(self, vocabulary: Vocabulary) -> Matcher:
-        if self._schema.has_quotes and self.closer.shortest_length() is None:
+        if self.needs_a_quote and self.closer.shortest_length() is None:
             raise InputError(
                 f"{self._schema.name} requires a quote, but the document holds no passage that "
                 "fits. Check the document, or make the quote optional."
@@ -96,6 +96,10 @@ class SchemaFilter(Filter):
     @property
     def closer(self) -> Closer:
         return Closer(self._schema.shape, self._quoted)
+
+    @property
+    def needs_a_quote(self) -> bool:
+        return self._schema.has_quotes and _needs_a_quote(self._schema.shape)
 
     @property
     def _quoted(self) -> str | None:
@@ -131,6 +135,11 @@ def _build_parser(schema: Schema, name: str) -> Parser:
     if name == "lmfe":
         return LMFEParser(schema.shape, schema.name)
     raise OptionError(f"There is no parser named {name!r}. Use 'llguidance' or 'lmfe'.")
+
+
+@functools.lru_cache(maxsize=128)
+def _needs_a_quote(shape: Shape) -> bool:
+    return Closer(shape, "").shortest_length() is None
 
 
 def _checked(document: object) -> str | None:

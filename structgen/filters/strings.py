@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -42,3 +42,8 @@ class StringsFilter(Filter):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({list(self.strings)!r})"
+
+
+def shared_start(texts: Collection[bytes]) -> bytes:
+    first, last = min(texts), max(texts)
+    return next((first[:at] for at, byte in enumerate(first) if byte != last[at]), first)

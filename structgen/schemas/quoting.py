@@ -118,6 +118,18 @@ class Quotes:
         while (end := self._ends.find(1, end + 1, limit + 1)) >= 0:
             yield end
 
+    def all_ends(self) -> Iterator[int]:
+        return itertools.compress(itertools.count(), self._ends)
+
+    def reaches(self, min_length: int, max_length: int | None) -> Iterator[tuple[int, int, int]]:
+        """Each place where a quote of such a length begins, with its nearest and farthest end."""
+        ends, least = self._ends, max(min_length, 1)
+        most = len(self.document) if max_length is None else max_length
+        for start in self.starts(""):
+            limit = min(self.limit(start), start + most) + 1
+            if (nearest := ends.find(1, start + least, limit)) >= 0:
+                yield start, nearest, ends.rfind(1, nearest, limit)
+
     def completions(
         self,
         prefix: str = "",

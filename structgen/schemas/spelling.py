@@ -53,6 +53,11 @@ def spell(shape: Shape, value: Json) -> str:
 
 
 def admits(shape: Shape, value: Json) -> bool:
+    # The commonest questions, for which no text or reason need be made.
+    if isinstance(shape, Enum) and (value is None or isinstance(value, str)):
+        return value in shape.values
+    if value is None and isinstance(shape, String | Number):
+        return False
     try:
         spell(shape, value)
     except Unspellable:

@@ -23,7 +23,7 @@ class Extent(NamedTuple):
     length: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Decision:
     """A place where logits are needed: for the token that follows `tokens[index]`."""
 
@@ -36,7 +36,7 @@ class Decision:
     whole: bool = False  # nothing is chosen yet, and the whole row is wanted
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Feed:
     """One sequence's part of a step: `tokens[cached:]` are to be computed."""
 

@@ -45,9 +45,12 @@ class Page:
 
     def extents(self, new: int) -> tuple[Extent, ...]:
         """Where the sequence stands once `new` more tokens are written."""
-        _, *above = self.path()
-        full = (Extent(page.start, len(page.tokens)) for page in reversed(above) if page.tokens)
-        return (*full, Extent(self.start, len(self.tokens) + new))
+        extents, page = [Extent(self.start, len(self.tokens) + new)], self.parent
+        while page is not None:
+            if page.tokens:
+                extents.append(Extent(page.start, len(page.tokens)))
+            page = page.parent
+        return tuple(reversed(extents))
 
 
 class PageTree:

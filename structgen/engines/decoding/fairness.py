@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Hashable
 from time import monotonic, thread_time
 from typing import Generic, TypeVar
 
@@ -21,12 +20,16 @@ class Fairness(Generic[T]):
     def __init__(self) -> None:
         self._debts: dict[T, float] = {}
         self._last_step = monotonic()
+        self._clock = 0.0
 
-    @contextmanager
-    def charging(self, sequence: T) -> Iterator[None]:
-        began = thread_time()
-        yield
-        debt = self._debts.pop(sequence, 0) + thread_time() - began - _ALLOWANCE
+    def start(self) -> None:
+        """Start the clock of the next charge."""
+        self._clock = thread_time()
+
+    def charge(self, sequence: T) -> None:
+        """For the time since `start`, or since the last charge."""
+        began, self._clock = self._clock, thread_time()
+        debt = self._debts.pop(sequence, 0) + self._clock - began - _ALLOWANCE
         if debt > 0:
             self._debts[sequence] = debt
 

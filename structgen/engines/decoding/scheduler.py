@@ -81,6 +81,7 @@ class Scheduler:
         feeds: dict[BatchMember, Feed] = {}
         room = self._step_tokens
         resting = self._fairness.resting(self._running)
+        self._fairness.start()
         # Short tails go first, so a long prompt gets what is left and stalls nobody.
         for sequence in sorted(self._running, key=self._uncached):
             if room <= 0:
@@ -90,11 +91,11 @@ class Scheduler:
             if sequence in resting and partner_of(sequence) is None:  # halves must keep step
                 continue
             try:
-                with self._fairness.charging(sequence):
-                    feed = self._feed(sequence, room, feeds)
+                feed = self._feed(sequence, room, feeds)
             except Exception as error:
                 self._fail(sequence, error)
                 continue
+            self._fairness.charge(sequence)
             if feed is not None:
                 feeds[sequence] = feed
                 room -= len(feed.tokens) - feed.cached
@@ -176,9 +177,11 @@ class Scheduler:
             self._backend.launch(list(feeds.values()))
             # A device works on the pass while the host makes the masks.
             all_masks: list[Mask | None] = []
+            self._fairness.start()
             for sequence, feed in feeds.items():
                 if sequence not in masks:
                     masks[sequence] = self._masks(sequence, feed)
+                    self._fairness.charge(sequence)
                 all_masks += masks[sequence] or [None] * len(feed.decisions)
             picks = iter(self._backend.sample(all_masks))
         except Exception as error:
@@ -190,26 +193,26 @@ class Scheduler:
         if self._good_passes % RECOVERY_PASSES == 0:
             self._step_tokens = min(2 * self._step_tokens, self._limits.step_tokens)
 
+        self._fairness.start()
         for sequence, feed in feeds.items():
             own = list(islice(picks, len(feed.decisions)))
             if masks[sequence] is None:
                 self._remove(sequence)
             else:
                 self._accept(sequence, feed, own)
+            self._fairness.charge(sequence)
 
     def _masks(self, sequence: BatchMember, feed: Feed) -> Masks | None:
         """None if a filter raised. That sequence fails, but keeps its slots until the pass ends."""
         try:
-            with self._fairness.charging(sequence):
-                return sequence.masks(feed)
+            return sequence.masks(feed)
         except Exception as error:
             sequence.fail(as_structgen_error(error))
             return None
 
     def _accept(self, sequence: BatchMember, feed: Feed, picks: list[Pick]) -> None:
         try:
-            with self._fairness.charging(sequence):
-                valid = sequence.accept(feed, picks)
+            valid = sequence.accept(feed, picks)
         except Exception as error:
             self._fail(sequence, error)
             return

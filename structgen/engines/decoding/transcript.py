@@ -19,7 +19,7 @@ from structgen.schemas.partial import Partial
 _RECENT_BYTES = 16
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _State:
     json: Partial | None  # kept only under a schema
     size: int
@@ -147,6 +147,8 @@ class Transcript:
         )
 
     def _stop_offset(self) -> int | None:
+        if not self._stops:
+            return None
         state = self._states[-1]
         found = [at for stop in self._stops if (at := state.recent.find(stop)) >= 0]
         return state.size - len(state.recent) + min(found) if found else None

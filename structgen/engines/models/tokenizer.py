@@ -148,5 +148,7 @@ def acts_as_control(added_token: str) -> bool:
 
 
 def common_length(first: list[int], second: list[int]) -> int:
+    if first == second[: len(first)]:  # the usual case, and many times quicker
+        return len(first)
     differing = compress(count(), map(ne, first, second))
     return next(differing, min(len(first), len(second)))

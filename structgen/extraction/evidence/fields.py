@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from structgen.schemas.partial import Path, to_pointer
 from structgen.schemas.shape import (
@@ -57,7 +58,8 @@ def shapes_along(shape: Shape, path: Path, value: Json) -> tuple[Concrete, ...]:
     return tuple(option for option in options_along(shape, path) if admits(option, value))
 
 
-def options_along(shape: Shape, path: Path) -> list[Concrete]:
+@lru_cache(maxsize=1024)
+def options_along(shape: Shape, path: Path) -> Sequence[Concrete]:
     options = alternatives(shape)
     for step in path:
         inner = (child for option in options for child in shapes_at(option, step))
@@ -65,6 +67,7 @@ def options_along(shape: Shape, path: Path) -> list[Concrete]:
     return options
 
 
+@lru_cache(maxsize=1024)
 def is_demanded(shape: Shape, path: Path) -> bool:
     """Whether the field at `path` must have a value: it cannot be null, and is no constant."""
     options = options_along(shape, path)

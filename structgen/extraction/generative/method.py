@@ -32,7 +32,7 @@ from structgen.extraction.generative.prompt import (
 )
 from structgen.extraction.generative.relaying import Relay
 from structgen.extraction.generative.restating import Restated
-from structgen.extraction.generative.scores import null_chances, value_scores
+from structgen.extraction.generative.scores import null_chances, spans_of, value_scores
 from structgen.extraction.generative.stated_amounts import StatedAmounts
 from structgen.extraction.generative.stated_dates import StatedDates
 from structgen.extraction.generative.topic import TopicCheck
@@ -225,11 +225,11 @@ class Generative(Method):
             return Answer(reply.text, refusal=reply.reason, usage=usage)
         why = _WHY_TRUNCATED.get(completion.ending, _CHANGED)
         shape = self.settings.schema.shape
-        scores = value_scores(completion) if self.gives_scores else {}
+        spans = spans_of(completion) if self.gives_scores else {}
+        scores, wishes = value_scores(completion, spans), null_chances(completion, spans)
         text = signs.signed(completion.text) if signs else completion.text
         if restated.differs or self.settings.schema.has_quotes:
             text = respelled(shape, text, restated.own_words)
-        wishes = null_chances(completion) if self.gives_scores else {}
         return Answer(
             text,
             scores,

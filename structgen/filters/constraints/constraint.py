@@ -60,7 +60,7 @@ class Constraint:
         source: str = "",
     ) -> None:
         filters = tuple(filters)
-        self._plan = plan = plan_for(filters, vocabulary, source)
+        self._plan = plan = plan_for(filters, vocabulary, source, max_tokens)
         if max_tokens < plan.minimum_tokens:
             raise BudgetError(
                 f"{plan.subject} needs at least {plan.minimum_tokens} tokens, but max_tokens is "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Sequence
 
 from structgen.errors import BudgetError, FilterError
@@ -9,6 +10,7 @@ from structgen.filters.base import Filter
 from structgen.filters.constraints.checks import Needs
 from structgen.filters.constraints.endings import Endings
 from structgen.filters.patterns import ChoiceFilter, Language, RegexFilter
+from structgen.filters.prefix import opening
 from structgen.filters.schema import SchemaFilter
 from structgen.filters.strings import StringsFilter
 from structgen.filters.vocabulary import Vocabulary
@@ -17,8 +19,18 @@ from structgen.schemas.regex.tree import both
 from structgen.schemas.shape import Enum, Reference, nodes
 
 
-def plan_for(filters: Iterable[Filter], vocabulary: Vocabulary, source: str) -> Plan:
+def plan_for(
+    filters: Iterable[Filter], vocabulary: Vocabulary, source: str, budget: int = 0
+) -> Plan:
+    """Within a `budget`, the shortest text need not be the very shortest."""
     bound = tuple(_bind(each, source) for each in filters)
+    match bound:
+        case (SchemaFilter() as only, *others) if only.schema.has_quotes and not only.needs_a_quote:
+            # A text without quotes is valid for every document, so one plan serves them all.
+            if budget and others in ([], [opening(only.schema.shape)]):
+                general = vocabulary.cached(Plan, (only.for_document(""), *others))
+                if general.minimum_tokens <= budget:
+                    return general.for_schema(only)
     try:
         hash(bound)
     except TypeError:  # a user's own filter need not be hashable
@@ -63,7 +75,8 @@ class Plan:
             if isinstance(value, str)
         )
 
-        self.filters = _merge_patterns(filters)
+        implied = [opening(each.schema.shape) for each in self.schemas]
+        self.filters = _merge_patterns([each for each in filters if each not in implied])
         for index, part in enumerate(self.filters if len(self.filters) > 1 else ()):
             if isinstance(part, StringsFilter) and len(part.strings) > 1:
                 self.filters[index] = self._narrowed(part, vocabulary)
@@ -72,6 +85,11 @@ class Plan:
             raise self._contradiction()
         self.shortest = shortest
         self.minimum_tokens = len(vocabulary.encode(shortest))
+
+    def for_schema(self, schema: SchemaFilter) -> Plan:
+        other = copy.copy(self)
+        other.schemas, other.filters = [schema], [schema]
+        return other
 
     def _narrowed(self, options: StringsFilter, vocabulary: Vocabulary) -> Filter:
         """Without the strings that another filter refuses: their beginnings would be dead ends."""

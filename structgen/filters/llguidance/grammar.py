@@ -25,9 +25,14 @@ _QUOTE_MARK = literal('"')
 _PASSAGE = "PASSAGE"
 
 
-def write_grammar(shape: Shape, impossible: Collection[Shape] = ()) -> str:
-    """The grammar of `shape` without its `impossible` nodes. Quotes need `passages` added."""
-    return _Writer(impossible).write(shape)
+def write_grammar(
+    shape: Shape, impossible: Collection[Shape] = (), *, any_quote: bool = False
+) -> str:
+    """The grammar of `shape` without its `impossible` nodes.
+
+    Quotes need `passages` added, unless `any_quote` lets each be any string.
+    """
+    return _Writer(impossible, any_quote).write(shape)
 
 
 def passages(document: str) -> str:
@@ -42,8 +47,9 @@ def passages(document: str) -> str:
 
 
 class _Writer:
-    def __init__(self, impossible: Collection[Shape]) -> None:
+    def __init__(self, impossible: Collection[Shape], any_quote: bool) -> None:
         self._impossible = impossible
+        self._any_quote = any_quote
         self._terminals = Terminals(in_json=True)
         self._rules = Rules()
         self._symbols: dict[Shape, str] = {}
@@ -72,7 +78,7 @@ class _Writer:
             case Enum():
                 return self._terminals.either(literal(spell_constant(v)) for v in shape.values)
             case String():
-                return self._string(shape)
+                return self._string(String() if shape.quote and self._any_quote else shape)
             case Number():
                 digits = self._terminals.of(number_pattern(shape))
                 return self._quoted(digits) if shape.quoted else digits

@@ -40,24 +40,40 @@ class GrammarMatcher(Matcher):
         self._template = template
         self._is_used = False
         self._words = (vocabulary.size + 31) // 32
+        self._tokens: list[int] = []
+        self._last_mask, self._masked_at = b"", 0
+        self._has_branched = False  # off the way that led to the last mask
 
     def accepts(self, tokens: Sequence[int]) -> int:
         return self._matcher.validate_tokens(list(tokens))
 
     def advance(self, token: int) -> None:
+        self._has_branched |= len(self._tokens) < self._masked_at
         self._matcher.consume_token(token)
+        self._tokens.append(token)
 
     def rollback(self, count: int) -> None:
         self._matcher.rollback(count)
+        del self._tokens[len(self._tokens) - count :]
 
     def mask(self) -> Mask:
         if not self._is_used:
             self._is_used = True
             self._template.learn_from(self, self._matcher, self._generation)
-        return np.frombuffer(self._matcher.compute_bitmask(), np.int32, self._words)
+        mask = self._matcher.compute_bitmask()
+        if self._has_branched and mask == self._last_mask:
+            _restart(self._matcher)
+            self._matcher.consume_tokens(self._tokens)
+            mask = self._matcher.compute_bitmask()
+        if not self.forced_bytes():  # or llguidance has kept the mask before this one
+            self._last_mask, self._masked_at, self._has_branched = mask, len(self._tokens), False
+        return np.frombuffer(mask, np.int32, self._words)
 
     def forced(self) -> list[int]:
         return self._matcher.compute_ff_tokens()
+
+    def forced_bytes(self) -> bytes:
+        return self._matcher.compute_ff_bytes()
 
     @property
     def complete(self) -> bool:
@@ -105,8 +121,17 @@ class _Template:
 
     def _adopt(self, matcher: LLMatcher, generation: int) -> None:
         # This may run inside any allocation, so it must not wait for the lock.
-        if generation == self._current[1] and not matcher.is_error() and matcher.reset():
+        if generation == self._current[1] and not matcher.is_error() and _restart(matcher):
             self._current = (matcher, generation + 1)
+
+
+def _restart(matcher: LLMatcher) -> bool:
+    """Go back to the start, and make llguidance forget its last mask.
+
+    It keeps that through a rollback, and gives it again for any text that has as many lexemes and
+    ends in a like one: that of `[["a"]` for ` [["b"`.
+    """
+    return matcher.reset() and bool(matcher.compute_bitmask())
 
 
 def load_tokenizer(vocabulary: Vocabulary) -> LLTokenizer:
