@@ -1,167 +1,94 @@
-"""The host's work for a document, and the rate that it would allow on a GPU. It needs no GPU.
+"""The host's work for a row, and the rate that it would allow on a GPU. It needs no GPU.
 
 A real model's decisions are recorded once. They are then replayed through the real scheduler,
 filters and extraction, on a back end that computes nothing and only waits as long as a pass is
 assumed to take. The rate is a prediction from that assumption, not a measurement of a card.
+Each replay has a process of its own, so that no cache has seen its rows.
 """
 
+import os
+import pickle
 import statistics
+import subprocess
 import sys
-import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import Any, NamedTuple
+import tempfile
+from pathlib import Path
+from typing import Any
 
-import structgen
+from benchmarks.playback import GPU_LIMITS, WARM_UP_ROWS, Pace, Run
+from benchmarks.released import ROOT, unpack
 from benchmarks.report import cores, processor, progress, table
 from benchmarks.tasks import TASKS, load_task, positive, task_parser
-from structgen.engines.decoding.backend import Backend, Feed, Limits, Masks
-from structgen.engines.decoding.engine import TokenEngine
-from structgen.engines.models.tokenizer import Tokenizer
-from structgen.engines.policy import Pick
-from structgen.schemas import quoting
 
-GPU_LIMITS = Limits(
-    context_length=8192,
-    cache_slots=2**19,
-    batch_size=128,
-    step_tokens=8192,
-    overhead_tokens=1000,
-    guess_tokens=24,
+BATCH_SIZES = (128, GPU_LIMITS["batch_size"])
+HEADER = (
+    *("Task", "Code", "Batch", "Host ms a row", "With the lock held", "Passes"),
+    *("Predicted rows a second", "Against generate"),
 )
 
-Recording = dict[int, Pick]
 
-
-class Pace(NamedTuple):
-    """The seconds that a pass is assumed to take."""
-
-    fixed: float
-    a_token: float
-
-
-class Run(NamedTuple):
-    values: list[Any]
-    seconds: float
-    host_seconds: float  # of processor time, outside the back end
-    passes: int
-    tokens: int
-
-
-def keys(feeds: Sequence[Feed]) -> Iterator[int]:
-    """For each decision, one that does not depend on the batch or on drafts."""
-    for feed in feeds:
-        for decision in feed.decisions:
-            yield hash((*feed.tokens[: decision.index + 1], decision.forced is None))
-
-
-class Recorder(Backend):
-    def __init__(self, backend: Backend) -> None:
-        self.recording: Recording = {}
-        self.limits = backend.limits
-        self._backend = backend
-        self.release, self.evict = backend.release, backend.evict
-
-    def launch(self, feeds: list[Feed]) -> None:
-        self._keys = list(keys(feeds))
-        self._backend.launch(feeds)
-
-    def sample(self, masks: Masks) -> list[Pick]:
-        picks = self._backend.sample(masks)
-        self.recording.update(zip(self._keys, picks, strict=True))
-        return picks
-
-
-class Player(Backend):
-    def __init__(self, recording: Recording, limits: Limits, pace: Pace) -> None:
-        self.limits = limits
-        self.own_seconds = 0.0
-        self._recording, self._pace = recording, pace
-
-    def launch(self, feeds: list[Feed]) -> None:
-        began = time.thread_time()
-        tokens = sum(len(feed.tokens) - feed.cached for feed in feeds)
-        self._ready = time.perf_counter() + self._pace.fixed + tokens * self._pace.a_token
-        # A decision that was not recorded lies behind a wrong guess, and is thrown away.
-        self._picks = [self._recording.get(key, _UNUSED) for key in keys(feeds)]
-        self.own_seconds += time.thread_time() - began
-
-    def sample(self, masks: Masks) -> list[Pick]:
-        time.sleep(max(self._ready - time.perf_counter(), 0))
-        return self._picks
-
-
-_UNUSED = Pick(0, 0.0, 0.0, [(0, 0.0)])
-
-
-def record(engine: TokenEngine, schema: Any, texts: Sequence[str]) -> tuple[Recording, list[Any]]:
-    recorder = Recorder(engine.backend)
-    with TokenEngine(engine.name, recorder, engine.tokenizer, drafts=False) as recording:
-        results = structgen.Extractor(schema, model=recording).map(texts)
-        return recorder.recording, [result.data for result in results]
-
-
-def replay(
-    recording: Recording,
-    tokenizer: Tokenizer,
-    limits: Limits,
-    pace: Pace,
-    schema: Any,
-    texts: Sequence[str],
-) -> Run:
-    quoting.quotes_of.cache_clear()
-    player = Player(recording, limits, pace)
-    with TokenEngine("a recording", player, tokenizer) as engine:
-        extractor = structgen.Extractor(schema, model=engine)
-        extractor.run(texts[0])  # the prompt is built once, whatever the number of documents
-        before, player.own_seconds = replace(engine.counters), 0.0
-        began, used = time.perf_counter(), time.process_time()
-        values = [result.data for result in extractor.map(texts)]
-        seconds, host = time.perf_counter() - began, time.process_time() - used
-        passes, tokens = (
-            engine.counters.passes - before.passes,
-            engine.counters.tokens - before.tokens,
+def ask(package: Path, **order: Any) -> Any:
+    """What `playback` gives with the structgen in `package`."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "outcome")
+        subprocess.run(
+            [sys.executable, "-P", ROOT / "benchmarks" / "playback.py"],
+            input=pickle.dumps(order | {"file": file}),
+            env=os.environ | {"PYTHONPATH": str(package)},
+            check=True,
         )
-    return Run(values, seconds, host - player.own_seconds, passes, tokens)
+        return pickle.loads(file.read_bytes())
 
 
-def main() -> int:
+def rate_of_generate(run: Run, pace: Pace, batch_size: int) -> float:
+    """At the same pace, with no host work and no padding: whole prompts, then a pass a token."""
+    tokens = batch_size * (run.prompt_tokens + run.answer_tokens)
+    return batch_size / (run.answer_tokens * pace.launching + tokens * pace.a_token)
+
+
+def figures(runs: list[Run], pace: Pace) -> list[str]:
+    rows = len(runs[0].values) - WARM_UP_ROWS
+    host, locked, passes, seconds = (
+        statistics.median(getattr(run, name) for run in runs)
+        for name in ("host_seconds", "locked_seconds", "passes", "seconds")
+    )
+    ratio = rows / seconds / rate_of_generate(runs[0], pace, max(BATCH_SIZES))
+    times = (f"{1e3 * each / rows:.1f}" for each in (host, locked))
+    return [*times, str(passes), f"{rows / seconds:.0f}", f"{ratio:.2f}x"]
+
+
+def main() -> None:
     parser = task_parser(__doc__)
-    parser.add_argument("--rows", type=positive, default=128)
-    parser.add_argument("--pass-ms", type=float, default=10, help="the fixed cost of a pass")
-    parser.add_argument("--token-us", type=float, default=8, help="the cost of a token in it")
+    parser.add_argument("--commit", help="a release to replay too")
+    parser.add_argument("--rows", type=positive, default=256)
+    parser.add_argument("--dtype", default="auto", help="for the recording")
+    parser.add_argument("--pass-ms", type=float, default=10, help="to launch a pass")
+    parser.add_argument("--token-us", type=float, default=8, help="for each token in it")
     parser.set_defaults(tasks=TASKS[:1], split="tune")  # the other has too few rows for a batch
     options = parser.parse_args()
-    engine, pace = (
-        structgen.load(options.model),
-        Pace(options.pass_ms / 1e3, options.token_us / 1e6),
-    )
-    limits = replace(GPU_LIMITS, context_length=engine.context_length)
+    pace, lines = Pace(options.pass_ms / 1e3, options.token_us / 1e6), []
 
-    lines = []
-    for task in (load_task(options.data, name) for name in options.tasks):
-        texts = [row.text for row in task.split(options.split, options.rows)]
-        progress(f"Recording {task.name}")
-        recording, values = record(engine, task.schema, texts)
-        runs = [
-            replay(recording, engine.tokenizer, limits, pace, task.schema, texts) for _ in range(3)
-        ]
-        if any(run.values != values for run in runs):
-            sys.exit(
-                f"{task.name}: the replayed answers are not those of the model without drafts."
-            )
-        host, seconds, passes, tokens = (
-            statistics.median(getattr(run, name) for run in runs)
-            for name in ("host_seconds", "seconds", "passes", "tokens")
-        )
-        device = passes * pace.fixed + tokens * pace.a_token
-        rates = (f"{len(texts) / each:.0f}" for each in (seconds, device))
-        lines.append([task.name, f"{1e3 * host / len(texts):.1f}", str(passes), *rates])
+    with tempfile.TemporaryDirectory() as folder:
+        packages = {"now": ROOT}
+        if options.commit:
+            packages[options.commit] = unpack(options.commit, Path(folder, "released"))
+        for task in (load_task(options.data, name) for name in options.tasks):
+            texts = [row.text for row in task.split(options.split, WARM_UP_ROWS + options.rows)]
+            work = dict(model=options.model, dtype=options.dtype, schema=task.schema, texts=texts)  # noqa: C408
+            progress(f"Recording {task.name}")
+            recorded = {code: ask(package, **work) for code, package in packages.items()}
+            runs: dict[tuple[str, int], list[Run]] = {}
+            for code, size in [(code, size) for code in packages for size in BATCH_SIZES] * 3:
+                recording, values = recorded[code]
+                replay = {"recording": recording, "pace": tuple(pace), "batch_size": size}
+                run = Run(*ask(packages[code], **work, **replay))
+                if run.values != values:
+                    sys.exit(f"{task.name}, {code}: the answers differ from those without drafts.")
+                runs.setdefault((code, size), []).append(run)
+            lines += [[task.name, c, str(n), *figures(each, pace)] for (c, n), each in runs.items()]
     print(f"{options.rows} rows on {options.model}; {cores()} cores of {processor()}.\n")
-    header = ["Task", "Host ms a row", "Passes", "Predicted rows a second", "With no host work"]
-    print(table(header, lines))
-    return 0
+    print(table(HEADER, lines))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
