@@ -3,7 +3,8 @@
     python -m benchmarks.gpu_check [--size 1.7B|tiny] [--device auto] [--documents N]
 
 A model with random weights must give the logits of its own plain attention and only valid values.
-Its throughput is printed beside that of `transformers.generate`, which enforces no schema.
+It is then made to give each text's right value, as a real model would, and its throughput is
+printed beside that of `transformers.generate`, which enforces no schema.
 With a CUDA device and the library, the ExLlamaV2 engine is checked too.
 """
 
@@ -11,47 +12,25 @@ from __future__ import annotations
 
 import argparse
 import copy
-import random
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import jsonschema
 import torch
-from transformers import LlamaConfig, LlamaForCausalLM, PreTrainedTokenizerFast
 
 import structgen
 from benchmarks import exllamav2_check
+from benchmarks.stand_in import SCHEMA, SIZES, coach, orders, random_model, tokenizer
 from structgen.engines.backends.torch.hardware import pick_device, pick_dtype
 from structgen.engines.backends.torch.pretrained.assembly import assemble
 from structgen.engines.decoding.backend import Feed, Masks
 from structgen.engines.decoding.engine import TokenEngine
-from structgen.testing.pretend import small_tokenizer
 
 T = TypeVar("T")
 
-# Layers, width, heads, key heads, feed-forward width and vocabulary.
-SIZES = {
-    "tiny": (2, 64, 4, 2, 128, 1024),
-    "small": (4, 512, 8, 4, 1024, 1024),
-    "1.7B": (24, 2048, 32, 32, 8192, 49152),
-    "8B": (32, 4096, 32, 8, 14336, 128256),
-}
-SCHEMA = {
-    "type": "object",
-    "properties": {
-        "customer": {"type": ["string", "null"], "x-quote": True, "maxLength": 30},
-        "product": {"type": "string", "maxLength": 16},
-        "quantity": {"type": "integer", "minimum": 1, "maximum": 500},
-        "ordered_on": {"type": "string", "format": "date"},
-        "priority": {"enum": ["low", "normal", "urgent"]},
-        "wants_refund": {"type": "boolean"},
-    },
-    "required": ["customer", "product", "quantity", "ordered_on", "priority", "wants_refund"],
-    "additionalProperties": False,
-}
-WORDS = "Ada Linus ordered twelve lamps on Monday and one arrived broken so please send another"
 MAX_TOKENS = 200
 
 
@@ -65,11 +44,13 @@ def main(arguments: list[str] | None = None) -> int:
 
     device = pick_device(options.device)
     plain = random_model(options.size, device, pick_dtype(options.dtype, device))
-    engine = assemble("random", copy.deepcopy(plain), tokenizer())
+    engine = assemble("random", copy.deepcopy(plain), tokenizer(options.size))
     name = torch.cuda.get_device_name(device) if device.type == "cuda" else device.type
     print(f"{name}, torch {torch.__version__}, random {options.size} model, {plain.dtype}")
+    print(f"{sum(map(bool, engine.tokenizer.vocabulary.token_bytes)):,} tokens in its vocabulary")
 
-    texts = documents(options.documents)
+    values = orders(options.documents)
+    texts = list(values)
     extractor = structgen.Extractor(SCHEMA, model=engine, max_tokens=MAX_TOKENS)
     error, rounding, rows = logit_errors(engine, plain, lambda: list(extractor.map(texts[:12])))
     close = rows > 0 and error <= max(1e-4, 2 * rounding)
@@ -78,11 +59,19 @@ def main(arguments: list[str] | None = None) -> int:
         f"model's is {rounding:.2g}: {'pass' if close else 'FAIL'}"
     )
 
-    before = copy.copy(engine.counters)
-    results, ours = timed(device, lambda: list(extractor.map(texts)))
+    results = list(extractor.map(texts))
     checker = jsonschema.Draft202012Validator(SCHEMA, format_checker=jsonschema.FormatChecker())
     valid = sum(result.status != "failed" and checker.is_valid(result.value) for result in results)
     print(f"Valid values: {valid} of {len(texts)}: {'pass' if valid == len(texts) else 'FAIL'}")
+
+    coach(engine, values)
+    if device.type == "cuda":
+        waits = waits_for_a_pass(engine, lambda: list(extractor.map(texts[:256])))
+        print(f"The host waits for the device {waits:.1f} times a pass")
+    before = copy.copy(engine.counters)
+    results, ours = timed(device, lambda: list(extractor.map(texts)))
+    right = sum(result.value == values[text] for result, text in zip(results, texts, strict=True))
+    print(f"Right values: {right} of {len(texts)}: {'pass' if right == len(texts) else 'FAIL'}")
 
     answer = round(sum(result.usage.output_tokens for result in results) / len(results))
     prompt = round(sum(result.usage.input_tokens for result in results) / len(results))
@@ -94,44 +83,13 @@ def main(arguments: list[str] | None = None) -> int:
     print(f"Ratio: {len(texts) / ours / theirs:.1f}")
     engine.close()
 
-    passed = close and valid == len(texts)
+    passed = close and valid == right == len(texts)
     if reason := exllamav2_check.obstacle(device):
         print(f"ExLlamaV2: NOT RUN, as {reason}")
     else:
         small = random_model("small", device, torch.float32)
-        passed &= exllamav2_check.check(small, tokenizer(), SCHEMA, texts[:32], MAX_TOKENS)
+        passed &= exllamav2_check.check(small, tokenizer("small"), SCHEMA, texts[:32], MAX_TOKENS)
     return 0 if passed else 1
-
-
-def random_model(size: str, device: torch.device, dtype: torch.dtype) -> Any:
-    layers, width, heads, key_heads, inner, vocabulary = SIZES[size]
-    config = LlamaConfig(
-        num_hidden_layers=layers,
-        hidden_size=width,
-        num_attention_heads=heads,
-        num_key_value_heads=key_heads,
-        intermediate_size=inner,
-        vocab_size=vocabulary,
-        max_position_embeddings=8192,
-        initializer_range=width**-0.5,  # attention that is far from uniform, so that faults show
-        bos_token_id=None,
-        eos_token_id=0,
-    )
-    torch.manual_seed(0)
-    with device:
-        return LlamaForCausalLM._from_config(config, dtype=dtype).eval()
-
-
-def tokenizer() -> Any:
-    import tokenizers
-
-    backend = tokenizers.Tokenizer.from_str(small_tokenizer().vocabulary.tokenizer_json)
-    return PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="<|end|>")
-
-
-def documents(count: int) -> list[str]:
-    chance = random.Random(0)
-    return [" ".join(chance.choices(WORDS.split(), k=chance.randint(8, 40))) for _ in range(count)]
 
 
 def logit_errors(
@@ -172,10 +130,20 @@ def logit_errors(
     return packed_error, plain_error, len(seen)
 
 
+def waits_for_a_pass(engine: TokenEngine, work: Callable[[], object]) -> float:
+    before = engine.counters.passes
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        torch.cuda.set_sync_debug_mode("warn")
+        work()
+        torch.cuda.set_sync_debug_mode("default")
+    waits = sum("called a synchronizing" in str(each.message) for each in caught)
+    return waits / (engine.counters.passes - before)
+
+
 def best_generate(model: Any, prompt: int, answer: int, most: int) -> tuple[int, float]:
     """The batch size at which `generate` does most documents a second, on prompts of one length."""
     rates = {}
-    for batch in sorted({min(size, most) for size in (64, 128, 256)}):
+    for batch in sorted({min(size, most) for size in (64, 128, 256, 512)}):
         inputs = torch.randint(1, 256, (batch, prompt), device=model.device)
 
         def generate(tokens: int, inputs: torch.Tensor = inputs) -> object:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +17,12 @@ def pack(tokens: Sequence[int], size: int) -> Mask:
     bits = np.zeros((size + 31) // 32 * 32, np.bool_)
     bits[np.asarray(tokens, np.intp)] = True
     return np.packbits(bits, bitorder="little").view(np.int32)
+
+
+@cache
+def all_of(size: int) -> Mask:
+    """Every token. Not all ones, because the last word of a mask has bits to spare."""
+    return pack(range(size), size)
 
 
 def unpack(mask: Mask) -> list[int]:

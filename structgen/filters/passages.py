@@ -35,6 +35,7 @@ class Passages:
         self._offsets = range(len(text) + 1) if is_as_it_was else [0, *accumulate(sizes)]
         self._ends = {self._offsets[end] for end in self._quotes.all_ends()}
         self._openings: dict[tuple[int, int | None], Progress] = {}
+        self._begun: dict[tuple[int, bytes], Progress] = {}
         self._first_tokens: dict[int, list[int]] = {}
 
     def opening(self, quote: String) -> Progress:
@@ -49,8 +50,13 @@ class Passages:
         if not data:
             return progress
         runs, size = progress
-        has = self._text.startswith
-        return Progress([run for run in runs if has(data, run[0] + size, run[2])], size + len(data))
+        if size or (key := (id(runs), data)) not in self._begun:  # an opening is kept
+            has = self._text.startswith
+            fitting = [run for run in runs if has(data, run[0] + size, run[2])]
+            if size:
+                return Progress(fitting, size + len(data))
+            self._begun[key] = Progress(fitting, len(data))
+        return self._begun[key]
 
     def may_end(self, progress: Progress) -> bool:
         runs, size = progress

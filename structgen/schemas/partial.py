@@ -23,6 +23,8 @@ _CHUNK_BYTES = 256  # tokens are joined up to this, so that reading a long strin
 
 
 class Position(enum.Enum):
+    __hash__ = object.__hash__  # an enum's own is written in Python
+
     BEFORE_VALUE = enum.auto()  # at the start, or after "[", ":" or an array's ","
     BEFORE_KEY = enum.auto()  # after "{" or an object's ","
     IN_KEY = enum.auto()
@@ -46,11 +48,12 @@ _WHOLE = re.compile(
     rb'(?:[^\\\x00-\x1f]++|\\["\\/bfnrt]'
     rb"|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})|\\u(?i:(?!d[89a-f])[0-9a-f]{4}))*+"
 )
-_QUOTE, _COMMA, _COLON = b'",:'
+_QUOTE, _COMMA, _COLON, _SLASH = b'",:\\'
 
 # Reading a member from an enum class is slow enough to show in `feed`.
 (_BEFORE_VALUE, _BEFORE_KEY, _IN_KEY, _AFTER_KEY, _IN_STRING) = list(Position)[:5]
 (_IN_NUMBER, _IN_LITERAL, _AFTER_VALUE, _DONE, _BROKEN) = list(Position)[5:]
+_IN_QUOTES = (_IN_KEY, _IN_STRING)
 
 
 class Partial:
@@ -78,6 +81,8 @@ class Partial:
             new._chunks = (chunks[0], chunks[1] + data)
         else:
             new._chunks = (chunks, data)
+        if self.position in _IN_QUOTES and not (self._escaped or _QUOTE in data or _SLASH in data):
+            return new
         ended: list[Value] = []
         try:
             new._scan(data, self.size, ended)
@@ -264,6 +269,8 @@ class Scans:
 
 def split_string(pending: bytes) -> tuple[str, bytes]:
     """An unclosed string's complete characters, and the bytes of a half-written one."""
+    if pending.isascii() and _SLASH not in pending and (plain := pending.decode()).isprintable():
+        return plain[1:], b""
     whole = _skip(_WHOLE, pending, 1)
     try:
         text = pending[:whole].decode()

@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import heapq
 import itertools
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, TypeAlias
@@ -31,6 +32,8 @@ _UNSPACED = (
 # Hebrew and Arabic join "and", "in", "to" and the like to the next word, each as one letter.
 _PREFIXES = r"\u05d1\u05d4\u05d5\u05db\u05dc\u05de\u05e9\u0628\u0641\u0643\u0644\u0648"
 _FULL_WIDTH = r"\uff10-\uff19\uff21-\uff3a\uff41-\uff5a"  # ideographic for line breaks, yet words
+_ASCII_CHUNK = re.compile(r"[A-Za-z0-9]+|.", re.DOTALL)  # the same, and many times quicker
+_SHORT = 2000  # characters
 
 
 @functools.cache
@@ -49,7 +52,7 @@ def _chunk_pattern() -> regex.Pattern[str]:
 
 def chunks(document: str) -> list[str]:
     """The pieces whose contiguous runs are the legal quotes. Joined, they give the document."""
-    return _chunk_pattern().findall(document)
+    return (_ASCII_CHUNK if document.isascii() else _chunk_pattern()).findall(document)
 
 
 def is_quotable(chunk: str) -> bool:
@@ -67,9 +70,8 @@ def occurrences(document: str, text: str) -> list[tuple[int, int]]:
     return list(quotes_of(document).occurrences(text))
 
 
-@functools.lru_cache(maxsize=64)
 def quotes_of(document: str) -> Quotes:
-    return Quotes(document)
+    return (_of_short if len(document) <= _SHORT else _of_long)(document)
 
 
 class Quotes:
@@ -81,8 +83,9 @@ class Quotes:
         self._ends = bytearray(len(document) + 1)
         self._barriers: list[int] = []
         offset = 0
+        may_have_barriers = not document.isascii()
         for chunk in chunks(document):
-            if not is_quotable(chunk):
+            if may_have_barriers and not is_quotable(chunk):
                 self._barriers.append(offset)
             elif not chunk.isspace():
                 self._starts[offset] = self._ends[offset + len(chunk)] = 1
@@ -125,8 +128,12 @@ class Quotes:
         """Each place where a quote of such a length begins, with its nearest and farthest end."""
         ends, least = self._ends, max(min_length, 1)
         most = len(self.document) if max_length is None else max_length
+        barriers = iter(self._barriers)
+        barrier = next(barriers)
         for start in self.starts(""):
-            limit = min(self.limit(start), start + most) + 1
+            while barrier < start:
+                barrier = next(barriers)
+            limit = (barrier if barrier < start + most else start + most) + 1
             if (nearest := ends.find(1, start + least, limit)) >= 0:
                 yield start, nearest, ends.rfind(1, nearest, limit)
 
@@ -152,6 +159,10 @@ class Quotes:
                 if (suffix := self.document[start + len(prefix) : start + length]) not in seen:
                     seen.add(suffix)
                     yield suffix
+
+
+# Short documents are kept for as long as a GPU's batches hold them.
+_of_short, _of_long = (functools.lru_cache(count)(Quotes) for count in (1024, 64))
 
 
 class _Search:

@@ -23,6 +23,7 @@ class Frame:
     last: Value | None = None
     key: str | None = None  # of the member being written, once its closing quote is there
     key_start: int = 0
+    inner_path: Path | None = None  # what `path_in` gave
 
     @property
     def path(self) -> Path:
@@ -85,11 +86,16 @@ def unescaped(step: str) -> str:
 
 
 def path_in(frame: Frame | None) -> Path:
-    steps: list[str | int] = []
-    while frame:
-        steps.append((frame.key or "") if frame.is_object else frame.length)
-        frame = frame.parent
-    return tuple(reversed(steps))
+    if frame is None:
+        return ()
+    if frame.inner_path is None:
+        steps: list[str | int] = []
+        outer: Frame | None = frame
+        while outer:
+            steps.append((outer.key or "") if outer.is_object else outer.length)
+            outer = outer.parent
+        frame.inner_path = tuple(reversed(steps))
+    return frame.inner_path
 
 
 def _chain(last: Value | None) -> list[Value]:

@@ -9,6 +9,7 @@ from decimal import Decimal, InvalidOperation
 
 from structgen.errors import StructgenError
 from structgen.schemas.numbers import spell_number
+from structgen.schemas.quoting import is_quotable
 from structgen.schemas.regex.search import matches
 from structgen.schemas.scanned import to_pointer
 from structgen.schemas.shape import (
@@ -58,6 +59,9 @@ def admits(shape: Shape, value: Json) -> bool:
         return value in shape.values
     if value is None and isinstance(shape, String | Number):
         return False
+    if isinstance(shape, String) and isinstance(value, str) and shape.pattern is None:
+        fits = shape.max_length is None or len(value) <= shape.max_length
+        return fits and len(value) >= shape.min_length and is_quotable(value)
     try:
         spell(shape, value)
     except Unspellable:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +11,7 @@ from numpy.typing import NDArray
 from structgen.engines.request import Completion, Ending, Request, Score
 from structgen.filters import SchemaFilter
 from structgen.filters.constraints.constraint import Constraint
-from structgen.filters.masks import pack
+from structgen.filters.masks import all_of
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Partial
 
@@ -23,7 +22,7 @@ _RECENT_BYTES = 16
 class _State:
     json: Partial | None  # kept only under a schema
     size: int
-    recent: bytes
+    recent: bytes  # kept only where stop strings or guesses need it
 
 
 class Transcript:
@@ -59,18 +58,19 @@ class Transcript:
         mask = self._constraint.mask() if self._request.filters else None
         if not self._request.sampling.ban_eos:
             return mask
-        allowed = _all_of(self.vocabulary.size) if mask is None else mask
+        allowed = all_of(self.vocabulary.size) if mask is None else mask
         others = allowed & ~self.vocabulary.eos_mask
         return others if others.any() else mask  # where the filters leave nothing else, it ends
 
     def allows(self, token: int) -> bool:
         return token not in self.vocabulary.eos and self._constraint.allows(token)
 
-    def advance(self, token: int) -> None:
-        self._constraint.advance(token)
+    def advance(self, token: int, *, is_forced: bool = False) -> None:
+        self._constraint.advance(token, is_forced=is_forced)
         piece, before = self.vocabulary.token_bytes[token], self._states[-1]
         json = None if before.json is None else before.json.feed(piece)
-        state = _State(json, before.size + len(piece), before.recent[-self._kept :] + piece)
+        recent = before.recent[-self._kept :] + piece if json is None or self._stops else b""
+        state = _State(json, before.size + len(piece), recent)
         if json is not None and self._constraint.pieces[-1] != piece:  # a repeat was dropped
             text = b"".join(self._constraint.pieces)
             state = _State(Partial().feed(text), len(text), text[-self._kept :])
@@ -79,14 +79,15 @@ class Transcript:
     def advance_forced(self) -> list[tuple[int, bool]]:
         """Write the tokens that the filters force. Returns each, with whether it needs a score."""
         taken: list[tuple[int, bool]] = []
-        policy = self._request.policy
-        while self.ending() is None and (forced := self._constraint.forced()):
+        policy, stop_tokens = self._request.policy, self._request.stop_tokens
+        # The filters force nothing beyond the budget, nor once the text is whole or stuck.
+        while self._stop_offset() is None and (forced := self._constraint.forced()):
             for token in forced:
-                if token in self._request.stop_tokens:
+                if token in stop_tokens:
                     return taken
-                self.advance(token)
+                self.advance(token, is_forced=True)
                 taken.append((token, policy is not None and policy.scores_forced(self)))
-                if len(self) == self.budget or self._stop_offset() is not None:
+                if self._stops and self._stop_offset() is not None:
                     return taken
         return taken
 
@@ -164,9 +165,3 @@ class Transcript:
             if not self.allows(token):
                 break
             self.advance(token)
-
-
-@cache
-def _all_of(size: int) -> NDArray[np.int32]:
-    """Every token. Not all ones, because the last word of a mask has bits to spare."""
-    return pack(range(size), size)

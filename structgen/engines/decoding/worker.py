@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import atexit
+import gc
 import os
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Generic, Protocol, TypeVar
 
 from structgen.engines.decoding.scheduler import as_structgen_error
 from structgen.errors import ModelError
 
 IDLE_SECONDS = 10.0  # then the thread ends, and an engine that nobody holds can be collected
+_YOUNG_OBJECTS = 100_000
 
 T = TypeVar("T")
 T_contra = TypeVar("T_contra", contravariant=True)
@@ -70,11 +73,12 @@ class Worker(Generic[T]):
                 self._scheduler.forget()
 
     def _work(self) -> None:
-        while self._collect():
-            try:
-                self._scheduler.step()
-            except BaseException as error:  # nobody may be left waiting for ever
-                self._scheduler.abandon(as_structgen_error(error))
+        with _rare_collections():
+            while self._collect():
+                try:
+                    self._scheduler.step()
+                except BaseException as error:  # nobody may be left waiting for ever
+                    self._scheduler.abandon(as_structgen_error(error))
 
     def _collect(self) -> bool:
         """Hand new sequences to the scheduler. False when the thread should end."""
@@ -91,6 +95,23 @@ class Worker(Generic[T]):
                 return False
         self._scheduler.abandon(ModelError("The engine was closed before this request ended."))
         return False
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """Python looks for cycles after every few hundred new objects, and so often walks all of torch.
+
+    A batch holds many thousands, which are freed without its help. That took a quarter of the time.
+    """
+    young, *older = gc.get_threshold()
+    is_usual = 0 < young < _YOUNG_OBJECTS
+    if is_usual:
+        gc.set_threshold(_YOUNG_OBJECTS, *older)
+    try:
+        yield
+    finally:
+        if is_usual and gc.get_threshold()[0] == _YOUNG_OBJECTS:
+            gc.set_threshold(young, *older)
 
 
 _WORKERS: weakref.WeakSet[Worker[Any]] = weakref.WeakSet()

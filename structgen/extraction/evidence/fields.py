@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -19,8 +19,12 @@ from structgen.schemas.shape import (
 )
 from structgen.schemas.spelling import admits, shapes_at
 
+# The same few places of a shape are asked about for every document.
+_remembered = lru_cache(maxsize=1024)
+_pointer = _remembered(to_pointer)
 
-@dataclass(frozen=True)
+
+@dataclass(slots=True)
 class Leaf:
     path: Path
     value: Json
@@ -28,12 +32,12 @@ class Leaf:
 
     @property
     def pointer(self) -> str:
-        return to_pointer(self.path)
+        return _pointer(self.path)
 
     @property
     def field(self) -> Path:
         """The path without list positions."""
-        return tuple(step for step in self.path if isinstance(step, str))
+        return _field(self.path)
 
     @property
     def is_empty(self) -> bool:
@@ -41,33 +45,32 @@ class Leaf:
 
     @property
     def is_quote(self) -> bool:
-        return bool(self.shapes) and all(isinstance(s, String) and s.quote for s in self.shapes)
+        return _are_quotes(self.shapes)
 
     @property
     def is_choice(self) -> bool:
-        return self.value is not None and any(isinstance(s, Enum) for s in self.shapes)
+        return self.value is not None and _has_enum(self.shapes)
 
 
 def leaves(shape: Shape, value: Json) -> Iterator[Leaf]:
     """In the order of the text. `value` is one that `shape` admits."""
-    return _walk([shape], value, ())
+    return _walk(options_along(shape, ()), value, ())
 
 
 def shapes_along(shape: Shape, path: Path, value: Json) -> tuple[Concrete, ...]:
     """The shapes that a scalar at `path` may have, when the rest of the value is not known."""
-    return tuple(option for option in options_along(shape, path) if admits(option, value))
+    return tuple([option for option in options_along(shape, path) if admits(option, value)])
 
 
-@lru_cache(maxsize=1024)
-def options_along(shape: Shape, path: Path) -> Sequence[Concrete]:
-    options = alternatives(shape)
+@_remembered
+def options_along(shape: Shape, path: Path) -> tuple[Concrete, ...]:
+    options = tuple(alternatives(shape))
     for step in path:
-        inner = (child for option in options for child in shapes_at(option, step))
-        options = list(dict.fromkeys(each for child in inner for each in alternatives(child)))
+        options = _inner(options, step)
     return options
 
 
-@lru_cache(maxsize=1024)
+@_remembered
 def is_demanded(shape: Shape, path: Path) -> bool:
     """Whether the field at `path` must have a value: it cannot be null, and is no constant."""
     options = options_along(shape, path)
@@ -78,15 +81,34 @@ def is_demanded(shape: Shape, path: Path) -> bool:
     return not (is_constant or any(value is None for value in constants))
 
 
-def _walk(shapes: list[Shape], value: Json, path: Path) -> Iterator[Leaf]:
-    options = list(dict.fromkeys(option for shape in shapes for option in alternatives(shape)))
-    kind = Object if isinstance(value, dict) else Array if isinstance(value, list) else None
-    options = [option for option in options if kind is None or isinstance(option, kind)]
+@_remembered
+def _inner(options: tuple[Concrete, ...], step: str | int) -> tuple[Concrete, ...]:
+    return tuple(alternatives(*(shape for option in options for shape in shapes_at(option, step))))
+
+
+@_remembered
+def _field(path: Path) -> Path:
+    return tuple(step for step in path if isinstance(step, str))
+
+
+@_remembered
+def _are_quotes(shapes: tuple[Concrete, ...]) -> bool:
+    return bool(shapes) and all(isinstance(each, String) and each.quote for each in shapes)
+
+
+@_remembered
+def _has_enum(shapes: tuple[Concrete, ...]) -> bool:
+    return any(isinstance(each, Enum) for each in shapes)
+
+
+def _walk(options: tuple[Concrete, ...], value: Json, path: Path) -> Iterator[Leaf]:
+    if isinstance(value, dict | list):
+        kind = Object if isinstance(value, dict) else Array
+        options = tuple(option for option in options if isinstance(option, kind))
     if len(options) > 1:
-        options = [option for option in options if admits(option, value)]
+        options = tuple([option for option in options if admits(option, value)])
     if not (value and isinstance(value, list | dict)):
-        yield Leaf(path, value, tuple(options))
+        yield Leaf(path, value, options)
         return
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        inner = [shape for option in options for shape in shapes_at(option, step)]
-        yield from _walk(inner, child, (*path, step))
+        yield from _walk(_inner(options, step), child, (*path, step))

@@ -26,13 +26,13 @@ _RIVAL = 0.3  # of the likeliest choice's probability: a weight may lift a branc
 
 
 @functools.lru_cache(maxsize=1024)
-def choices_at(shape: Shape, path: Path) -> list[bytes]:
+def choices_at(shape: Shape, path: Path) -> tuple[bytes, ...]:
     """The strings that the value at `path` must be one of. Empty if it may be any other."""
     options = options_along(shape, path)
     if any(isinstance(each, String) for each in options):
-        return []
+        return ()
     values = (value for each in options if isinstance(each, Enum) for value in each.values)
-    return [spell_string(value).encode() for value in values if isinstance(value, str)]
+    return tuple(spell_string(value).encode() for value in values if isinstance(value, str))
 
 
 class Choosing:
@@ -56,8 +56,8 @@ class Choosing:
         json, pieces = output.json_before(len(output)), output.vocabulary.token_bytes
         if json.position is not Position.IN_STRING or json.start == self._concluded:
             return
-        choices, written = self._choices(json.path), json.pending
-        if len(_leading_on(choices, written)) < 2:
+        choices, written = tuple(self._choices(json.path)), json.pending
+        if not choices or len(_leading_on(choices, written)) < 2:
             return
         search = self._search = self._search or _Search(json)
         so_far = output.probability(search.way[0].at, len(output)) if search.way else 1.0
@@ -122,6 +122,7 @@ class _Search:
         return self.tried[max(self.tried, key=lambda raw: self.chances[raw] * self.weights[raw])]
 
 
-def _leading_on(choices: Sequence[bytes], written: bytes) -> set[bytes]:
+@functools.lru_cache(maxsize=1024)
+def _leading_on(choices: tuple[bytes, ...], written: bytes) -> set[bytes]:
     """A last token may run on past the closing quote."""
     return {each for each in choices if each.startswith(written) or written.startswith(each)}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import TypeAlias
 
 from structgen.engines.policy import Pick
@@ -12,7 +13,7 @@ from structgen.extraction.evidence.kinds import is_amount
 from structgen.extraction.generative.marks import CLOSERS, ends, says_more
 from structgen.extraction.generative.priors import STATED
 from structgen.extraction.generative.stated_dates import agree
-from structgen.schemas.partial import Partial, Position
+from structgen.schemas.partial import Partial, Path, Position
 from structgen.schemas.shape import Number, Shape
 
 # For an unfinished value: the continuations that the document supports, each with the factor by
@@ -29,7 +30,7 @@ class Leading:
 
     def token(self, pick: Pick, json: Partial, pieces: list[bytes]) -> int:
         """The likeliest candidate, once those that the document supports have been favoured."""
-        if not (rests := self._rests(json)):
+        if not (self._continuations and (rests := self._rests(json))):
             return pick.token
 
         def worth(token: int) -> float:
@@ -40,8 +41,9 @@ class Leading:
 
     def opening(self, pick: Pick, json: Partial, pieces: list[bytes]) -> Pick:
         """With the best start of a number as its token, and first among its candidates."""
-        more = [each for each in pick.candidates if says_more(pieces[each[0]], json)]
-        if not (more and (numbers := self._numbers(json))):
+        if not (numbers := self._numbers(json)):
+            return pick
+        if not (more := [each for each in pick.candidates if says_more(pieces[each[0]], json)]):
             return pick
         if all(each.quoted for each in numbers):  # a lone space leads to digits without quotes
             more = [each for each in more if not pieces[each[0]].isspace()] or more
@@ -74,16 +76,19 @@ class Leading:
         return [each for source in self._continuations for each in source(json)]
 
     def _takes_amount(self, json: Partial) -> bool:
-        return self._shape is not None and any(
-            map(is_amount, options_along(self._shape, json.path))
-        )
+        return self._shape is not None and any(map(is_amount, _numbers_at(self._shape, json.path)))
 
-    def _numbers(self, json: Partial) -> list[Number]:
+    def _numbers(self, json: Partial) -> Sequence[Number]:
         """The kinds of number that a field may have, if its value is about to begin."""
         is_field = json.frame is None or json.frame.is_object
         if self._shape is None or json.position is not Position.BEFORE_VALUE or not is_field:
-            return []
-        return [each for each in options_along(self._shape, json.path) if isinstance(each, Number)]
+            return ()
+        return _numbers_at(self._shape, json.path)
+
+
+@lru_cache(maxsize=1024)
+def _numbers_at(shape: Shape, path: Path) -> Sequence[Number]:
+    return [each for each in options_along(shape, path) if isinstance(each, Number)]
 
 
 def _leads_to(rest: bytes, piece: bytes, json: Partial) -> bool:

@@ -25,6 +25,7 @@ from structgen.schemas.shape import Shape
 # For a finished string, number or boolean: the factor by which the document raises its odds.
 Prior: TypeAlias = Callable[[Value], float]
 _IN_VALUE = (Position.IN_STRING, Position.IN_NUMBER, Position.IN_LITERAL)
+_AROUND_KEY = (Position.IN_KEY, Position.AFTER_KEY, Position.BEFORE_VALUE)
 
 
 class Weighing(Policy):
@@ -70,15 +71,17 @@ class Weighing(Policy):
         elif (token := self._leading.token(pick, json, pieces)) != pick.token:
             # Correcting the model's spelling says nothing against the value itself.
             return Move(token, is_free=True)
+        elif json.frame is None or json.frame.is_object:  # nothing here can end a list
+            return Move(pick.token)
         is_end = ends(pieces[pick.token], json)
         candidates = pick.candidates
         if json.position in (Position.IN_STRING, Position.IN_NUMBER):
             # Only the tokens that end the value can go on to say whether its list does.
             candidates = [each for each in candidates if is_end and ends(pieces[each[0]], json)]
         nothing = [each for each in candidates if says_nothing(pieces[each[0]], json)]
-        more = [each for each in candidates if says_more(pieces[each[0]], json)]
-        against = sum(probability for _, probability in nothing)
-        if not (more and against):
+        if not (against := sum(probability for _, probability in nothing)):
+            return Move(pick.token)
+        if not (more := [each for each in candidates if says_more(pieces[each[0]], json)]):
             return Move(pick.token)
         mass = sum(probability for _, probability in more)
         if json.position is Position.BEFORE_VALUE:
@@ -110,8 +113,11 @@ class Weighing(Policy):
 
         Or if it stands where the model may have wished for null.
         """
-        json = output.json_before(len(output))
-        if self._is_before_demanded(output.json_before(len(output) - 1)):
+        count = len(output)
+        json, before = output.json_before(count), output.json_before(count - 1)
+        if before.position is Position.IN_KEY and json.position in _AROUND_KEY and not json.ended:
+            return False
+        if self._is_before_demanded(before):
             return True
         has_begun = json.position is not Position.IN_STRING or json.size > json.start + 1
         if json.position in _IN_VALUE and has_begun:

@@ -127,12 +127,15 @@ class Constraint:
             return False
         return not self._checks or self._checks.allows(self._scan, piece)
 
-    def advance(self, token: int) -> None:
-        """Add a token other than EOS. One that the filters refuse ends the sequence instead."""
+    def advance(self, token: int, *, is_forced: bool = False) -> None:
+        """Add a token other than EOS. One that the filters refuse ends the sequence instead.
+
+        `is_forced` says that it is the next of those that `forced` gave.
+        """
         track, piece = self._track, self._token_bytes[token]
         self._forced = None
         is_control = not piece and self._plan.filters
-        if is_control or self._stop is not None or not track.accepts([token]):
+        if is_control or self._stop is not None or not (is_forced or track.accepts([token])):
             self._history.append((self._scan, self._stop, self._before()))
             self.pieces.append(b"")
             self._stop = len(track.text) if self._stop is None else self._stop

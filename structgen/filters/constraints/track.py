@@ -23,6 +23,8 @@ class Track:
 
     def accepts(self, tokens: Sequence[int]) -> int:
         """How many of `tokens` could come next, in a row."""
+        if len(self._matchers) == 1:
+            return self._matchers[0].accepts(tokens)
         for matcher in self._matchers:
             tokens = tokens[: matcher.accepts(tokens)]
         return len(tokens)
@@ -82,6 +84,8 @@ class Track:
 
     def forced(self) -> list[int]:
         """The longest run that one filter forces and the others accept."""
+        if len(self._matchers) == 1:
+            return self._matchers[0].forced()
         longest: list[int] = []
         for matcher in self._matchers:
             tokens = matcher.forced()

@@ -34,7 +34,8 @@ class QuoteMatcher(AutomatonMatcher):
         return count
 
     def advance(self, token: int) -> None:
-        state, quoted = self._automaton.edge(self._states[-1], token)
+        state = self._states[-1]
+        state, quoted = state.edges.get(token) or self._automaton.edge(state, token)
         progress = self._after(self._progress[-1], quoted) if quoted else _OUTSIDE
         assert progress is not None
         self._states.append(state)

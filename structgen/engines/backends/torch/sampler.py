@@ -12,7 +12,7 @@ from torch import Tensor
 from structgen.engines.backends.torch.transfer import to_device
 from structgen.engines.decoding.backend import Decision, Masks
 from structgen.engines.policy import CANDIDATES, Pick
-from structgen.filters.masks import Mask
+from structgen.filters.masks import all_of
 
 _FLOOR = -1e30  # an allowed token always beats a masked one, even if the model gives it -inf
 _FEW = 256  # up to this many allowed tokens are gathered, which beats masking a whole row
@@ -27,23 +27,19 @@ def choose_all(logits: Tensor, decisions: list[Decision], masks: Masks) -> list[
     versions = (
         [scores, _penalised(logits, decisions)] if any(d.seen for d in decisions) else [scores]
     )
-    lists = [_few_allowed(mask, scores.shape[1]) for mask in masks]
-    narrow = [row for row, ids in enumerate(lists) if ids is not None]
-    wide = [row for row, ids in enumerate(lists) if ids is None]
+    words = _stacked(masks, scores.shape[1])
+    is_narrow, padded = _few_allowed(words)
+    narrow, wide = np.flatnonzero(is_narrow).tolist(), np.flatnonzero(~is_narrow).tolist()
 
     tables = []
     if narrow:
-        padded = np.full((len(narrow), _FEW), -1)
-        for line, few in zip(padded, (few for few in lists if few is not None), strict=True):
-            line[: len(few)] = few
         ids = to_device(padded, device)
         rows = to_device(narrow, device)[:, None]
         allowed = [each[rows, ids].masked_fill(ids < 0, -torch.inf) for each in versions]
         tables.append(_table(allowed[0], allowed[-1], ids, [decisions[row] for row in narrow]))
     if wide:
-        others, their_masks = [decisions[row] for row in wide], [masks[row] for row in wide]
-        allowed = [_apply_masks(each[to_device(wide, device)], their_masks) for each in versions]
-        tables.append(_table(allowed[0], allowed[-1], None, others))
+        allowed = [_apply_masks(each[to_device(wide, device)], words[wide]) for each in versions]
+        tables.append(_table(allowed[0], allowed[-1], None, [decisions[row] for row in wide]))
     watched = _watched(scores, [(row, decisions[row]) for row in narrow + wide])
     table = torch.cat([watched, torch.cat(tables)], dim=1).cpu().numpy()[np.argsort(narrow + wide)]
 
@@ -90,14 +86,25 @@ def _limits(dtype: torch.dtype) -> tuple[float, float, float]:
     return floor, -floor, floor
 
 
-def _few_allowed(mask: Mask | None, size: int) -> NDArray[np.intp] | None:
-    if mask is None:
-        return np.arange(size) if size <= _FEW else None
-    words = np.flatnonzero(mask)
-    if len(words) > _FEW:
-        return None
-    bits = np.flatnonzero(np.unpackbits(mask[words].view(np.uint8), bitorder="little"))
-    return words[bits >> 5] * 32 + (bits & 31) if len(bits) <= _FEW else None
+def _stacked(masks: Masks, size: int) -> NDArray[np.int32]:
+    everything = all_of(size)
+    return np.stack([everything if mask is None else mask[: len(everything)] for mask in masks])
+
+
+def _few_allowed(words: NDArray[np.int32]) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """Which rows allow few tokens, and for each of those its tokens, padded with -1."""
+    used = words != 0
+    used[used.sum(1, dtype=np.int32) > _FEW] = False
+    rows, columns = np.divmod(np.flatnonzero(used), words.shape[1])
+    bits = np.unpackbits(words[rows, columns].view(np.uint8), bitorder="little").view(np.bool_)
+    word, bit = np.divmod(np.flatnonzero(bits), 32)
+    rows, tokens = rows[word], columns[word] * 32 + bit
+    counts = np.bincount(rows, minlength=len(words))
+    is_narrow = (counts > 0) & (counts <= _FEW)
+    places, kept = np.arange(len(rows)) - (counts.cumsum() - counts)[rows], is_narrow[rows]
+    padded = np.full((len(words), _FEW), -1)
+    padded[rows[kept], places[kept]] = tokens[kept]
+    return is_narrow, padded[is_narrow]
 
 
 def _table(
@@ -124,14 +131,8 @@ def _table(
     return torch.cat([picked, probability, mass, places, best], dim=1)
 
 
-def _apply_masks(scores: Tensor, masks: Masks) -> Tensor:
-    if all(mask is None for mask in masks):
-        return scores
+def _apply_masks(scores: Tensor, words: NDArray[np.int32]) -> Tensor:
     size = scores.shape[1]
-    words = np.full((len(masks), -(-size // 32)), -1, dtype=np.int32)
-    for row, mask in zip(words, masks, strict=True):
-        if mask is not None:
-            row[:] = mask[: len(row)]
     packed = to_device(words.view(np.uint8), scores.device, torch.uint8)
     bits = 1 << torch.arange(8, dtype=torch.uint8, device=scores.device)
     hidden = (packed[..., None] & bits).flatten(1)[:, :size] == 0

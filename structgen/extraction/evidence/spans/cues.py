@@ -64,10 +64,13 @@ class Name:
 
     def cue(self, document: str, place: Place) -> float:
         """1 for each word that stands right beside the place, falling off with distance."""
-        before = document[max(0, place.start - _BEFORE) : place.start].casefold()
-        after = document[place.end : place.end + _AFTER].casefold()
+        return self.cue_between(*surroundings(document, place))
+
+    def cue_between(self, before: str, after: str) -> float:
         total = 0.0
         for stem, weight in self._weights.items():
+            if stem not in before and stem not in after:
+                continue
             worths = [0.0]
             if stem in before and (found := list(_pattern(stem).finditer(before))):
                 worths.append(_worth(before[found[-1].end() :]))
@@ -81,6 +84,11 @@ class Name:
 @functools.lru_cache(maxsize=1024)
 def name_of(field: Path) -> Name:
     return Name(field)
+
+
+def surroundings(document: str, place: Place) -> tuple[str, str]:
+    before = document[max(0, place.start - _BEFORE) : place.start]
+    return before.casefold(), document[place.end : place.end + _AFTER].casefold()
 
 
 def distance(document: str, one: Place, other: Place) -> int:

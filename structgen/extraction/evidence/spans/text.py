@@ -103,6 +103,7 @@ class FoldedText:
         return offset - start in accumulate(map(len, chunks(self._document[start : offset + 8])))
 
 
+@functools.lru_cache(maxsize=1024)  # choices recur
 def _needles(value: str, is_choice: bool) -> set[str]:
     needles = {_fold(value)}
     if _JOINED_WORDS.fullmatch(value):
