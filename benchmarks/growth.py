@@ -12,6 +12,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import date
 from random import Random
 from typing import Any, NamedTuple
 from unittest.mock import patch
@@ -84,6 +85,12 @@ def objects(random: Random, scale: int) -> Case:
     return Case(record({"items": schema}), text, {"items": rows})
 
 
+def dates(random: Random, scale: int) -> Case:
+    days = [str(date.fromordinal(n)) for n in random.sample(range(730_000, 740_000), 30 * scale)]
+    schema = {"type": "array", "items": TEXT | {"format": "date"}}
+    return Case(record({"days": schema}), ", ".join(days), {"days": days})
+
+
 def free_keys(random: Random, scale: int) -> Case:
     counts = {name: random.randint(1, 999) for name in words(random, 30 * scale)}
     schema = {"type": "object", "additionalProperties": {"type": "integer"}}
@@ -109,6 +116,7 @@ CASES: dict[str, Callable[[Random, int], Case]] = {
     "A set of 30 quotes": lambda random, scale: quotes(random, scale, unique=True),
     "A list of 30 objects": objects,
     "The same, streamed": lambda random, scale: objects(random, scale)._replace(streams=True),
+    "A list of 30 dates": dates,
     "A map of 30 keys": free_keys,
     "A record of 20 fields": fields,
     "A choice among 100": choices,

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple, TypeAlias
 
@@ -17,84 +16,90 @@ from structgen.schemas.spelling import spell_string
 # The quotes that begin at one byte: that byte, the end of the shortest, and that of the longest.
 Run: TypeAlias = tuple[int, int, int]
 
-
-class Progress(NamedTuple):
-    """A quote that is being written: the runs that it still fits, and its bytes so far."""
-
-    runs: Sequence[Run]
-    size: int
+_BYTES = [bytes([byte]) for byte in range(256)]
 
 
 class Passages:
     def __init__(self, document: str, vocabulary: Vocabulary) -> None:
         self._quotes = quotes_of(document)
-        self._vocabulary = vocabulary
-        self._text = text = _spelt(document)
+        text = _spelt(document)
         is_as_it_was = len(text) == len(document)
         sizes = map(len, map(_spelt_character, document))
         self._offsets = range(len(text) + 1) if is_as_it_was else [0, *accumulate(sizes)]
-        self._ends = {self._offsets[end] for end in self._quotes.all_ends()}
+        ends = set(map(self._offsets.__getitem__, self._quotes.all_ends()))
+        self._source = _Source(text, ends, vocabulary.cached(_Beginnings))
         self._openings: dict[tuple[int, int | None], Progress] = {}
-        self._begun: dict[tuple[int, bytes], Progress] = {}
-        self._first_tokens: dict[int, list[int]] = {}
+        self.all_bytes = {b"", *map(_BYTES.__getitem__, set(text))}  # and no byte
 
     def opening(self, quote: String) -> Progress:
         """Before a quote's first byte. It has no runs if the document has no such quote."""
         if (limits := (quote.min_length, quote.max_length)) not in self._openings:
             at = self._offsets
-            reaches = self._quotes.reaches(*limits)
-            self._openings[limits] = Progress([(at[a], at[b], at[c]) for a, b, c in reaches], 0)
+            runs = [(at[a], at[b], at[c]) for a, b, c in self._quotes.reaches(*limits)]
+            self._openings[limits] = Progress(self._source, runs, 0)
         return self._openings[limits]
 
-    def after(self, progress: Progress, data: bytes) -> Progress:
+
+class _Source(NamedTuple):
+    text: bytes
+    ends: set[int]  # where a quote may end
+    beginnings: _Beginnings
+
+
+class Progress:
+    """A quote of `size` bytes so far, and the `runs` that it still fits.
+
+    What is worked out is kept, because all the quotes of a long list begin among the same runs.
+    """
+
+    __slots__ = ("_after", "_forced", "_next", "_source", "may_end", "runs", "size")
+
+    def __init__(self, source: _Source, runs: list[Run], size: int) -> None:
+        self.runs = runs
+        self.size = size
+        self.may_end = size > 0 and any(
+            start + size >= least and start + size in source.ends for start, least, _ in runs
+        )
+        self._source = source
+        self._after: dict[bytes, Progress | None] = {}
+        self._next: tuple[list[int], set[bytes]] | None = None
+        self._forced: bytes | None = b"" if self.may_end else None
+
+    def after(self, data: bytes) -> Progress | None:
+        """None if no quote goes on so."""
         if not data:
-            return progress
-        runs, size = progress
-        if size or (key := (id(runs), data)) not in self._begun:  # an opening is kept
-            has = self._text.startswith
-            fitting = [run for run in runs if has(data, run[0] + size, run[2])]
-            if size:
-                return Progress(fitting, size + len(data))
-            self._begun[key] = Progress(fitting, len(data))
-        return self._begun[key]
+            return self
+        if data not in self._after:
+            size, has = self.size, self._source.text.startswith
+            runs = [run for run in self.runs if has(data, run[0] + size, run[2])]
+            self._after[data] = Progress(self._source, runs, size + len(data)) if runs else None
+        return self._after[data]
 
-    def may_end(self, progress: Progress) -> bool:
-        runs, size = progress
-        return any(start + size >= least and start + size in self._ends for start, least, _ in runs)
+    def next(self) -> tuple[list[int], set[bytes]]:
+        """The tokens that go on with the quote; and each byte that may, with no byte."""
+        if self._next is None:
+            beginning, ahead = self._source.beginnings.of, self._ahead()
+            tokens = [token for text in ahead for token in beginning(text)]
+            self._next = tokens, {b"", *[text[:1] for text in ahead]}
+        return self._next
 
-    def forced(self, progress: Progress, most: int) -> bytes:
-        """Up to `most` bytes that must come before the quote can end."""
-        if self.may_end(progress):
-            return b""
-        data = shared_start(self._ahead(progress, most))
-        runs, size = progress
-        ends = (n for n in range(1, len(data)) if self.may_end(Progress(runs, size + n)))
-        return data[: next(ends, None)]
+    def forced(self) -> bytes:
+        """The bytes that must come before the quote can end, as far as a token can reach."""
+        if self._forced is None:
+            data, ends = shared_start(self._ahead()), self._source.ends
+            stops = (
+                count
+                for count, size in enumerate(range(self.size + 1, self.size + len(data)), 1)
+                for start, least, _ in self.runs
+                if start + size >= least and start + size in ends
+            )
+            self._forced = data[: next(stops, None)]
+        return self._forced
 
-    def next_tokens(self, progress: Progress) -> list[int]:
-        """Those that go on with the quote, and do not close it."""
-        key = id(progress.runs)  # of an opening, which is kept
-        if progress.size or key not in self._first_tokens:
-            beginning = self._vocabulary.cached(_Beginnings).of
-            texts = self._ahead(progress, self._vocabulary.longest_token)
-            tokens = [token for text in texts for token in beginning(text)]
-            if progress.size:
-                return tokens
-            self._first_tokens[key] = tokens
-        return list(self._first_tokens[key])
-
-    def next_bytes(self, progress: Progress) -> set[bytes]:
-        """Each byte that may come next, and no byte."""
-        return {b"", *self._ahead(progress, 1)}
-
-    @cached_property
-    def all_bytes(self) -> set[bytes]:
-        return {b"", *(bytes([byte]) for byte in set(self._text))}
-
-    def _ahead(self, progress: Progress, most: int) -> set[bytes]:
-        runs, size = progress
-        text = self._text
-        return {text[start + size : min(start + size + most, end)] for start, _, end in runs}
+    def _ahead(self) -> set[bytes]:
+        text, size = self._source.text, self.size
+        far = size + self._source.beginnings.longest
+        return {text[at + size : at + far if at + far < end else end] for at, _, end in self.runs}
 
 
 class _Beginnings:
@@ -106,6 +111,7 @@ class _Beginnings:
             if piece:
                 self._tokens[piece] = (*self._tokens.get(piece, ()), token)
         self._sorted = [b"", *sorted(self._tokens)]
+        self.longest = max(map(len, self._sorted))
         self._known: dict[bytes, list[tuple[bytes, int]]] = {}
 
     def of(self, text: bytes) -> list[int]:

@@ -60,11 +60,6 @@ class Vocabulary:
         return pack([token for token, piece in enumerate(self.token_bytes) if piece], self.size)
 
     @functools.cached_property
-    def longest_token(self) -> int:
-        """In bytes."""
-        return max(map(len, self.token_bytes))
-
-    @functools.cached_property
     def eos_mask(self) -> Mask:
         return pack(self.eos, self.size)
 

@@ -6,6 +6,7 @@ import json
 from collections.abc import Hashable
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
+from functools import lru_cache
 
 from structgen.errors import StructgenError
 from structgen.schemas.numbers import spell_number
@@ -74,9 +75,15 @@ def shapes_at(shape: Concrete, step: str | int | None) -> list[Shape]:
     if isinstance(shape, Array) and isinstance(step, int):
         return [] if (item := shape.item(step)) is None else [item]
     if isinstance(shape, Object):
-        declared = [member.shape for member in shape.properties if member.name == step]
-        return declared or [each.value for each in shape.entries if admits(each.key, step)]
+        if (declared := _declared(shape).get(step)) is not None:
+            return [declared]
+        return [each.value for each in shape.entries if admits(each.key, step)]
     return []
+
+
+@lru_cache(maxsize=256)
+def _declared(shape: Object) -> dict[str | int | None, Shape]:
+    return {member.name: member.shape for member in shape.properties}
 
 
 def pointer_to(parent: str, step: str | int) -> str:

@@ -23,6 +23,7 @@ from structgen.testing.lines import Line, respell
 from structgen.testing.pretend import FunctionBackend, small_tokenizer
 
 _SURE = 30.0
+_UNSETTLED = 100  # tokens that a wrong draft may still take back
 # What it says when it cannot follow its script, best first.
 _ENDINGS = (b"null", b"]", b"}", b'"', b",", b"0")
 
@@ -63,6 +64,7 @@ class _Actor:
     def __init__(self) -> None:
         self.lines: WeakKeyDictionary[Request, Line] = WeakKeyDictionary()
         self._vocabulary = vocabulary = small_tokenizer().vocabulary
+        self._last: tuple[list[int], bytes] = [], b""
         self._ids = {piece: token for token, piece in enumerate(vocabulary.token_bytes) if piece}
         self._otherwise = np.zeros(vocabulary.size)
         for rank, ending in enumerate(reversed(_ENDINGS), 1):
@@ -72,7 +74,7 @@ class _Actor:
     def __call__(
         self, request: Request, prompt: list[int], output: list[int]
     ) -> NDArray[np.floating]:
-        line, said = self.lines[request], self._vocabulary.decode(output)
+        line, said = self.lines[request], self._said(output)
         rest = line.rest(said)
         logits = self._otherwise.copy()
         if way := line.way_out(said, rest):
@@ -84,6 +86,18 @@ class _Actor:
         ahead = self._vocabulary.encode(rest[:24])[:1] or self._vocabulary.eos
         logits[ahead[0]] = 2 * _SURE
         return logits
+
+    def _said(self, output: list[int]) -> bytes:
+        """Most of a long output is as it was at the last call."""
+        (tokens, text), decode = self._last, self._vocabulary.decode
+        if output[: len(tokens)] != tokens:
+            tokens, text = [], b""
+        if (settled := len(output) - _UNSETTLED) > len(tokens) + _UNSETTLED:
+            self._last = tokens, text = (
+                output[:settled],
+                text + decode(output[len(tokens) : settled]),
+            )
+        return text + decode(output[len(tokens) :])
 
 
 def _line(text: str, request: Request) -> Line:

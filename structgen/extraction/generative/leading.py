@@ -32,9 +32,12 @@ class Leading:
         """The likeliest candidate, once those that the document supports have been favoured."""
         if not (self._continuations and (rests := self._rests(json))):
             return pick.token
+        # A long document states many values, but they begin in few ways.
+        reach = max([2, *(len(pieces[token]) for token, _ in pick.candidates)])
+        heads = {(rest[:reach], factor) for rest, factor in rests}
 
         def worth(token: int) -> float:
-            factors = (factor for rest, factor in rests if _leads_to(rest, pieces[token], json))
+            factors = (factor for rest, factor in heads if _leads_to(rest, pieces[token], json))
             return self.chance(token, pick, json, pieces) * max(factors, default=1.0)
 
         return max(dict(pick.candidates), key=worth, default=pick.token)

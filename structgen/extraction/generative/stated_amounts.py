@@ -10,6 +10,7 @@ import re
 from collections import defaultdict
 from decimal import Decimal
 from functools import cached_property
+from typing import TypeAlias
 
 from structgen.extraction.evidence.fields import leaves, options_along
 from structgen.extraction.evidence.kinds import is_amount
@@ -31,13 +32,15 @@ _ENDS = (b",", b"}", b"]")
 _PERCENT = re.compile(r" ?%")
 _WITH_POINTS = Conventions("0.00")
 
+_Rests: TypeAlias = dict[bytes, list[tuple[bytes, float]]]  # by what is written so far
+
 
 class StatedAmounts:
     def __init__(self, shape: Shape, text: str) -> None:
         """`text` has been restated, so that its amounts are plain."""
         self._shape = shape
         self._text = text
-        self._spellings: dict[Path, dict[bytes, float]] = {}
+        self._spellings: dict[Path, _Rests] = {}
 
     def __call__(self, so_far: Partial) -> list[tuple[bytes, float]]:
         """The ways to finish the value as a stated amount, each with its factor."""
@@ -45,17 +48,7 @@ class StatedAmounts:
         begins = so_far.position is Position.BEFORE_VALUE and not in_list
         if not (begins or so_far.position in (Position.IN_STRING, Position.IN_NUMBER)):
             return []
-        written = b"" if begins else so_far.pending
-        rests = (
-            (text[len(written) :], factor)
-            for text, factor in self._for_field(so_far.path).items()
-            if text.startswith(written)
-        )
-        is_whole = b"." in written
-        return [
-            (rest, WHOLE if is_whole and rest in (b'"', *_ENDS) else factor)
-            for rest, factor in rests
-        ]
+        return self._for_field(so_far.path).get(b"" if begins else so_far.pending, [])
 
     @cached_property
     def only_negative(self) -> set[Decimal]:
@@ -76,7 +69,7 @@ class StatedAmounts:
                     data.insert(first, ord("-"))
         return data.decode()
 
-    def _for_field(self, path: Path) -> dict[bytes, float]:
+    def _for_field(self, path: Path) -> _Rests:
         field = tuple(step for step in path if isinstance(step, str))
         if not (shapes := list(filter(is_amount, options_along(self._shape, path)))):
             return {}
@@ -89,7 +82,7 @@ class StatedAmounts:
                 for plain in {amount.plain, amount.plain.removeprefix("-")}:
                     for text in _spellings(plain, quoted=shapes[0].quoted):
                         found[text] = max(found[text], factor)
-            self._spellings[field] = found
+            self._spellings[field] = _by_beginning(found)
         return self._spellings[field]
 
     def _cues(self, field: tuple[str, ...]) -> dict[Statement, float]:
@@ -110,6 +103,15 @@ class StatedAmounts:
     @cached_property
     def _amounts(self) -> list[Statement]:
         return statements(self._text, _WITH_POINTS, {"number"}, scaled=False)
+
+
+def _by_beginning(factors: dict[bytes, float]) -> _Rests:
+    rests: _Rests = {}
+    for text, factor in factors.items():
+        for at in range(len(text) + 1):
+            is_whole = b"." in text[:at] and text[at:] in (b'"', *_ENDS)
+            rests.setdefault(text[:at], []).append((text[at:], WHOLE if is_whole else factor))
+    return rests
 
 
 def _spellings(plain: str, *, quoted: bool) -> list[bytes]:

@@ -7,6 +7,7 @@ grammar turns that into `1401-01-27`.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from functools import cached_property
 
 from structgen.extraction.evidence.fields import options_along
@@ -27,6 +28,8 @@ _DATE_BYTES = len("2027-01-14T")
 
 def agree(stated: bytes, written: bytes) -> bool:
     """Whether they match, as far as the shorter one goes."""
+    if _ANY not in stated:
+        return stated.startswith(written) or written.startswith(stated)
     return all(ours in (theirs, _ANY) for ours, theirs in zip(stated, written, strict=False))
 
 
@@ -56,12 +59,18 @@ class StatedDates:
         is_century = stated is self._dates and len(written) < 2
         stated = self._centuries if is_century else stated
         earlier = [] if at_time or is_century else [v.raw[1:] for v in said_before(json.frame)]
+        sizes = set(map(len, stated))
+        said = Counter(raw[:size] for size in sizes for raw in earlier if len(raw) > size)
+
+        def times_said(text: bytes) -> int:
+            if _ANY not in text:
+                return said[text]
+            return sum(n for raw, n in said.items() if len(raw) == len(text) and agree(text, raw))
+
         return [
             (text[len(written) :], CENTURY if is_century else STATED)
             for text, places in stated.items()
-            if len(text) > len(written)
-            and agree(text, written)
-            and places > sum(len(raw) > len(text) and agree(text, raw) for raw in earlier)
+            if len(text) > len(written) and agree(text, written) and places > times_said(text)
         ]
 
     @cached_property

@@ -42,7 +42,7 @@ class Crossings(NamedTuple):
     """The tokens that a state allows, by whether they open or close a quote."""
 
     others: memoryview  # of a mask; it has no tokens inside a quote, where the document has the say
-    by_first_byte: dict[bytes, list[tuple[int, tuple[Quoted, ...]]]]  # of what they quote
+    by_first_byte: dict[bytes, dict[tuple[Quoted, ...], list[int]]]  # of what they quote
 
 
 class State:

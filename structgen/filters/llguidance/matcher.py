@@ -42,13 +42,14 @@ class GrammarMatcher(Matcher):
         self._words = (vocabulary.size + 31) // 32
         self._tokens: list[int] = []
         self._last_mask, self._masked_at = b"", 0
-        self._has_branched = False  # off the way that led to the last mask
+        self._branched_at: int | None = None  # off the way that led to the last mask
 
     def accepts(self, tokens: Sequence[int]) -> int:
         return self._matcher.validate_tokens(list(tokens))
 
     def advance(self, token: int) -> None:
-        self._has_branched |= len(self._tokens) < self._masked_at
+        if len(self._tokens) < self._masked_at:
+            self._branched_at = self._masked_at = len(self._tokens)
         self._matcher.consume_token(token)
         self._tokens.append(token)
 
@@ -61,13 +62,25 @@ class GrammarMatcher(Matcher):
             self._is_used = True
             self._template.learn_from(self, self._matcher, self._generation)
         mask = self._matcher.compute_bitmask()
-        if self._has_branched and mask == self._last_mask:
-            _restart(self._matcher)
-            self._matcher.consume_tokens(self._tokens)
-            mask = self._matcher.compute_bitmask()
+        if self._branched_at is not None and mask == self._last_mask:
+            mask = self._mask_anew(min(self._branched_at, len(self._tokens)))
         if not self.forced_bytes():  # or llguidance has kept the mask before this one
-            self._last_mask, self._masked_at, self._has_branched = mask, len(self._tokens), False
+            self._last_mask, self._masked_at, self._branched_at = mask, len(self._tokens), None
         return np.frombuffer(mask, np.int32, self._words)
+
+    def _mask_anew(self, shared: int) -> bytes:
+        """llguidance keeps its last mask through a rollback, and gives it again for any text with
+        as many lexemes that ends in a like one: that of `[["a"]` for ` [["b"`.
+
+        A mask for tokens that both texts share takes its place.
+        """
+        self._matcher.rollback(len(self._tokens) - shared)
+        while shared and self.forced_bytes():
+            shared -= 1
+            self._matcher.rollback(1)
+        self._matcher.compute_bitmask()
+        self._matcher.consume_tokens(self._tokens[shared:])
+        return self._matcher.compute_bitmask()
 
     def forced(self) -> list[int]:
         return self._matcher.compute_ff_tokens()
@@ -121,17 +134,9 @@ class _Template:
 
     def _adopt(self, matcher: LLMatcher, generation: int) -> None:
         # This may run inside any allocation, so it must not wait for the lock.
-        if generation == self._current[1] and not matcher.is_error() and _restart(matcher):
+        if generation == self._current[1] and not matcher.is_error() and matcher.reset():
+            matcher.compute_bitmask()  # in place of the last one, which llguidance keeps
             self._current = (matcher, generation + 1)
-
-
-def _restart(matcher: LLMatcher) -> bool:
-    """Go back to the start, and make llguidance forget its last mask.
-
-    It keeps that through a rollback, and gives it again for any text that has as many lexemes and
-    ends in a like one: that of `[["a"]` for ` [["b"`.
-    """
-    return matcher.reset() and bool(matcher.compute_bitmask())
 
 
 def load_tokenizer(vocabulary: Vocabulary) -> LLTokenizer:

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from structgen.filters.llguidance.automaton import Automaton, AutomatonMatcher, Crossings, Quoted
+from structgen.filters.llguidance.automaton import (
+    Automaton,
+    AutomatonMatcher,
+    Crossings,
+    Quoted,
+    State,
+)
 from structgen.filters.masks import Mask, has, pack
 from structgen.filters.passages import Passages, Progress
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Position
-
-_OUTSIDE = Progress((), 0)
 
 
 class QuoteMatcher(AutomatonMatcher):
     def __init__(self, automaton: Automaton, passages: Passages) -> None:
         super().__init__(automaton)
         self._passages = passages
-        self._progress = [_OUTSIDE]
+        self._progress: list[Progress | None] = [None]  # None outside a quote
+        self._openings: dict[State, tuple[Mask, int]] = {}
 
     def accepts(self, tokens: Sequence[int]) -> int:
         count = super().accepts(tokens)
@@ -28,89 +32,86 @@ class QuoteMatcher(AutomatonMatcher):
         for index in range(count):
             state, quoted = self._automaton.edge(state, tokens[index])
             if quoted:
-                if (after := self._after(progress, quoted)) is None:
+                if (progress := self._after(progress, quoted)) is None:
                     return index
-                progress = after
+                progress = None if quoted[-1].closes else progress
         return count
 
     def advance(self, token: int) -> None:
         state = self._states[-1]
         state, quoted = state.edges.get(token) or self._automaton.edge(state, token)
-        progress = self._after(self._progress[-1], quoted) if quoted else _OUTSIDE
-        assert progress is not None
+        is_open = quoted and not quoted[-1].closes
+        self._progress.append(self._after(self._progress[-1], quoted) if is_open else None)
         self._states.append(state)
         self._tokens.append(token)
-        self._progress.append(progress)
 
     def rollback(self, count: int) -> None:
         super().rollback(count)
         del self._progress[len(self._states) :]
 
     def mask(self) -> Mask:
-        crossings = self._crossings()
-        if not crossings.by_first_byte and self._progress[-1] is _OUTSIDE:
+        if self._progress[-1] is None and not self._crossings().by_first_byte:
             return super().mask()
-        bits = bytearray(crossings.others)
-        for token in self._quoting_tokens(crossings):
-            bits[token >> 3] |= 1 << (token & 7)
-        return np.frombuffer(bits, np.int32)
+        return self._allowed()[0]
 
     def forced(self) -> list[int]:
         """Near a quote, the document leaves less choice than the grammar does."""
-        if (progress := self._progress[-1]) is not _OUTSIDE:
-            data = self._passages.forced(progress, self.vocabulary.longest_token)
+        if progress := self._progress[-1]:
+            data = progress.forced()
         elif (tokens := super().forced()) or not self.forced_bytes().endswith(b'"'):
             return tokens
         else:
-            data = self.forced_bytes()
-        if not data or (not (crossings := self._crossings()).by_first_byte and not progress.runs):
-            return []
-        pieces = self.vocabulary.token_bytes
-        if any(len(pieces[token]) > len(data) for token in self._quoting_tokens(crossings)):
-            return []
-        return self.vocabulary.encode(data)[:1]
+            data = self.forced_bytes() if self._crossings().by_first_byte else b""
+        # A token that reaches further is the model's to choose.
+        return self.vocabulary.encode(data)[:1] if data and self._allowed()[1] <= len(data) else []
 
-    def _after(self, progress: Progress, parts: Iterable[Quoted]) -> Progress | None:
+    def _after(self, progress: Progress | None, parts: Iterable[Quoted]) -> Progress | None:
+        """That of the last part. None if the document does not have them."""
         for quote, text, opens, closes in parts:
             before = self._passages.opening(quote) if opens else progress
-            progress = self._passages.after(before, text)
-            if not progress.runs or (closes and not self._passages.may_end(progress)):
+            progress = before and before.after(text)
+            if progress is None or (closes and not progress.may_end):
                 return None
-            if closes:
-                progress = _OUTSIDE
         return progress
 
-    def _quoting_tokens(self, crossings: Crossings) -> list[int]:
-        """The allowed tokens that write some of a quote, or one of its marks."""
-        progress, passages = self._progress[-1], self._passages
-        if progress is _OUTSIDE:
-            tokens, firsts = [], passages.all_bytes
-        else:
-            tokens, firsts = passages.next_tokens(progress), passages.next_bytes(progress)
-        verdicts: dict[tuple[Quoted, ...], bool] = {}
-        for first in crossings.by_first_byte.keys() & firsts:
-            for token, quoted in crossings.by_first_byte[first]:
-                if (verdict := verdicts.get(quoted)) is None:
-                    verdict = verdicts[quoted] = self._after(progress, quoted) is not None
-                if verdict:
-                    tokens.append(token)
-        return tokens
+    def _allowed(self) -> tuple[Mask, int]:
+        """The mask, and the bytes of its longest token that writes some of a quote or its marks."""
+        state, progress = self._states[-1], self._progress[-1]
+        is_opening = not (progress and progress.size)  # as it is for each item of a list
+        if is_opening and state in self._openings:
+            return self._openings[state]
+        others, by_first_byte = self._crossings()
+        tokens, firsts = progress.next() if progress else ([], self._passages.all_bytes)
+        tokens = tokens.copy()
+        for first in by_first_byte.keys() & firsts:
+            for quoted, alike in by_first_byte[first].items():
+                if self._after(progress, quoted):
+                    tokens += alike
+        bits = bytearray(others)
+        for token in tokens:
+            bits[token >> 3] |= 1 << (token & 7)
+        longest = max(map(len, map(self.vocabulary.token_bytes.__getitem__, tokens)), default=0)
+        allowed = np.frombuffer(bits, np.int32), longest
+        if is_opening and state.is_kept and not self.failed:
+            self._openings[state] = allowed
+        return allowed
 
     def _crossings(self) -> Crossings:
         state, vocabulary = self._states[-1], self.vocabulary
         if state.crossings is not None:
             return state.crossings
-        mask, is_inside = super().mask(), self._progress[-1] is not _OUTSIDE
+        mask, is_inside = super().mask(), self._progress[-1] is not None
         # From inside another string or a key, it takes two marks to reach a quote.
         marks = 1 + (state.scan.position in (Position.IN_STRING, Position.IN_KEY) and not is_inside)
-        found = defaultdict(list)
+        found: dict[bytes, dict[tuple[Quoted, ...], list[int]]] = {}
+        crossing = []
         for token in vocabulary.cached(_with_marks, marks):
             quoted = self._automaton.edge(state, token).quoted if has(mask, token) else ()
             if quoted and (quoted[0].opens or quoted[0].closes):
-                found[quoted[0].text[:1]].append((token, quoted))
-        crossing = pack([token for each in found.values() for token, _ in each], vocabulary.size)
-        others = self._automaton.shared(np.zeros_like(mask) if is_inside else mask & ~crossing)
-        crossings = Crossings(others.data, dict(found))
+                found.setdefault(quoted[0].text[:1], {}).setdefault(quoted, []).append(token)
+                crossing.append(token)
+        others = np.zeros_like(mask) if is_inside else mask & ~pack(crossing, vocabulary.size)
+        crossings = Crossings(self._automaton.shared(others).data, found)
         state.crossings = None if self.failed else crossings
         return crossings
 
