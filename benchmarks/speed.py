@@ -35,6 +35,7 @@ MEASURES = (
     "alone",
     "llamacpp",
     "limit",
+    "int8",
     "scaling",
     "precision",
     "start-up",
@@ -62,9 +63,9 @@ class Benchmark:
         runs = self._float_runs
         with closing(Outlines(self._model, self._dtype, batch_size=4)) as peer:
             tuning.warm_up(peer, self._model)
-            peer.batch_size = self._options.batch_size or tuning.best_batch_size(
-                peer, *self._probe(indent=None)
-            )
+            if self._options.batch_size is None:  # later rounds keep it
+                self._options.batch_size = tuning.best_batch_size(peer, *self._probe(indent=None))
+            peer.batch_size = self._options.batch_size
             measure = f"Documents a second, {self._dtype}; Outlines at batch {peer.batch_size}"
             for task, run in zip(self._tasks, runs, strict=True):
                 rows = self._batch[task.name]
@@ -104,6 +105,11 @@ class Benchmark:
         whole = sum(run.batch.seconds for run in runs)
         measure = "Seconds outside the model's passes (grammars, masks, book-keeping); in all"
         yield measure, "all", f"{outside:.1f}", "", f"{whole:.1f}", "", f"{outside / whole:.0%}"
+
+    def int8(self) -> Iterator[Line]:
+        measure = f"Documents a second, int8; structgen in {self._dtype}"
+        for task, run, other in zip(self._tasks, self._int8_runs, self._float_runs, strict=True):
+            yield self._compare(measure, task, self._batch[task.name], run.batch, other.batch)
 
     def scaling(self) -> Iterator[Line]:
         task = self._tasks[0]
@@ -154,8 +160,9 @@ class Benchmark:
 
     @cached_property
     def _slots(self) -> int:
-        slots: int | None = self._options.slots
-        return slots or tuning.best_slots(self._model, *self._probe(llama_server.INDENT))
+        if self._options.slots is None:
+            self._options.slots = tuning.best_slots(self._model, *self._probe(llama_server.INDENT))
+        return int(self._options.slots)
 
     @cached_property
     def _server_batches(self) -> list[Timing]:
@@ -222,7 +229,7 @@ class Benchmark:
             invalid = timing.values.count(None)
             cells.append(f"{1 / each if as_rate else each:.3g}")
             cells.append(f"{f1} ({invalid} invalid)" if invalid else f1)
-        return measure, task.name, *cells, f"{theirs.seconds / ours.seconds:.1f}x"
+        return measure, task.name, *cells, f"{theirs.seconds / ours.seconds:.2f}x"
 
     def _f1(self, timing: Timing, rows: Sequence[Row]) -> str:
         return f"{self._scorer.f1(timing.values, rows):.3f}"
@@ -246,10 +253,24 @@ def main() -> None:
     parser.add_argument("--dtype", choices=["float32", "bfloat16"], help="pin the float precision")
     parser.add_argument("--batch-size", type=positive, help="pin Outlines' batch size")
     parser.add_argument("--slots", type=positive, help="pin llama-server's slots")
+    parser.add_argument("--rounds", type=positive, default=1, help="for the median of each ratio")
     options = parser.parse_args()
 
-    benchmark = Benchmark(options)
-    lines, busy = [], []
+    busy: list[str] = []
+    rounds = [one_round(options, busy) for _ in range(options.rounds)]
+    print(f"{options.model}, {options.rows} rows of each task, {cores()} cores of {processor()}.\n")
+    print(table(HEADER, map(median_line, zip(*rounds, strict=True))))
+    if busy:
+        print(f"\nNot reliable, as other work was using the processor: {', '.join(busy)}.")
+
+
+def median_line(lines: Sequence[Line]) -> Line:
+    """That of the round whose ratio is in the middle."""
+    return sorted(lines, key=lambda line: float(line[-1].rstrip("x%")))[(len(lines) - 1) // 2]
+
+
+def one_round(options: Namespace, busy: list[str]) -> list[Line]:
+    benchmark, lines = Benchmark(options), []
     for measure in options.measures:
         # Threads that spin while they wait slow down many times over when a core is taken.
         if psutil.cpu_percent(interval=1) * (psutil.cpu_count() or 1) > 25:
@@ -258,10 +279,7 @@ def main() -> None:
         for line in getattr(benchmark, measure.replace("-", "_"))():
             progress(" | ".join(line))  # A long run that is interrupted still leaves its figures.
             lines.append(line)
-    print(f"{options.model}, {options.rows} rows of each task, {cores()} cores of {processor()}.\n")
-    print(table(HEADER, lines))
-    if busy:
-        print(f"\nNot reliable, as other work was using the processor: {', '.join(busy)}.")
+    return lines
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 from structgen.engines.policy import Pick
 from structgen.engines.request import Request
 from structgen.engines.sampling import GREEDY, Sampling
+from structgen.errors import ModelError
 from structgen.filters.masks import Mask
 
 # One for each decision. None allows every token.
@@ -89,3 +90,12 @@ class Backend(ABC):
 
     def close(self) -> None:  # noqa: B027
         """Free what the garbage collector cannot."""
+
+
+def not_numbers(dtype: str = "") -> ModelError:
+    """For logits that hold NaN or have overflowed: any token chosen from them would be noise."""
+    fix = "Load it with dtype float32, or bfloat16 where the device has that"
+    if dtype != "float16":
+        fix = "Its weights may be damaged, so download or convert it again; or try dtype float32"
+    place = f" in {dtype}" if dtype else ""
+    return ModelError(f"The model's scores{place} are not numbers (NaN or infinite). {fix}.")

@@ -5,14 +5,16 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from structgen.engines.decoding.backend import Decision
+from structgen.engines.decoding.backend import Decision, not_numbers
 from structgen.engines.policy import CANDIDATES, Pick
 from structgen.engines.sampling import Sampling
 from structgen.filters.masks import Mask
 
 
 def choose(logits: NDArray[np.floating], decision: Decision, mask: Mask | None) -> Pick:
-    scores = np.nan_to_num(logits.astype(np.float32), nan=-1e30, posinf=1e30, neginf=-1e30)
+    if not np.isfinite(logits.max()):
+        raise not_numbers()
+    scores = np.maximum(logits, -1e30, dtype=np.float32)
     logs = scores - scores.max()
     probabilities = np.exp(logs)
     total = probabilities.sum(dtype=np.float64)

@@ -1,5 +1,6 @@
 """What the decoding loop promises to a policy above it, and to a back end below it."""
 
+import gc
 import re
 
 import numpy as np
@@ -99,3 +100,15 @@ def test_a_pass_that_fails_at_either_stage_is_repeated_with_the_same_answers(sta
     assert answers(engine) == answers(slot_engine())
     assert failures
     assert engine.backend.faults == []
+
+
+def test_garbage_is_collected_rarely_while_an_engine_works_and_as_before_afterwards():
+    during, engine, before = [], slot_engine(three_digits), gc.get_threshold()
+    engine.backend.before_pass = lambda feeds: during.append(gc.get_threshold()[0])
+    gc.set_threshold(555)
+    try:
+        with engine:
+            engine.generate("a")
+        assert (min(during) > 555, gc.get_threshold()[0]) == (True, 555)
+    finally:
+        gc.set_threshold(*before)

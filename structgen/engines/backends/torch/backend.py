@@ -22,7 +22,7 @@ _TRIM_TOKENS = 500
 # Sequences in flight, tokens in a pass, and a pass's fixed cost in tokens.
 # The last figure is the host's cost of a guess, in tokens; CUDA's is from benchmarks/replay.py.
 _STEPS = {
-    "cpu": (32, 512, 32.0, 0.0),
+    "cpu": (32, 512, 16.0, 0.4),
     "mps": (32, 1024, 100.0, 0.0),
     "cuda": (256, 8192, 1000.0, 24.0),
 }

@@ -9,8 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from structgen.engines.backends.torch.native.library import kernels_for
 from structgen.engines.backends.torch.transfer import to_device
-from structgen.engines.decoding.backend import Decision, Masks
+from structgen.engines.decoding.backend import Decision, Masks, not_numbers
 from structgen.engines.policy import CANDIDATES, Pick
 from structgen.filters.masks import all_of
 
@@ -22,26 +23,35 @@ _TINY = 1e-20  # anything smaller may be 0 as a float32
 def choose_all(logits: Tensor, decisions: list[Decision], masks: Masks) -> list[Pick]:
     """Answer each decision from its row of `logits`."""
     device = logits.device
-    logits = logits.nan_to_num(*_limits(logits.dtype))
-    scores = logits.log_softmax(-1, dtype=torch.float32)
-    versions = (
-        [scores, _penalised(logits, decisions)] if any(d.seen for d in decisions) else [scores]
-    )
-    words = _stacked(masks, scores.shape[1])
+    totals = _log_totals(logits)
+    penalised = _penalised(logits, decisions) if any(d.seen for d in decisions) else None
+    words = _stacked(masks, logits.shape[1])
     is_narrow, padded = _few_allowed(words)
     narrow, wide = np.flatnonzero(is_narrow).tolist(), np.flatnonzero(~is_narrow).tolist()
 
+    def scores(rows: Tensor, ids: Tensor | None = None) -> Tensor:
+        """Log-probabilities: for whole rows, or for a row of `ids` each."""
+        some = logits[rows] if ids is None else logits[rows[:, None], ids]
+        return (some - totals[rows, None]).clamp_min_(_FLOOR)
+
     tables = []
     if narrow:
-        ids = to_device(padded, device)
-        rows = to_device(narrow, device)[:, None]
-        allowed = [each[rows, ids].masked_fill(ids < 0, -torch.inf) for each in versions]
-        tables.append(_table(allowed[0], allowed[-1], ids, [decisions[row] for row in narrow]))
+        rows, ids = to_device(narrow, device), to_device(padded, device)
+        allowed = scores(rows, ids).masked_fill_(ids < 0, -torch.inf)
+        moved = None if penalised is None else penalised[rows[:, None], ids]
+        tables.append(_table(allowed, moved, ids, [decisions[row] for row in narrow]))
     if wide:
-        allowed = [_apply_masks(each[to_device(wide, device)], words[wide]) for each in versions]
-        tables.append(_table(allowed[0], allowed[-1], None, [decisions[row] for row in wide]))
-    watched = _watched(scores, [(row, decisions[row]) for row in narrow + wide])
-    table = torch.cat([watched, torch.cat(tables)], dim=1).cpu().numpy()[np.argsort(narrow + wide)]
+        rows = to_device(wide, device)
+        allowed = scores(rows).masked_fill_(_hidden(words[wide], logits), -torch.inf)
+        moved = None if penalised is None else penalised[rows]
+        tables.append(_table(allowed, moved, None, [decisions[row] for row in wide]))
+    rows, ids = to_device(narrow + wide, device), _watched(decisions, narrow + wide, device)
+    watched = scores(rows, ids).exp_().masked_fill_(ids < 0, 0.0).sum(1, keepdim=True)
+    columns = [totals[rows, None], watched, torch.cat(tables)]
+    table = torch.cat(columns, dim=1).cpu().numpy()[np.argsort(narrow + wide)]
+    if not np.isfinite(table[:, 0]).all():
+        raise not_numbers(str(logits.dtype).removeprefix("torch."))
+    table = table[:, 1:]
 
     counts = np.isfinite(table[:, -CANDIDATES:]).sum(1).tolist()
     best = table[:, 4:-CANDIDATES].astype(np.int64).tolist()
@@ -53,20 +63,26 @@ def choose_all(logits: Tensor, decisions: list[Decision], masks: Masks) -> list[
         )
     ]
     if whole := [row for row, decision in enumerate(decisions) if decision.whole]:
-        for row, logs in zip(whole, scores[to_device(whole, device)].cpu().numpy(), strict=True):
+        for row, logs in zip(whole, scores(to_device(whole, device)).cpu().numpy(), strict=True):
             picks[row] = replace(picks[row], row=logs)
     return picks
 
 
-def _watched(scores: Tensor, decisions: list[tuple[int, Decision]]) -> Tensor:
-    """A column with the probability of each decision's watched tokens. Each comes with its row."""
-    width = max(len(each.watched) for _, each in decisions)
-    if not width:
-        return scores.new_zeros(len(decisions), 1)
-    padded = [[row, *each.watched, *[-1] * (width - len(each.watched))] for row, each in decisions]
-    places = to_device(padded, scores.device)
-    rows, ids = places[:, :1], places[:, 1:]
-    return scores[rows, ids].exp().masked_fill(ids < 0, 0.0).sum(1, keepdim=True)
+def _log_totals(logits: Tensor) -> Tensor:
+    """The log of the sum of each row's exponentials, in float32."""
+    library = kernels_for(logits.dtype, logits.shape[1]) if logits.is_cpu else None
+    if library is None:  # logsumexp would round a lone row differently
+        return logits.amax(-1) - logits.log_softmax(-1, dtype=torch.float32).amax(-1)
+    logits, totals = logits.contiguous(), torch.empty(len(logits), dtype=torch.float32)
+    library.log_totals(totals.data_ptr(), logits.data_ptr(), *logits.shape)
+    return totals
+
+
+def _watched(decisions: list[Decision], rows: list[int], device: torch.device) -> Tensor:
+    """The watched tokens of each row's decision, padded with -1."""
+    lists = [decisions[row].watched for row in rows]
+    width = max(1, *map(len, lists))
+    return to_device([[*each, *[-1] * (width - len(each))] for each in lists], device)
 
 
 def _penalised(logits: Tensor, decisions: list[Decision]) -> Tensor:
@@ -76,14 +92,8 @@ def _penalised(logits: Tensor, decisions: list[Decision]) -> Tensor:
     penalty = to_device(penalties, logits.device, torch.float32)[rows]
     scores = logits.to(torch.float32, copy=True)
     seen = scores[rows, tokens]
-    scores[rows, tokens] = torch.where(seen < 0, seen * penalty, seen / penalty).nan_to_num()
-    return scores
-
-
-def _limits(dtype: torch.dtype) -> tuple[float, float, float]:
-    """What stands in for NaN, +inf and -inf."""
-    floor = max(_FLOOR, torch.finfo(dtype).min)
-    return floor, -floor, floor
+    scores[rows, tokens] = torch.where(seen < 0, seen * penalty, seen / penalty)
+    return scores.clamp_(_FLOOR, -_FLOOR)
 
 
 def _stacked(masks: Masks, size: int) -> NDArray[np.int32]:
@@ -108,13 +118,14 @@ def _few_allowed(words: NDArray[np.int32]) -> tuple[NDArray[np.bool_], NDArray[n
 
 
 def _table(
-    allowed: Tensor, penalised: Tensor, ids: Tensor | None, decisions: list[Decision]
+    allowed: Tensor, penalised: Tensor | None, ids: Tensor | None, decisions: list[Decision]
 ) -> Tensor:
     """One row for each decision, so that a single array goes back to the host.
 
     It holds the token, its probability, the probability of all allowed tokens, the candidates, and
     their log-probabilities. Token ids are exact in float32.
     """
+    penalised = allowed if penalised is None else penalised.where(allowed > -torch.inf, allowed)
     best, places = allowed.topk(CANDIDATES)
     # Rows without a penalty keep the best token of `topk`, so batch-mates cannot change a tie.
     picked = places[:, :1].clone()
@@ -131,12 +142,10 @@ def _table(
     return torch.cat([picked, probability, mass, places, best], dim=1)
 
 
-def _apply_masks(scores: Tensor, words: NDArray[np.int32]) -> Tensor:
-    size = scores.shape[1]
-    packed = to_device(words.view(np.uint8), scores.device, torch.uint8)
-    bits = 1 << torch.arange(8, dtype=torch.uint8, device=scores.device)
-    hidden = (packed[..., None] & bits).flatten(1)[:, :size] == 0
-    return scores.masked_fill(hidden, -torch.inf)
+def _hidden(words: NDArray[np.int32], logits: Tensor) -> Tensor:
+    packed = to_device(words.view(np.uint8), logits.device, torch.uint8)
+    bits = 1 << torch.arange(8, dtype=torch.uint8, device=logits.device)
+    return (packed[..., None] & bits).flatten(1)[:, : logits.shape[1]] == 0
 
 
 def _sample(scores: Tensor, decisions: list[Decision]) -> Tensor:

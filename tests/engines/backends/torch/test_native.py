@@ -10,6 +10,8 @@ from structgen.engines.backends.torch.attention.layout import Layout
 from structgen.engines.backends.torch.attention.store import KeyValueStore
 from structgen.engines.backends.torch.hardware import cpu_has
 from structgen.engines.backends.torch.linear import int8
+from structgen.engines.backends.torch.linear.kernels import float_kernel
+from structgen.engines.backends.torch.linear.panels import suits_panels
 from structgen.engines.backends.torch.llama.architecture import Architecture
 from structgen.engines.backends.torch.llama.rows import Rows, rows_for
 from structgen.engines.backends.torch.native import library
@@ -103,12 +105,24 @@ def test_the_steps_between_products_equal_torchs(count):
         torch.testing.assert_close(found.float(), exact, rtol=0.02, atol=0.01)
 
 
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 4, 5, 6, 7, 40])
+def test_a_product_equals_torchs_and_treats_all_rows_alike(count):
+    torch.manual_seed(0)
+    weight, bias, inputs = noise(192, 80), noise(192), noise(1, 40, 160)[..., ::2]
+    product = float_kernel(torch.bfloat16)(weight, bias)
+    found = product(inputs[:, :count])
+    exact = torch.nn.functional.linear(inputs[:, :count].float(), weight.float(), bias.float())
+    torch.testing.assert_close(found.float(), exact, rtol=0.02, atol=0.1)
+    assert not suits_panels(weight) or torch.equal(found, product(inputs)[:, :count])
+
+
+@pytest.mark.parametrize("outputs", [320, 304])  # our own product, and oneDNN's as on AMX
 @pytest.mark.parametrize("compiled", [True, False])
-def test_int8_withstands_an_outlier(compiled, monkeypatch):
+def test_int8_withstands_an_outlier(compiled, outputs, monkeypatch):
     if not compiled:
         monkeypatch.setattr(int8, "kernels_for", lambda *arguments: None)
     torch.manual_seed(0)
-    weight, bias, inputs = noise(304, 192), noise(304), noise(1, 20, 192)
+    weight, bias, inputs = noise(outputs, 192), noise(outputs), noise(1, 20, 192)
     inputs[0, :, 7], inputs[0, 3] = 60, 0
     exact = torch.nn.functional.linear(inputs.float(), weight.float(), bias.float())
     errors = (int8.Int8Kernel(weight, bias)(inputs) - exact).norm(dim=-1) / exact.norm(dim=-1)

@@ -10,6 +10,7 @@ from structgen.engines.backends.torch.sampler import choose_all
 from structgen.engines.decoding.backend import Decision
 from structgen.engines.decoding.host_sampler import choose
 from structgen.engines.sampling import uniform
+from structgen.errors import ModelError
 from structgen.filters.masks import pack
 
 SHARES = np.array([0.1, 0.4, 0.05, 0.3, 0.15])
@@ -95,9 +96,27 @@ def test_the_device_agrees_with_the_host_on_narrow_and_wide_masks_together():
 
 
 @pytest.mark.parametrize("sampler", [on_host, on_device])
-@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
-def test_broken_logits_still_give_an_allowed_token(sampler, value):
-    logits = np.array([[value] * 5, [0, value, 0, value, 0]] * 2)
+@pytest.mark.parametrize("row", [[0, 1, np.nan, 0], [0, np.inf, 0, 0], [-np.inf] * 4], ids=str)
+def test_logits_that_are_no_numbers_are_an_error_even_behind_the_mask(sampler, row):
+    with pytest.raises(ModelError, match=r"not numbers.*dtype float32"):
+        sampler(np.array([[0.0] * 4, row]), [Decision(0)] * 2, [pack([0, 3], 4)] * 2)
+
+
+@pytest.mark.parametrize("value", [torch.nan, torch.inf])
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_so_they_are_in_half_precision(dtype, value):
+    logits = torch.randn(3, 64, dtype=dtype)
+    (right,) = on_host(logits[:1].float().numpy(), [Decision(0)], [None])
+    found = choose_all(logits, [Decision(0)] * 3, [None] * 3)[0]
+    assert found.probability == pytest.approx(right.probability, rel=1e-4)
+    logits[2, 40] = value
+    with pytest.raises(ModelError, match=str(dtype).removeprefix("torch.")):
+        choose_all(logits, [Decision(0)] * 3, [None] * 3)
+
+
+@pytest.mark.parametrize("sampler", [on_host, on_device])
+def test_a_token_that_the_model_rules_out_is_taken_if_no_other_is_allowed(sampler):
+    logits = np.array([[0, -np.inf, 0, -np.inf, 0]] * 4)
     samplings = [Sampling(temperature=0)] * 2 + [Sampling(temperature=0.1, top_p=0.5)] * 2
     decisions = [Decision(0, sampling, 0.7) for sampling in samplings]
     assert {pick.token for pick in sampler(logits, decisions, [pack([1, 3], 5)] * 4)} <= {1, 3}

@@ -10,6 +10,7 @@ from torch import Tensor
 from structgen.engines.decoding.backend import Extent
 
 KEY_STEP = 16  # attention may read, and mask, this many slots past the end of a page
+_SMALL_GAP = 512  # slots; a smaller one is soon filled again, or becomes part of a larger
 
 
 class KeyValueStore:
@@ -38,7 +39,9 @@ class KeyValueStore:
 
     def free(self, slots: Extent) -> None:
         """Return their memory to the system. Otherwise every slot ever used would keep its own."""
-        for pages, heads, size in self._mapped if hasattr(mmap, "MADV_DONTNEED") else ():
+        if slots.length < _SMALL_GAP or not hasattr(mmap, "MADV_DONTNEED"):
+            return
+        for pages, heads, size in self._mapped:
             for head in range(heads):
                 start = (head * (self._slots + KEY_STEP) + slots.start) * size
                 first, end = start + -start % mmap.PAGESIZE, start + slots.length * size

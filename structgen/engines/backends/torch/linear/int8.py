@@ -1,4 +1,4 @@
-"""Linear layers in 8-bit integers on the CPU, on oneDNN's kernels.
+"""Linear layers in 8-bit integers on the CPU.
 
 Weights have a scale for each output, and activations one for each token. A few activations are
 hundreds of times larger than the rest, and would leave the others no precision. So both sides
@@ -17,6 +17,7 @@ from torch import Tensor
 from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.hardware import cpu_has
 from structgen.engines.backends.torch.linear.kernels import Kernel, float_kernel
+from structgen.engines.backends.torch.linear.panels import Panels, suits_panels
 from structgen.engines.backends.torch.native.library import kernels_for
 
 _LARGEST_ROTATION = 64  # the only size that the compiled kernel takes
@@ -29,39 +30,23 @@ class Int8Kernel:
         self._dtype = weight.dtype
         self._block = math.gcd(weight.shape[1], _LARGEST_ROTATION)
         is_whole = self._block == _LARGEST_ROTATION
-        self._library = kernels_for(weight.dtype, len(weight)) if is_whole else None
-        # Without VNNI, pairs of products are summed in 16 bits, so activations get only 7 bits.
-        self._zero = 128 if cpu_has("avx512_vnni") else 64
+        self._library = kernels_for(weight.dtype) if is_whole else None
         self._bias = bias
-        self._scales = torch.empty(len(weight))
+        scales = torch.empty(len(weight))
         integers = torch.empty(weight.shape, dtype=torch.int8)
         for start in range(0, len(weight), 256):  # in pieces that stay in the processor's cache
             rows = slice(start, start + 256)
-            unsigned, self._scales[rows, None] = self._quantise(weight[rows], 128)
+            unsigned, scales[rows, None] = self._quantise(weight[rows], 128)
             integers[rows] = unsigned.sub_(128).view(torch.int8)
-        self._multiply = internals.pack_int8 and internals.int8_product
-        self._weight = internals.pack_int8(integers, None) if self._multiply else integers
-        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
+        has_panels = self._library is not None and suits_panels(weight)
+        self._product = (
+            Panels(integers, scales) if has_panels else _Product(integers, scales, weight.dtype)
+        )
 
     def __call__(self, inputs: Tensor) -> Tensor:
-        unsigned, scales = self._quantise(inputs, self._zero)  # signed ones get a slower product
-        outputs = self._product(unsigned)
-        if self._library is None:
-            outputs.mul_(scales)
-        else:
-            size = scales.numel(), outputs.shape[-1]
-            self._library.rescale(outputs.data_ptr(), scales.data_ptr(), *size)
+        # Signed inputs would get a far slower product.
+        outputs = self._product(*self._quantise(inputs, _zero()))
         return outputs if self._bias is None else outputs.add_(self._bias)
-
-    def _product(self, unsigned: Tensor) -> Tensor:
-        if not self._multiply:
-            sums: Tensor = (unsigned.float() - self._zero) @ self._weight.float().T
-            return sums.mul_(self._scales).to(self._dtype)
-        weights = (self._weight, self._scales, self._zeros)
-        outputs: Tensor = self._multiply(
-            unsigned, 1.0, self._zero, *weights, None, 1.0, 0, self._dtype, "none", [], ""
-        )
-        return outputs
 
     def _quantise(self, rows: Tensor, zero: int) -> tuple[Tensor, Tensor]:
         """The rotated rows as bytes around `zero`, and the scale of each."""
@@ -78,6 +63,37 @@ class Int8Kernel:
         largest = torch.maximum(rotated.amax(-1, keepdim=True), -rotated.amin(-1, keepdim=True))
         scales = largest.clamp_min_(1e-20).div_(zero - 2)  # 1 to spare, as the scale is rounded
         return rotated.div_(scales).round_().add_(zero).to(torch.uint8), scales
+
+
+class _Product:
+    """oneDNN's, which has AMX too."""
+
+    def __init__(self, integers: Tensor, scales: Tensor, dtype: torch.dtype) -> None:
+        self._scales, self._dtype = scales, dtype
+        self._multiply = internals.pack_int8 and internals.int8_product
+        self._weight = internals.pack_int8(integers, None) if self._multiply else integers
+        self._zeros = torch.zeros(len(integers), dtype=torch.int64)
+        self._library = kernels_for(dtype, len(integers))
+
+    def __call__(self, unsigned: Tensor, scales: Tensor) -> Tensor:
+        if self._multiply:
+            weights = (self._weight, self._scales, self._zeros)
+            outputs: Tensor = self._multiply(
+                unsigned, 1.0, _zero(), *weights, None, 1.0, 0, self._dtype, "none", [], ""
+            )
+        else:
+            sums = (unsigned.float() - _zero()) @ self._weight.float().T
+            outputs = sums.mul_(self._scales).to(self._dtype)
+        if self._library is None:
+            return outputs.mul_(scales)
+        size = scales.numel(), outputs.shape[-1]
+        self._library.rescale(outputs.data_ptr(), scales.data_ptr(), *size)
+        return outputs
+
+
+def _zero() -> int:
+    """Without VNNI, pairs of products are summed in 16 bits, so activations get only 7 bits."""
+    return 128 if cpu_has("avx512_vnni") else 64
 
 
 @cache

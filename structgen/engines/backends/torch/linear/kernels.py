@@ -12,6 +12,7 @@ from torch import Tensor
 
 from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.hardware import cpu_has
+from structgen.engines.backends.torch.linear.panels import Panels, suits_panels
 
 Kernel = Callable[[Tensor], Tensor]
 MakeKernel = Callable[[Tensor, Tensor | None], Kernel]
@@ -39,6 +40,13 @@ class PrepackedKernel:
         return outputs
 
 
+def _packed_kernel(weight: Tensor, bias: Tensor | None) -> Kernel:
+    if not suits_panels(weight):
+        return PrepackedKernel(weight, bias)
+    panels = Panels(weight)
+    return panels if bias is None else lambda inputs: panels(inputs).add_(bias)
+
+
 def plain_kernel(weight: Tensor, bias: Tensor | None) -> Kernel:
     return partial(torch.nn.functional.linear, weight=weight, bias=bias)
 
@@ -48,4 +56,4 @@ def float_kernel(dtype: torch.dtype) -> MakeKernel:
     native = cpu_has("avx512_bf16") if dtype == torch.bfloat16 else dtype == torch.float32
     present = internals.pack_float and internals.float_product
     packs = is_x86 and native and present and torch.backends.mkldnn.is_available()
-    return PrepackedKernel if packs else plain_kernel
+    return _packed_kernel if packs else plain_kernel

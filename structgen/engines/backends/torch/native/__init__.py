@@ -1,1 +1,1 @@
-"""Our own CPU kernels, in C: all of a bfloat16 pass but its matrix products."""
+"""Our own CPU kernels, in C, for processors with AVX-512 bfloat16."""

@@ -31,27 +31,28 @@ INLINE floats paired(floats even, floats odd) {
     return (floats)_mm512_permutexvar_epi16(order, (__m512i)_mm512_cvtne2ps_pbh(odd, even));
 }
 
-INLINE floats add_products(floats sum, floats pairs, __m512i others) {
-    return _mm512_dpbf16_ps(sum, (__m512bh)pairs, (__m512bh)others);
-}
-
 /* For `count` lines: out[n] = out[n] * kept + the sum over k of in[k] * pairs[n * across + k * along].
-   `kept` may be null, for zero. `vectors` is a constant, so that the sums stay in registers. */
-INLINE void multiply(line *out, const floats *kept, line *in, const uint32_t *pairs,
-                     int64_t across, int64_t along, int64_t count, int64_t depth, int from,
-                     const int vectors) {
+   `kept` may be null, for zero. `vectors` is a constant, so that the sums stay in registers.
+   Meanwhile, as many bytes as `pairs` has are fetched from `ahead`. */
+INLINE void multiply_lines(line *out, const floats *kept, line *in, const uint32_t *pairs,
+                     int64_t across, int64_t along, int64_t count, int64_t depth,
+                           const void *ahead, int from, const int vectors) {
     const int group = vectors > 2 ? 4 : 8;
     for (int64_t first = 0; first < count; first += group) {
         floats sums[8][VECTORS];
         for (int n = 0; n < group; n++)
             for (int v = 0; v < vectors; v++)
                 sums[n][v] = kept ? out[first + n][from + v] * kept[v] : all(0);
-        for (int64_t k = 0; k < depth; k++)
+        for (int64_t k = 0; k < depth; k++) {
+            _mm_prefetch(ahead += 4 * group, _MM_HINT_T1);
+#pragma GCC unroll 8
             for (int n = 0; n < group; n++) {
                 __m512i pair = _mm512_set1_epi32(pairs[(first + n) * across + k * along]);
+#pragma GCC unroll 4
                 for (int v = 0; v < vectors; v++)
                     sums[n][v] = add_products(sums[n][v], in[k][from + v], pair);
             }
+        }
         for (int n = 0; n < group; n++)
             for (int v = 0; v < vectors; v++) out[first + n][from + v] = sums[n][v];
     }
@@ -64,10 +65,13 @@ INLINE void hide(line *scores, const Tile *tile, const Block *block, int64_t pos
                       _mm512_cmplt_epi32_mask(tile->rows[v], _mm512_set1_epi32(block->last));
     __m512i window = _mm512_set1_epi32(tile->window);
     __m512i distance = _mm512_sub_epi32(tile->positions[v], _mm512_set1_epi32(position));
-    for (int64_t key = 0; key < count; key++) {
-        /* Without a sign, the distance to a later key is larger than any window. */
+    /* Without a sign, the distance to a later key is larger than any window. */
+    __m512i nearest = _mm512_sub_epi32(distance, _mm512_set1_epi32(count - 1));
+    __mmask16 sees_all = _mm512_mask_cmplt_epu32_mask(reads, distance, window) &
+                         _mm512_cmplt_epu32_mask(nearest, window);
+    for (int64_t key = 0; key < count && sees_all != 0xFFFF; key++) {
         __mmask16 sees = _mm512_mask_cmplt_epu32_mask(reads, distance, window);
-        if (sees != 0xFFFF) scores[key][v] = _mm512_mask_mov_ps(all(-INFINITY), sees, scores[key][v]);
+        scores[key][v] = _mm512_mask_mov_ps(all(-INFINITY), sees, scores[key][v]);
         distance = _mm512_sub_epi32(distance, _mm512_set1_epi32(1));
     }
     if (count % 2) scores[count][v] = all(-INFINITY);
@@ -100,7 +104,7 @@ INLINE void pair_values(uint32_t *pairs, const bf16 *values, int64_t count, int6
 }
 
 INLINE void read_block(Tile *tile, const Block *block, const bf16 *keys, const bf16 *values,
-                       int64_t begin, int64_t end, int from, const int vectors) {
+                       int64_t begin, int64_t end, int64_t following, int from, const int vectors) {
     int64_t width = tile->width;
     line scores[CHUNK];
     floats kept[VECTORS];
@@ -109,14 +113,16 @@ INLINE void read_block(Tile *tile, const Block *block, const bf16 *keys, const b
         int64_t count = least(CHUNK, end - at), pairs = (count + 1) / 2;
         int64_t offset = (block->start + at) * width;
         /* This reads up to seven keys too many, for which the cache has room at its end. */
-        multiply(scores, 0, tile->queries, (const uint32_t *)(keys + offset), width / 2, 1, count,
-                 width / 2, from, vectors);
+        multiply_lines(scores, 0, tile->queries, (const uint32_t *)(keys + offset), width / 2, 1, count,
+                 width / 2, values + offset, from, vectors);
         pair_values(value_pairs, values + offset, count, width);
         for (int v = 0; v < vectors; v++) {
             hide(scores, tile, block, block->position + at, count, from + v);
             kept[v] = weigh(scores, tile, pairs, from + v);
         }
-        multiply(tile->output, kept, scores, value_pairs, 1, width, width, pairs, from, vectors);
+        const bf16 *next = keys + (at + CHUNK < end ? offset + CHUNK * width : following * width);
+        multiply_lines(tile->output, kept, scores, value_pairs, 1, width, width, pairs, next, from,
+                       vectors);
     }
 }
 
@@ -170,12 +176,13 @@ void attend(bf16 *out, float *totals, const bf16 *query, const bf16 *key, const 
                     }
                     const bf16 *k = keys + head * capacity * width;
                     const bf16 *v = values + head * capacity * width;
+                    int64_t next = block + 1 < blocks + block_count ? block[1].start : 0;
                     int from = (low - first) / LANES;
                     switch ((high - first) / LANES - from) {
-                    case 0: read_block(&tile, block, k, v, begin, end, from, 1); break;
-                    case 1: read_block(&tile, block, k, v, begin, end, from, 2); break;
-                    case 2: read_block(&tile, block, k, v, begin, end, from, 3); break;
-                    default: read_block(&tile, block, k, v, begin, end, 0, 4);
+                    case 0: read_block(&tile, block, k, v, begin, end, next, from, 1); break;
+                    case 1: read_block(&tile, block, k, v, begin, end, next, from, 2); break;
+                    case 2: read_block(&tile, block, k, v, begin, end, next, from, 3); break;
+                    default: read_block(&tile, block, k, v, begin, end, next, 0, 4);
                     }
                 }
 

@@ -24,10 +24,12 @@ _FOLDER = Path(__file__).parent
 # gcc's OpenMP is the one that torch has loaded, so the kernels run on torch's own threads.
 _COMMAND = (
     *("gcc", "-O3", "-shared", "-fPIC", "-fopenmp", "-fno-strict-aliasing"),
-    *("-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512bf16"),
+    *("-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mavx512bf16", "-mavx512vnni"),
 )
 # How many pointers, integers and floats each function takes, in that order.
 _ARGUMENTS = {
+    "multiply": (6, 3, 0),
+    "log_totals": (2, 2, 0),
     "attend": (11, 7, 1),
     "add_and_norm": (4, 2, 1),
     "gate": (2, 2, 0),

@@ -96,3 +96,16 @@ void rescale(bf16 *values, const float *scales, int64_t rows, int64_t width) {
             store(at, load(at) * scales[row]);
     }
 }
+
+/* The log of the sum of each row's exponentials. NaN if the row has a NaN or plus infinity. */
+void log_totals(float *out, const bf16 *logits, int64_t rows, int64_t width) {
+    EACH_ROW {
+        const bf16 *first = logits + row * width;
+        floats peaks = all(-1e30f), sums = all(0);
+        for (int64_t i = 0; i < width; i += LANES) peaks = _mm512_max_ps(peaks, load(first + i));
+        float peak = _mm512_reduce_max_ps(peaks);
+        for (int64_t i = 0; i < width; i += LANES)
+            sums += power_of_two((load(first + i) - peak) * LOG2_E);
+        out[row] = peak + logf(_mm512_reduce_add_ps(sums));
+    }
+}

@@ -27,6 +27,19 @@ INLINE void store(bf16 *to, floats values) {
     _mm256_storeu_si256((__m256i *)to, (__m256i)_mm512_cvtneps_pbh(values));
 }
 
+/* Each lane gains the products of its two pairs of bfloat16s. Given the intrinsics for this and the
+   next, gcc copies the sums between registers at every step. */
+INLINE floats add_products(floats sums, floats pairs, __m512i others) {
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(pairs), "v"(others));
+    return sums;
+}
+
+/* The same for four unsigned and four signed bytes. The lanes of `sums` hold integers. */
+INLINE floats add_byte_products(floats sums, floats signed_bytes, __m512i unsigned_bytes) {
+    __asm__("vpdpbusd %1, %2, %0" : "+v"(sums) : "v"(signed_bytes), "v"(unsigned_bytes));
+    return sums;
+}
+
 /* Two to the power of x, to five digits. It is exactly 1 at 0, and 0 at minus infinity. */
 INLINE floats power_of_two(floats x) {
     floats f = _mm512_reduce_ps(x, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
