@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import importlib.util
-import json
 import tempfile
 from typing import Any
 
@@ -34,7 +33,6 @@ def check(plain: Any, tokenizer: Any, schema: dict[str, Any], texts: list[str], 
     with tempfile.TemporaryDirectory() as folder:
         copy.deepcopy(plain).half().save_pretrained(folder)
         tokenizer.save_pretrained(folder)
-        _state_rope_theta(folder, plain.config.rope_parameters["rope_theta"])
         with (
             structgen.load(folder, engine="exllamav2", max_seq_len=4096) as engine,
             assemble("random", copy.deepcopy(plain).float(), tokenizer) as exact,
@@ -52,14 +50,6 @@ def check(plain: Any, tokenizer: Any, schema: dict[str, Any], texts: list[str], 
     for name, passed in verdicts.items():
         print(f"ExLlamaV2, {name}: {'pass' if passed else 'FAIL'}")
     return all(verdicts.values())
-
-
-def _state_rope_theta(folder: str, theta: float) -> None:
-    """ExLlamaV2 looks for it where transformers used to write it."""
-    with open(path := f"{folder}/config.json") as file:
-        config = json.load(file)
-    with open(path, "w") as file:
-        json.dump(config | {"rope_theta": theta}, file)
 
 
 def _values_are_valid(engine: Any, schema: dict[str, Any], texts: list[str], most: int) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
@@ -17,6 +18,8 @@ class EngineCore(ABC):
     kind: str  # as `load` calls it
     features: frozenset[Feature]
     context_length: int
+    knows_context = True  # False: `context_length` is only the least that is likely
+    most_tokens = sys.maxsize  # for an answer, where the caller has set no budget
     batch_size: int
     control_tokens: Mapping[str, int] = MappingProxyType({})  # the id of each, by its text
 

@@ -53,6 +53,7 @@ _ROOMY_CONTEXT = 4096
 # context, because that is the only sign of a model's size that every engine gives.
 _PIECE_SHARE = 1 / 16
 _SMALLEST_PIECE, _LARGEST_PIECE = 512, 4096
+_PIECE_FOR_ANY_SERVER = 2048  # with its prompt, it fits the smallest context in use
 _FIELD_EXAMPLES = 2
 _OWN_TOKENS = 128  # for each place in a batch: what documents' own examples may take of the cache
 
@@ -107,7 +108,8 @@ class Generative(Method):
         # Half of what the prompt leaves, so that the answer can be as long as the text.
         self.longest_text = (engine.context_length - self.prompt_tokens - self._shortest) // 2
         share = int(_PIECE_SHARE * engine.context_length)
-        self.usual_piece = min(max(share, _SMALLEST_PIECE), _LARGEST_PIECE)
+        smallest = _SMALLEST_PIECE if engine.knows_context else _PIECE_FOR_ANY_SERVER
+        self.usual_piece = min(max(share, smallest), _LARGEST_PIECE)
 
     @classmethod
     def takes(cls, model: str | Engine) -> bool:
@@ -201,7 +203,7 @@ class Generative(Method):
         return Request(
             self._messages(question, restated.text),
             filters=settings.filters(quotable, tidy=tidy),
-            max_tokens=settings.max_tokens or budget,
+            max_tokens=settings.max_tokens or min(budget, self._engine.most_tokens),
             sampling=sampling,
             prefer_eos=True,
             shared_messages=len(self._prompt.shared),

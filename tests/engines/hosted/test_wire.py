@@ -166,3 +166,11 @@ def test_a_short_documents_quotes_are_a_pattern_for_llama_server():
     assert wire_for(Schema.of(list[Quote]), dialects.LLAMA_SERVER, pattern).exact
     assert quote_pattern("word " * 200, dialects.LLAMA_SERVER) is None
     assert quote_pattern(document, dialects.GENERIC) is None
+
+
+@pytest.mark.parametrize(
+    ("count", "length", "strict"), [(250, 70, True), (251, 59, True), (251, 60, False)]
+)
+def test_openai_limits_the_characters_of_a_long_enum(count, length, strict):
+    labels = [f"{n:0{length}}" for n in range(count)]
+    assert wire({"enum": labels}, "OPENAI").strict is strict

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
-from contextlib import redirect_stdout, suppress
+from contextlib import ExitStack, redirect_stdout, suppress
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from structgen.engines.engine import Engine
+from structgen.engines.hosted.exllamav2.configuration import readable
 from structgen.engines.models.folder import explain, load_tokenizer
 from structgen.engines.models.hub import fetch
 from structgen.errors import ModelError, OptionError
@@ -48,10 +49,10 @@ def load(
     from structgen.engines.hosted.exllamav2.jobs import Jobs
 
     folder = fetch(name, revision)
-    model = None
+    model, until_loaded = None, ExitStack()
     try:
         with redirect_stdout(sys.stderr):
-            config = library.ExLlamaV2Config(str(folder))
+            config = library.ExLlamaV2Config(str(until_loaded.enter_context(readable(folder))))
             config.arch_compat_overrides()
         tokenizer = load_tokenizer(name, folder)
         paged = bool(library.attn.has_flash_attn_with_paged and not config.no_flash_attn)
@@ -69,6 +70,8 @@ def load(
                 model.unload()
         fix = "Lower max_seq_len, cache_size or cache_bits, or use a smaller model"
         raise explain(name, folder, error, to_save_memory=fix) from error
+    finally:
+        until_loaded.close()
     return ExLlamaV2Engine(name, jobs, tokenizer, context)
 
 

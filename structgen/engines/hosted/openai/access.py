@@ -1,43 +1,14 @@
-"""A server's address and its key, checked so that no secret can reach a message."""
+"""A server's key, checked so that it never reaches a message."""
 
 from __future__ import annotations
 
 import os
 import re
-from urllib.parse import urlsplit
 
 from structgen.errors import OptionError
 
 DEFAULT_VARIABLE = "OPENAI_API_KEY"
-_EXAMPLE = "such as http://localhost:8080/v1"
 _TELLING = 6  # a run of this many characters of the key is hidden in messages
-
-
-def api_root(base_url: object) -> str:
-    """The URL under which `/chat/completions` stands."""
-    if not base_url:
-        raise OptionError(
-            "The openai engine has no default server. Give its address as base_url (--base-url), "
-            f"{_EXAMPLE}."
-        )
-    # The URL is never repeated here: it may be malformed around a password.
-    malformed = OptionError(f"base_url is no HTTP address. Use one {_EXAMPLE}.")
-    if not isinstance(base_url, str) or not base_url.strip().isprintable():
-        raise malformed
-    if re.search("[@?#]", base_url):
-        raise OptionError(
-            "base_url holds a user name, a password or a query, which would end up in logs. "
-            f"Leave that out, and put the key in ${DEFAULT_VARIABLE}."
-        )
-    try:
-        parts = urlsplit(base_url.strip())
-        is_usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_usable = False
-    if not is_usable or " " in parts.netloc:
-        raise malformed
-    path = parts.path.rstrip("/").removesuffix("/chat/completions")
-    return f"{parts.scheme}://{parts.netloc}{path}{'' if re.search('/v[0-9]', path) else '/v1'}"
 
 
 class Key:
@@ -60,9 +31,11 @@ class Key:
                 "key alone."
             )
 
-    @property
-    def headers(self) -> dict[str, str]:
-        return {"Authorization": f"Bearer {self._secret}"} if self._secret else {}
+    def headers(self, *, is_azure: bool = False) -> dict[str, str]:
+        bearer = {"Authorization": f"Bearer {self._secret}"} if self._secret else {}
+        # Azure's older API takes a key under this name, and a user's token as a bearer.
+        is_key = bearer and self._secret.count(".") != 2
+        return bearer | {"api-key": self._secret} if is_azure and is_key else bearer
 
     @property
     def complaint(self) -> str:

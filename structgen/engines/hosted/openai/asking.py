@@ -18,7 +18,7 @@ from structgen.engines.hosted.openai.outages import Outages
 from structgen.engines.hosted.replies.reply import Reply
 from structgen.engines.models.control_tokens import JOINER
 from structgen.engines.request import Completion, Ending, Message, Request
-from structgen.errors import Rejected, StructgenError, Unavailable
+from structgen.errors import ModelError, Rejected, StructgenError, Unavailable
 
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _GIVEN_UP = ("abort", "error")
@@ -65,6 +65,12 @@ class Asker:
                 self._answered = path, body
                 if schema and is_lasting:
                     bodies.remember(schema, dialect)
+                may_think_less = outcome.has_reasoned and bodies.note_thinking(body)
+                if outcome.finish_reason in _CUT_OFF and not reply.has_begun:
+                    if may_think_less:
+                        continue
+                    if schema or outcome.has_reasoned:
+                        raise _never_began(outcome)
                 return self._finish(reply, outcome, limited)
             if bodies.give_way(outcome, path, body):
                 continue
@@ -151,3 +157,13 @@ class Asker:
             error.args, error.reason = (hidden(str(error)),), hidden(error.reason)
             error.text, error.__context__ = hidden(error.text), None
             raise
+
+
+def _never_began(events: Events) -> ModelError:
+    """Closing such a reply would invent a whole value."""
+    spent = f"all of its {events.output_tokens:,}" if events.output_tokens else "all of its"
+    cause = "on thinking" if events.has_reasoned else "before its answer, probably on thinking"
+    return ModelError(
+        f"The model spent {spent} tokens {cause}, and gave no answer. Raise max_tokens, turn "
+        "thinking off on the server, or use a model that does not reason."
+    )

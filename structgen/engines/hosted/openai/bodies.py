@@ -25,6 +25,7 @@ CHAT, TEXT = "/chat/completions", "/completions"
 _BUDGET = r"max_(completion_|new_|output_)?tokens"
 _MOST_STOPS = 4  # OpenAI's limit; all of them are looked for here as well
 _SEEDS = 2**31
+_EFFORT, _EFFORTS = "reasoning_effort", ("none", "minimal", "low")  # models take some of these
 _NEUTRAL = Sampling()
 
 _log = logging.getLogger("structgen")
@@ -38,6 +39,7 @@ class Bodies:
         self._kind = kind = server.kind
         self._budget_field = kind.budget_field
         self._continues_text = kind.continues_text
+        self._no_thinking = dict(kind.no_thinking)
         self._refused: set[str] = set()
         self._dialects: WeakKeyDictionary[Schema, Dialect] = WeakKeyDictionary()
         self._warned: set[str] = set()
@@ -73,6 +75,7 @@ class Bodies:
         if limited or path == TEXT:  # /completions would default to 16 tokens
             body[self._budget_field] = request.max_tokens if limited else None
         body |= {**kind.fixed, **dict(self._samplers(request.sampling, wire))}
+        body |= self._no_thinking if path == CHAT else {}
         if wire and path == TEXT and kind is kinds.LLAMA_SERVER:
             body["json_schema"] = wire.schema
         elif wire:
@@ -87,10 +90,22 @@ class Bodies:
             del body["temperature"]
         return path, {name: value for name, value in body.items() if name not in self._refused}
 
+    def note_thinking(self, body: dict[str, Any]) -> bool:
+        """The reply to `body` has reasoned. True if later requests will ask for less of that."""
+        if not self._no_thinking:  # only now, as a model that cannot reason would refuse it
+            self._no_thinking = {_EFFORT: _EFFORTS[0]}
+        return "messages" in body and bool(self._no_thinking.keys() - body.keys() - self._refused)
+
     def give_way(self, fault: Fault, path: str, body: dict[str, Any]) -> bool:
         """Drop from later requests what the server objected to. False if the fault is another."""
         if path == TEXT and fault.status in (404, 405, 501) and not fault.says("model"):
             self._continues_text = False
+            return True
+        if fault.is_bad_request and _EFFORT in body and fault.says("reasoning|think"):
+            if more := _EFFORTS[_EFFORTS.index(body[_EFFORT]) + 1 :]:
+                self._no_thinking = {_EFFORT: more[0]}
+            else:
+                self._refused.add(_EFFORT)
             return True
         if not (fault.is_bad_request and fault.says("support|unknown|unrecogni|not permitted")):
             return False
@@ -101,8 +116,8 @@ class Bodies:
             self._warn("This model refuses temperature 0, so it samples at its own default.")
             self._refused.add("greedy")
             return True
-        spare = [name for name in ("stream_options", "stop", "logprobs") if name in body]
-        named = {name for name in spare if fault.says(name)}
+        spare = ("stream_options", "stop", "logprobs", "chat_template_kwargs")
+        named = {name for name in spare if name in body and fault.says(name)}
         self._refused |= named | ({"top_logprobs"} if "logprobs" in named else set())
         return bool(named)
 

@@ -57,7 +57,7 @@ def complaint(
     if fault.is_overflow:
         return ContextError(
             f"The prompt does not fit the model's context: t{answered[1:]}. Shorten or split the "
-            "text, or start the server with a longer context."
+            "text, state the model's context_length, or start the server with a longer context."
         )
     is_unknown = fault.says(r"model.*(not.found|not exist|required|missing)|(invalid|no) model")
     if fault.says("model") and (fault.status == 404 or (fault.is_bad_request and is_unknown)):

@@ -10,6 +10,7 @@ from typing import Any
 import httpx2
 
 from structgen.engines.hosted.openai.access import Key
+from structgen.engines.hosted.openai.address import Address
 from structgen.engines.hosted.openai.faults import Fault, explanation, retry_after
 from structgen.errors import OptionError
 
@@ -21,12 +22,13 @@ _LONGEST_DETAIL = 400
 class Connection:
     """Every failure is a `Fault`."""
 
-    def __init__(self, root: str, key: Key, timeout: float) -> None:
+    def __init__(self, address: Address, key: Key, timeout: float) -> None:
         try:
-            httpx2.URL(root)
+            httpx2.URL(address.root)
         except httpx2.InvalidURL as error:
             raise OptionError(f"base_url is no HTTP address ({error}). Correct it.") from None
-        self.root = root
+        self.address = address
+        self.root = address.root
         self.key = key
         self.timeout = timeout
         self._clients: dict[asyncio.AbstractEventLoop, httpx2.AsyncClient] = {}
@@ -45,7 +47,8 @@ class Connection:
         """
         # A lone surrogate has no UTF-8, and servers refuse its escape.
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
-        return await self._exchange("POST", self.root + path, content, take, self.timeout)
+        url = self.root + path + self.address.query
+        return await self._exchange("POST", url, content, take, self.timeout)
 
     async def close(self) -> None:
         if client := self._clients.pop(asyncio.get_running_loop(), None):
@@ -62,7 +65,10 @@ class Connection:
         loop = asyncio.get_running_loop()
         if loop not in self._clients:
             self._clients[loop] = httpx2.AsyncClient(
-                headers={"Content-Type": "application/json", **self.key.headers},
+                headers={
+                    "Content-Type": "application/json",
+                    **self.key.headers(is_azure=self.address.is_azure),
+                },
                 verify=httpx2.create_ssl_context(),  # this alone reads $SSL_CERT_FILE
                 trust_env=False,
                 follow_redirects=False,

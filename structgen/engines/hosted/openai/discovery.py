@@ -29,6 +29,11 @@ class Server:
 
 
 async def discover(connection: Connection, model: str, kind: Kind | None, retries: int) -> Server:
+    if connection.address.is_azure:  # it lists the models that could be deployed, not the user's
+        kind = kind or kinds.OPENAI
+        if not (model := connection.address.deployment or model):
+            raise ModelError("Azure needs the name of your deployment. Give it as model (--model).")
+        return Server(kind, model, (), kind.context_length, kind.batch_size)
     cards = await _cards(connection, retries)
     names = tuple(connection.brief(card["id"]) for card in cards)
     if not model and len(cards) > 1:
@@ -85,7 +90,7 @@ async def _optional(connection: Connection, url: str) -> dict[str, Any]:
 
 def _kind_of(root: str, cards: list[dict[str, Any]]) -> Kind:
     address = urlsplit(root)
-    if (address.hostname or "").endswith((".openai.com", ".openai.azure.com")):
+    if (address.hostname or "").endswith(".openai.com"):
         return kinds.OPENAI
     owners = [card.get("owned_by") for card in cards]
     # Gateways list any model as owned by OpenAI, so OpenAI itself is known by its host alone.

@@ -17,19 +17,22 @@ from structgen.engines.request import Completion, Prompt, Request
 from structgen.errors import ContextError
 from structgen.filters import Filter
 
-_ASSUMED_CONTEXT = 8192  # only decides how many examples are sent
+_ASSUMED_CONTEXT = 8192
+_MOST_TOKENS = 16_384  # quotas count a budget in full, and few models may write more
 _BYTES_PER_TOKEN = 3.5
 _TOKENS_PER_MESSAGE = 5
 
 
 class ServerEngine(Engine):
     kind = "openai"
+    most_tokens = _MOST_TOKENS
 
     def __init__(self, server: Server, asker: Asker, background: Background, root: str) -> None:
         self.name = server.model or root
         self.server = server.kind.name
         self.features = server.kind.features
         self.context_length = server.context_length or _ASSUMED_CONTEXT
+        self.knows_context = server.context_length not in (None, server.kind.context_length)
         self.batch_size = server.batch_size
         self._kind = server.kind
         self._asker = asker

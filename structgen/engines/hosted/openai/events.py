@@ -20,6 +20,7 @@ class Events:
         self._scored = scored
         self._mark = JOINER if shielded else ""
         self.has_choice = False
+        self.has_reasoned = False
         self.finish_reason: str | None = None
         self.refusal = ""
         self.input_tokens = self.output_tokens = 0
@@ -38,6 +39,8 @@ class Events:
         if usage := event.get("usage"):
             self.input_tokens = int(usage.get("prompt_tokens") or 0)
             self.output_tokens = int(usage.get("completion_tokens") or 0)
+            details = usage.get("completion_tokens_details") or {}
+            self.has_reasoned |= bool(details.get("reasoning_tokens"))
         if not event.get("choices"):
             return "", []
         choice = event["choices"][0]
@@ -45,6 +48,7 @@ class Events:
         self.finish_reason = choice.get("finish_reason") or self.finish_reason
         message = choice.get("message") or choice.get("delta") or {}
         self.refusal += message.get("refusal") or ""
+        self.has_reasoned |= bool(message.get("reasoning_content") or message.get("reasoning"))
         content = message.get("content") or choice.get("text") or ""
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part["type"] == "text")

@@ -18,6 +18,9 @@ _EXTENDED: dict[Feature, str] = {
     "repetition_penalty": "repetition_penalty",
 }
 
+# Chat templates have either name for it.
+_IN_TEMPLATE = {"chat_template_kwargs": {"enable_thinking": False, "thinking": False}}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Kind:
@@ -27,6 +30,7 @@ class Kind:
     samplers: Mapping[Feature, str] = field(default_factory=_STANDARD.copy)  # and their fields
     no_top_k: int = 0
     fixed: Mapping[str, Any] = field(default_factory=dict)  # sent with every request
+    no_thinking: Mapping[str, Any] = field(default_factory=dict)  # harmless to any of its models
     budget_field: str = "max_tokens"
     continues_text: bool = False  # its /completions uses no template, and takes a schema
     scores: bool = False  # its logprobs are those before the grammar's mask
@@ -43,6 +47,7 @@ class Kind:
 LLAMA_SERVER = Kind(
     name="llama-server",
     owners=("llamacpp",),
+    no_thinking=_IN_TEMPLATE,
     dialect=dialects.LLAMA_SERVER,
     samplers={
         **_STANDARD,
@@ -57,6 +62,7 @@ LLAMA_SERVER = Kind(
 VLLM = Kind(
     name="vllm",
     owners=("vllm",),
+    no_thinking=_IN_TEMPLATE,
     dialect=dialects.XGRAMMAR,
     samplers=_STANDARD | _EXTENDED,
     no_top_k=-1,
@@ -66,6 +72,7 @@ VLLM = Kind(
 SGLANG = Kind(
     name="sglang",
     owners=("sglang",),
+    no_thinking=_IN_TEMPLATE,
     dialect=dialects.XGRAMMAR,
     samplers=_EXTENDED,  # it ignores a seed, unless started in its deterministic mode
     no_top_k=-1,
@@ -75,6 +82,7 @@ SGLANG = Kind(
 LMDEPLOY = Kind(
     name="lmdeploy",
     owners=("lmdeploy",),
+    no_thinking=_IN_TEMPLATE,
     dialect=dialects.LMDEPLOY,
     samplers=_STANDARD | _EXTENDED,
     batch_size=64,
@@ -83,6 +91,7 @@ OLLAMA = Kind(
     name="ollama",
     owners=("library", "ollama"),
     dialect=dialects.OLLAMA,
+    no_thinking={"reasoning_effort": "none"},
     cuts_prompts=True,
     context_length=4096,
     batch_size=4,
@@ -91,6 +100,7 @@ OPENAI = Kind(
     name="openai",
     dialect=dialects.OPENAI,
     budget_field="max_completion_tokens",
+    context_length=128_000,  # the least of its models that take a schema
 )
 GENERIC = Kind(name="generic")
 

@@ -6,7 +6,8 @@ import math
 from dataclasses import replace
 
 from structgen.engines.engine import Engine
-from structgen.engines.hosted.openai.access import Key, api_root
+from structgen.engines.hosted.openai.access import Key
+from structgen.engines.hosted.openai.address import read_address
 from structgen.engines.hosted.openai.kinds import KINDS
 from structgen.errors import ModelError, OptionError
 from structgen.extras import import_extra
@@ -25,7 +26,7 @@ def load(
     batch_size: int | None = None,
 ) -> Engine:
     """docs/servers.md describes the options."""
-    root, key = api_root(base_url), Key(api_key_env)
+    address, key = read_address(base_url), Key(api_key_env)
     if server not in (None, *KINDS):
         raise OptionError(f"server is {server!r}; use one of {', '.join(KINDS)}.")
     if type(timeout) not in (int, float) or not 0 < timeout < math.inf:
@@ -44,7 +45,7 @@ def load(
     from structgen.engines.hosted.openai.discovery import discover
     from structgen.engines.hosted.openai.engine import ServerEngine
 
-    connection = Connection(root, key, timeout)
+    connection = Connection(address, key, timeout)
     background = Background(connection.close)
     kind = KINDS[server] if server else None
     try:
@@ -57,4 +58,5 @@ def load(
         context_length=context_length or found.context_length,
         batch_size=batch_size or found.batch_size,
     )
-    return ServerEngine(found, Asker(connection, found, retries, patience), background, root)
+    asker = Asker(connection, found, retries, patience)
+    return ServerEngine(found, asker, background, address.root)

@@ -85,6 +85,11 @@ class Reply:
             self._give(self._held_back(self._json.settled() if self._json else self._text))
 
     @property
+    def has_begun(self) -> bool:
+        """Whether there is more than reasoning, or whatever else comes before an answer."""
+        return self._json.has_begun if self._json else bool(self._text)
+
+    @property
     def stopped(self) -> bool:
         """A stop string has ended a free text, so the rest is not needed."""
         return self._json is None and self._stop_at(self._text) is not None

@@ -39,6 +39,10 @@ class GrowingJson:
                 return
         self._partial = self._partial.feed(piece)
 
+    @property
+    def has_begun(self) -> bool:
+        return bool(self._partial.size) or not _NOT_BEGUN.fullmatch(self._before[self.offset :])
+
     def settled(self) -> str:
         """The start of the value's text that can no longer change. Empty if a retry is likely."""
         partial = self._partial

@@ -9,6 +9,7 @@ _MOST_LEVELS = 10
 _MOST_PROPERTIES = 5_000
 _MOST_CONSTANTS = 1_000
 _MOST_CHARACTERS = 120_000
+_LONG_ENUM, _MOST_IN_A_LONG_ENUM = 250, 15_000  # values, and characters
 _UNKNOWN = {"minLength", "maxLength", "prefixItems"}
 
 
@@ -22,6 +23,9 @@ def is_strict(schema: dict[str, Any]) -> bool:
         )
         has_compounds = "enum" in node and node["type"] in ("array", "object")
         if is_open or has_compounds or level > _MOST_LEVELS or _UNKNOWN & node.keys():
+            return False
+        texts = [each for each in node.get("enum", ()) if isinstance(each, str)]
+        if len(texts) > _LONG_ENUM and sum(map(len, texts)) > _MOST_IN_A_LONG_ENUM:
             return False
         names += properties
         constants += node.get("enum", ())

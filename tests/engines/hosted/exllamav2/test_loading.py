@@ -5,9 +5,10 @@ import sys
 import pytest
 
 import structgen
+from structgen.engines.hosted.exllamav2.configuration import readable
 from structgen.errors import ModelError, OptionError
 from tests.support.engines.exllamav2 import open_engine, open_with_model
-from tests.support.stand_ins.exllamav2 import standing_in
+from tests.support.stand_ins.exllamav2 import library, standing_in
 from tests.support.stand_ins.predictor import tiny_folder
 
 
@@ -133,3 +134,14 @@ class TestWithTheLibrary:
             with pytest.raises(ModelError, match=r"GPU memory\. Lower max_seq_len"):
                 load()
         assert not model.loaded
+
+
+@pytest.mark.parametrize("stretch", [{}, {"rope_type": "linear", "factor": 4.0}], ids=str)
+def test_the_rotary_settings_of_transformers_5_are_read(folder, stretch):
+    config = json.loads((folder / "config.json").read_text())
+    config.pop("rope_theta", None)
+    config["rope_parameters"] = {"rope_type": "default", "rope_theta": 123456.0} | stretch
+    (folder / "config.json").write_text(json.dumps(config))
+    with standing_in(), readable(folder) as older:
+        read = library().ExLlamaV2Config(str(older))
+    assert (read.rotary_embedding_base, read.scale_pos_emb) == (123456.0, stretch.get("factor", 1))

@@ -7,7 +7,7 @@ import pytest
 
 import structgen
 from structgen import ContextError, ModelError, OptionError, Sampling
-from structgen.engines.hosted.openai.access import api_root
+from structgen.engines.hosted.openai.address import read_address
 from tests.support.mock_server import PATIENCE, MockServer, fails, models
 
 HELLO = [{"role": "user", "content": "Hello"}]
@@ -24,7 +24,7 @@ HELLO = [{"role": "user", "content": "Hello"}]
     ],
 )
 def test_an_address_may_end_in_any_usual_way(given, path):
-    assert api_root(f"http://localhost:8080{given}") == f"http://localhost:8080{path}"
+    assert read_address(f"http://localhost:8080{given}").root == f"http://localhost:8080{path}"
 
 
 @pytest.mark.parametrize(

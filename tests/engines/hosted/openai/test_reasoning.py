@@ -1,0 +1,114 @@
+"""Models that think before they answer, and services that meter what is asked for."""
+
+import pytest
+
+import structgen
+from structgen import Extractor, ModelError
+from structgen.engines.hosted.openai.address import Address, read_address
+from tests.conftest import PERSON
+from tests.support.mock_server import MockServer, fails, models, says
+
+ADA = '{"name": "Ada", "age": 36}'
+HELLO = [{"role": "user", "content": "Hello"}]
+
+
+def thinks(content=None, finish="length", **message):
+    usage = {"completion_tokens": 900}
+    if not message:
+        usage["completion_tokens_details"] = {"reasoning_tokens": 890}
+    choice = {"message": {"content": content, **message}, "finish_reason": finish}
+    return lambda exchange: exchange.send(200, {"choices": [choice], "usage": usage})
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        thinks(),
+        thinks("", reasoning_content="Hmm"),
+        says("", "length"),
+        says("\n", "length"),
+        says("<think>Is it {", "length"),
+        says("<think>Hm</think>\n```json\n", "length"),
+    ],
+)
+def test_a_budget_spent_before_the_answer_is_a_failure_and_no_value(serve, reply):
+    mock, engine = serve(reply, server="vllm")
+    result = Extractor(PERSON, model=engine).run("Ada is 36")
+    assert (result.status, result.value, len(mock.posts)) == ("failed", None, 1)
+    assert "thinking" in result.error
+    assert "Raise max_tokens" in result.error
+
+
+def test_free_text_fails_only_if_thinking_took_its_place(serve):
+    _, engine = serve(says("", "length"), thinks(), server="vllm")
+    assert engine.generate(HELLO) == ""
+    with pytest.raises(ModelError, match="all of its 900 tokens on thinking"):
+        engine.generate(HELLO)
+
+
+@pytest.mark.parametrize("server", ["llama-server", "vllm", "sglang", "lmdeploy", "ollama"])
+def test_a_local_server_is_told_not_to_think(serve, server):
+    mock, engine = serve("Hi", server=server)
+    engine.generate(HELLO)
+    (body,) = mock.bodies
+    if server == "ollama":
+        assert body["reasoning_effort"] == "none"
+    else:
+        assert body["chat_template_kwargs"]["enable_thinking"] is False
+
+
+def test_a_model_that_has_reasoned_is_asked_for_the_least_effort_that_it_takes(serve):
+    refusal = fails(400, "Unsupported value: 'reasoning_effort' does not support 'none'")
+    mock, engine = serve(thinks(), refusal, ADA, server="openai")
+    results = [Extractor(PERSON, model=engine).run("Ada is 36") for _ in range(2)]
+    assert [each.status for each in results] == ["ok", "ok"]
+    efforts = [body.get("reasoning_effort") for body in mock.bodies]
+    assert efforts == [None, "none", "minimal", "minimal"]
+
+
+def test_a_server_that_takes_no_effort_is_not_asked_for_ever(serve):
+    def reply(exchange):
+        has_effort = "reasoning_effort" in exchange.body
+        (fails(400, "Unknown field reasoning_effort") if has_effort else thinks())(exchange)
+
+    mock, engine = serve(reply)
+    assert "on thinking" in Extractor(PERSON, model=engine).run("Ada is 36").error
+    assert len(mock.posts) == 5
+
+
+@pytest.mark.parametrize(("server", "most"), [("generic", 10), ("openai", 1)])
+def test_a_long_text_takes_few_requests_with_modest_budgets(serve, server, most):
+    mock, engine = serve('{"names": []}', server=server)
+    names = {"names": {"type": "array", "items": {"type": "string"}}}
+    schema = {"type": "object", "properties": names, "required": ["names"]}
+    text = " ".join(f"This is sentence {n} of the text." for n in range(1500))[:50_000]
+    assert Extractor(schema, model=engine).run(text).status == "ok"
+    assert len(mock.posts) <= most
+    assert max(b.get("max_tokens") or b["max_completion_tokens"] for b in mock.bodies) <= 16_384
+
+
+@pytest.mark.parametrize("host", ["a.openai.azure.com", "a.services.ai.azure.com"])
+@pytest.mark.parametrize("path", ["", "/openai/", "/openai/v1/", "/openai/responses?api-version=1"])
+def test_any_address_of_an_azure_resource_leads_to_its_api(host, path):
+    assert read_address(f"https://{host}{path}") == Address(f"https://{host}/openai/v1", True)
+
+
+@pytest.mark.parametrize(
+    ("tail", "version"),
+    [("", "2024-10-21"), ("/chat/completions?api-version=2025-preview", "2025-preview")],
+)
+def test_the_address_of_an_azure_deployment_is_used_as_it_is(tail, version, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "0123456789")
+    with (
+        MockServer(ADA, pages=models("a", "b")) as mock,
+        structgen.load(base_url=f"{mock.url}/openai/deployments/mine{tail}") as engine,
+    ):
+        assert Extractor(PERSON, model=engine)("Ada is 36") == {"name": "Ada", "age": 36}
+    (post,) = mock.seen
+    assert post.path == f"/openai/deployments/mine/chat/completions?api-version={version}"
+    assert (post.headers["api-key"], engine.name, engine.server) == ("0123456789", "mine", "openai")
+
+
+def test_azure_needs_a_deployment():
+    with MockServer() as mock, pytest.raises(ModelError, match="name of your deployment"):
+        structgen.load(base_url=f"{mock.url}/openai/v1?api-version=preview")
