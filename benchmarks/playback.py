@@ -109,6 +109,9 @@ class Player:
         picks = iter(self.sample(None))
         return [[next(picks) for _ in feed.decisions] for feed in feeds]
 
+    def can_resume(self, slot: int) -> bool:
+        return True
+
     def release(self, owner: object) -> None: ...
     def evict(self, slots: object) -> None: ...
     def close(self) -> None: ...

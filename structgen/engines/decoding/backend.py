@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -48,6 +49,8 @@ class Feed:
     decisions: list[Decision]
     context: tuple[Extent, ...]  # where `tokens` stand in the cache; the last holds all new ones
     owner: Hashable = None  # the same for all feeds of a sequence, until it is released
+    settled: int = sys.maxsize  # with `has_states`: how many tokens no fork can take back
+    is_long: bool = False  # the sequence is longer than `short_length`
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,7 +61,9 @@ class Limits:
     step_tokens: int  # tokens in one pass
     overhead_tokens: float = 0.0  # a pass's fixed cost, in tokens; it decides what drafts are worth
     guess_tokens: float = 0.0  # the host's cost of guessing a decision, in tokens
-    packed: bool = True  # False: each sequence has a cache of its own, which cannot be rolled back
+    shares: bool = True  # False: each sequence has a cache of its own, which cannot be rolled back
+    has_states: bool = False  # a sequence can go on only from a slot of which `can_resume` says so
+    short_length: int | None = None  # all tokens of a longer sequence are computed differently
     # How many pages stay cached with no sequence using them. Few unshared ones, because a document
     # is seldom seen twice.
     kept_unshared: int = 4
@@ -81,6 +86,10 @@ class Backend(ABC):
     @abstractmethod
     def sample(self, masks: Masks) -> list[Pick]:
         """Wait for the pass that was launched, and answer its decisions, feed after feed."""
+
+    def can_resume(self, slot: int) -> bool:
+        """Whether a feed may begin after the token in `slot`."""
+        return True
 
     def release(self, owner: Hashable) -> None:  # noqa: B027 (optional to override)
         """Forget what is kept for a sequence that ended or gave up its place."""

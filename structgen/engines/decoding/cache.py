@@ -26,6 +26,7 @@ class Page:
     children: list[Page] = field(default_factory=list, repr=False)
     users: int = 0
     shared: bool = False
+    is_long: bool = False  # computed for a sequence beyond the back end's `short_length`
 
     @property
     def end(self) -> int:
@@ -54,31 +55,44 @@ class Page:
 
 
 class PageTree:
-    def __init__(self, limits: Limits, on_free: Callable[[Extent], object]) -> None:
+    def __init__(
+        self,
+        limits: Limits,
+        on_free: Callable[[Extent], object],
+        can_resume: Callable[[int], bool] = lambda slot: True,
+    ) -> None:
+        self._can_resume = can_resume
         self._free = FreeSlots(limits.cache_slots)
         self._kept = ((False, limits.kept_unshared), (True, limits.kept_shared))
         self._on_free = on_free
         self._root = Page(None, 0)
         self._idle: dict[Page, None] = {}  # unused leaves, least recently used first
 
-    def cached_length(self, tokens: list[int]) -> int:
+    def cached_length(self, tokens: list[int], is_long: bool = False) -> int:
         """How many of `tokens` a new sequence would find computed."""
-        page, length = self._match(tokens)
+        page, length = self._match(tokens, is_long)
         return page.position + length
 
-    def open(self, tokens: list[int]) -> Page:
+    def open(self, tokens: list[int], is_long: bool = False) -> Page:
         """A new, empty leaf below the longest computed prefix of `tokens`."""
-        page, length = self._match(tokens)
+        page, length = self._match(tokens, is_long)
         if page is not self._root:
             # A page that a running sequence still writes to is split even if all of it matches.
             if length < len(page.tokens) or (page.users and not page.children):
                 page = self._split(page, length)
             page.shared = True
         leaf = self._add_leaf(page)
+        leaf.is_long = is_long
         for used in leaf.path():
             used.users += 1
             self._idle.pop(used, None)
         return leaf
+
+    def rewind(self, leaf: Page) -> bool:
+        """Drop the leaf's tokens beyond where the back end can go on. False if that is above it."""
+        del leaf.tokens[self._resumable(leaf, len(leaf.tokens)) :]
+        last = next((page for page in leaf.path() if page.tokens), None)
+        return last is None or self._can_resume(last.start + len(last.tokens) - 1)
 
     def has_room(self, count: int) -> bool:
         """Whether `count` slots are free, after giving up idle pages if need be."""
@@ -125,7 +139,7 @@ class PageTree:
                 return pages[0]
         return None
 
-    def _match(self, tokens: list[int]) -> tuple[Page, int]:
+    def _match(self, tokens: list[int], is_long: bool) -> tuple[Page, int]:
         """The deepest page worth sharing, and how many of its tokens match."""
         best = (self._root, 0)
         pending = [self._root]
@@ -133,14 +147,20 @@ class PageTree:
             parent = pending.pop()
             rest = tokens[parent.end :]
             for page in parent.children:
-                if page.tokens[:1] != rest[:1] or not rest:
+                if page.tokens[:1] != rest[:1] or not rest or page.is_long != is_long:
                     continue
                 length = common_length(page.tokens, rest)
-                if length >= MIN_SHARED and page.position + length > best[0].position + best[1]:
-                    best = (page, length)
                 if length == len(page.tokens):
                     pending.append(page)
+                length = self._resumable(page, length)
+                if length >= MIN_SHARED and page.position + length > best[0].position + best[1]:
+                    best = (page, length)
         return best
+
+    def _resumable(self, page: Page, length: int) -> int:
+        while length and not self._can_resume(page.start + length - 1):
+            length -= 1
+        return length
 
     def _split(self, page: Page, length: int) -> Page:
         """Move the first `length` tokens to a new parent.
@@ -151,6 +171,7 @@ class PageTree:
         head = Page(
             page.parent, page.position, page.start, length, page.tokens[:length], [page], page.users
         )
+        head.is_long = page.is_long
         siblings = page.parent.children
         siblings[siblings.index(page)] = head
         page.parent = head
@@ -161,7 +182,7 @@ class PageTree:
         return head
 
     def _add_leaf(self, parent: Page) -> Page:
-        leaf = Page(parent, parent.end)
+        leaf = Page(parent, parent.end, is_long=parent.is_long)
         parent.children.append(leaf)
         return leaf
 

@@ -41,7 +41,8 @@ class TokenEngine(LocalEngine):
         self.backend = backend
         self.context_length = min(limits.context_length, limits.cache_slots)
         self.batch_size = limits.batch_size
-        self._habits = Habits(tokenizer.vocabulary) if drafts and limits.packed else None
+        self.drafts = drafts and limits.shares and not limits.has_states
+        self._habits = Habits(tokenizer.vocabulary) if self.drafts else None
         self._scheduler = Scheduler(backend)
         self._worker = Worker(self._scheduler)
 
@@ -67,7 +68,7 @@ class TokenEngine(LocalEngine):
         seam = 0
         if request.shared_messages and not isinstance(request.prompt, str):
             shared = self.tokenizer.shared_length(request.prompt, request.shared_messages)
-            seam = min(shared, len(prompt) - 1) if self.backend.limits.packed else 0
+            seam = min(shared, len(prompt) - 1) if self.backend.limits.shares else 0
         if negative is not None:
             return GuidedSequence(request, prompt, negative, transcript, seam, seed)
         drafter = None

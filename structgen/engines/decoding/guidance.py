@@ -6,6 +6,7 @@ not share a pass: whichever has its log-probabilities first waits for the other.
 
 from __future__ import annotations
 
+import sys
 from typing import TypeAlias
 
 import numpy as np
@@ -57,6 +58,7 @@ class GuidedSequence(Sequence):
 
 class NegativeHalf:
     seam = 0
+    settled = sys.maxsize
 
     def __init__(self, partner: GuidedSequence, prompt: list[int]) -> None:
         self.partner = partner

@@ -37,7 +37,7 @@ class Scheduler:
         self._limits = backend.limits
         self._step_tokens = backend.limits.step_tokens
         self._good_passes = 0
-        self._cache = PageTree(backend.limits, backend.evict)
+        self._cache = PageTree(backend.limits, backend.evict, backend.can_resume)
         self._waiting: deque[BatchMember] = deque()
         self._running: dict[BatchMember, Page] = {}  # oldest first, each with the leaf it writes to
         self._fairness: Fairness[BatchMember] = Fairness()
@@ -74,9 +74,12 @@ class Scheduler:
         self._waiting.clear()
         self.counters.running = 0
         self._backend.evict(Extent(0, self._limits.cache_slots))
-        self._cache = PageTree(self._limits, self._backend.evict)
+        self._cache = PageTree(self._limits, self._backend.evict, self._backend.can_resume)
 
     def _plan(self) -> dict[BatchMember, Feed]:
+        if self._limits.has_states or self._limits.short_length:
+            for sequence in reversed(list(filter(self._must_start_anew, self._running))):
+                self._preempt(sequence)
         self._admit()
         feeds: dict[BatchMember, Feed] = {}
         room = self._step_tokens
@@ -117,10 +120,23 @@ class Scheduler:
             if youngest is sequence:
                 return None
         saving = self._limits.overhead_tokens / len(self._running) - self._limits.guess_tokens
-        tokens, decisions = sequence.plan(leaf.end + min(room, leaf.spare), leaf.end, saving)
+        end = leaf.end + min(room, leaf.spare)
+        if self._limits.short_length and not leaf.is_long:
+            end = min(end, self._limits.short_length)  # or a draft would go beyond it
+        tokens, decisions = sequence.plan(end, leaf.end, saving)
         context = leaf.extents(len(tokens) - leaf.end)
-        request, start = sequence.request, sequence.prompt_length
-        return Feed(request, start, tokens, leaf.end, decisions, context, owner=sequence)
+        feed = Feed(sequence.request, sequence.prompt_length, tokens, leaf.end, decisions, context)
+        feed.owner, feed.is_long = sequence, leaf.is_long
+        if self._limits.has_states:
+            feed.settled = sequence.settled
+        return feed
+
+    def _is_long(self, sequence: BatchMember) -> bool:
+        return sequence.length > (self._limits.short_length or sequence.length)
+
+    def _must_start_anew(self, sequence: BatchMember) -> bool:
+        leaf = self._running[sequence]
+        return leaf.is_long != self._is_long(sequence) or not self._cache.rewind(leaf)
 
     def _awaits_partner(self, sequence: BatchMember) -> bool:
         return partner_of(sequence) is not None and self._uncached(sequence) == 0
@@ -144,12 +160,13 @@ class Scheduler:
             if sequence.future.done():
                 self._waiting.popleft()
                 continue
-            reusable = sequence.reusable() if self._limits.packed else []
-            cached = self._cache.cached_length(reusable)
+            reusable = sequence.reusable() if self._limits.shares else []
+            is_long = self._is_long(sequence)
+            cached = self._cache.cached_length(reusable, is_long)
             if self._is_being_computed(reusable, cached, sequence.seam):
                 return
             # A shared prefix is reused whole or not at all, so that it is always rounded alike.
-            leaf = self._cache.open([] if cached < sequence.seam else reusable)
+            leaf = self._cache.open([] if cached < sequence.seam else reusable, is_long)
             needed = sequence.length - leaf.end
             # One free slot for each sequence, or it would be preempted at once.
             if self._running and not self._cache.has_room(needed + len(self._running) + 1):
@@ -254,7 +271,7 @@ class Scheduler:
         self.counters.preemptions += 1
 
     def _remove(self, sequence: BatchMember) -> None:
-        self._cache.close(self._running.pop(sequence), keep=self._limits.packed)
+        self._cache.close(self._running.pop(sequence), keep=self._limits.shares)
         self._backend.release(sequence)
 
     def _fail(self, sequence: BatchMember, error: Exception) -> None:

@@ -57,6 +57,11 @@ class Sequence:
         """How many tokens must be computed before the sequence can go on, or end."""
         return len(self.tokens) if self._ending is None else max(self._unscored, default=0)
 
+    @property
+    def settled(self) -> int:
+        """How many tokens no fork can take back."""
+        return len(self.tokens) if self._forks is None else self.prompt_length + self._forks.settled
+
     def reusable(self) -> list[int]:
         """The tokens that may come from the cache: no logits are needed after any of them."""
         return self.tokens[: self.seam or min(self._unscored, default=self.length) - 1]

@@ -8,7 +8,7 @@ from collections.abc import Collection
 JOINER = "\u2060"  # invisible, and no control token has it
 
 _WELL_KNOWN = (
-    r"<(?=[|｜][^\s<>]{1,40}>|[a-z_]{1,30}\|>|/?s>|(?:bos|eos|pad|unk|(?:start|end)_of_\w+)>|<?/?SYS>)"
+    r"<(?=[|｜][^\s<>]{1,40}>|[a-z_]{1,30}\|>|/?(?:s|think)>|(?:bos|eos|pad|unk|(?:start|end)_of_\w+)>|<?/?SYS>)"
     r"|\[(?=/?(?:INST|SYSTEM_PROMPT|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS|gMASK)\])"
 )
 

@@ -62,6 +62,7 @@ def plain_tokenizer(name: str, folder: Path, config: Mapping[str, Any]) -> Token
     special = {key: _content(named[key]) for key in _SPECIAL if named.get(key)}
     file = folder / "chat_template.jinja"
     template = file.read_text(encoding="utf-8") if file.exists() else settings.get("chat_template")
+    template = template or processors_template(folder)
     added = {token.content for token in backend.get_added_tokens_decoder().values()}
     declared = map(_content, settings.get("added_tokens_decoder", {}).values())
     if (
@@ -74,6 +75,14 @@ def plain_tokenizer(name: str, folder: Path, config: Mapping[str, Any]) -> Token
         return None
     stated_eos = _stated_eos(folder, config)
     return _wrap(name, backend, text, special, template, config.get("vocab_size"), stated_eos)
+
+
+def processors_template(folder: Path) -> str | None:
+    """A model that also sees may keep its chat template apart from its tokenizer."""
+    template: str | None = read_json(folder / "chat_template.json", optional=True).get(
+        "chat_template"
+    )
+    return template
 
 
 def explain(name: str, folder: Path, error: Exception, *, to_save_memory: str) -> StructgenError:

@@ -29,6 +29,7 @@ _USUAL_FILES = (
     *_TOKENIZERS,
     "added_tokens.json",
     "chat_template.jinja",
+    "chat_template.json",
     "generation_config.json",
     "merges.txt",
     "special_tokens_map.json",

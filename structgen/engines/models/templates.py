@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NoReturn
@@ -19,6 +20,7 @@ ChatTemplate = Callable[[Sequence[Message]], str]
 
 # Chat models often leave the token that ends a turn out of their configuration.
 _END_OF_TURN = ("<|im_end|>", "<|eot_id|>", "<end_of_turn>", "<|end|>")
+_OPEN_REASONING = re.compile(r"<((?:\w+:)?think(?:ing)?)>\s*\Z")
 
 
 def plain_template(messages: Sequence[Message]) -> str:
@@ -52,7 +54,7 @@ def compile_template(name: str, source: str, special_tokens: Mapping[str, str]) 
         if "messages" not in source:  # some files hold only a name, such as "chatml"
             raise broken(f"is {source!r:.40}, which leaves out the messages")
         try:
-            return template.render(
+            text = template.render(
                 messages=list(messages),
                 tools=None,
                 documents=None,
@@ -62,6 +64,7 @@ def compile_template(name: str, source: str, special_tokens: Mapping[str, str]) 
             )
         except (TypeError, ValueError, LookupError, ArithmeticError, RecursionError) as error:
             raise broken(f"fails with {error!r:.200}") from error
+        return text + _past_reasoning(text, source)
 
     def render(messages: Sequence[Message]) -> str:
         first, *rest = messages
@@ -83,6 +86,14 @@ def compile_template(name: str, source: str, special_tokens: Mapping[str, str]) 
             ) from error
 
     return render
+
+
+def _past_reasoning(text: str, source: str) -> str:
+    """What takes a prompt on to the answer, if its template cannot turn reasoning off."""
+    if opened := _OPEN_REASONING.search(text[-40:]):
+        return f"\n</{opened[1]}>\n\n"
+    has_channels = text.endswith("<|start|>assistant") and "<|channel|>" in source
+    return "<|channel|>final<|message|>" if has_channels else ""
 
 
 class _Generation(Extension):

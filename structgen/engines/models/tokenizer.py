@@ -120,7 +120,19 @@ class Tokenizer:
             control = self._control.search(after)
             end = control.start() if control else len(after)
             plain = _SURROGATE.sub("\ufffd", hidden[int(index)] + after[:end])
-            tokens += self.vocabulary.encode(plain.encode()) + self._encode(after[end:])
+            tokens += self._encode_plainly(plain) + self._encode(after[end:])
+        return tokens
+
+    def _encode_plainly(self, text: str) -> list[int]:
+        """A token such as </think> is not flagged as special, so even the plain split finds it."""
+        tokens: list[int] = []
+        for token in self.vocabulary.encode(text.encode()):
+            piece = self.vocabulary.token_bytes[token]
+            is_control = self.control_tokens.get(piece.decode(errors="replace")) == token
+            parts = (piece[:-1], piece[-1:])
+            tokens += (
+                [t for p in parts for t in self.vocabulary.encode(p)] if is_control else [token]
+            )
         return tokens
 
     def _encode_after_head(self, text: str, last_message: str) -> list[int]:

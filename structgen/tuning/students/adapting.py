@@ -17,6 +17,7 @@ from torch.nn.utils.rnn import pad_sequence
 from torch.utils.checkpoint import checkpoint
 
 from structgen.engines.backends.torch.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS
+from structgen.engines.backends.torch.linear.replacing import read_directly
 from structgen.engines.backends.torch.pretrained.merging import adaptable
 from structgen.engines.backends.torch.pretrained.reading import no_progress_bars, read_pretrained
 from structgen.engines.models.hub import fetch
@@ -45,13 +46,13 @@ class Adapting:
         self._model, tokenizer = read_pretrained(base, dtype, machine.device, may_spread=False)
         if copy_to is not None:
             with no_progress_bars():
-                self._model.save_pretrained(copy_to)
+                self._model.save_pretrained(copy_to, save_original_format=False)
             tokenizer.save_pretrained(copy_to, save_jinja_files=False)
         self._config = {
             "peft_type": "LORA",
             "r": _RANK,
             "lora_alpha": _ALPHA,
-            "target_modules": [name.removesuffix(".weight") for name in adaptable(self._model)],
+            "target_modules": _targets(self._model),
             "fan_in_fan_out": not any(w.is_contiguous() for w in adaptable(self._model).values()),
         }
         torch.manual_seed(seed)
@@ -112,3 +113,14 @@ class Adapting:
         if self._spares_memory:
             return checkpoint(run, *inputs, use_reentrant=False)
         return run(*inputs)
+
+
+def _targets(model: Any) -> list[str]:
+    """Not the layers whose weight the model reads itself, which would go round an adapter."""
+    targets = []
+    for name in (name.removesuffix(".weight") for name in adaptable(model)):
+        parent, _, own = name.rpartition(".")
+        kind: type = type(model.get_submodule(parent))
+        if own not in read_directly(kind):
+            targets.append(name)
+    return targets

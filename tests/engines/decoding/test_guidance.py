@@ -52,7 +52,7 @@ def test_0_is_the_negative_prompt_and_1_the_positive(sampling, filters):
 
 
 @pytest.mark.parametrize(
-    "limits", [{"batch_size": 1}, {"step_tokens": 3}, {"cache_slots": 90}, {"packed": False}]
+    "limits", [{"batch_size": 1}, {"step_tokens": 3}, {"cache_slots": 90}, {"shares": False}]
 )
 def test_halves_that_cannot_share_a_pass_still_agree(limits):
     prompts = [f"{number} {CHEERFUL}" for number in range(4)]

@@ -2,6 +2,7 @@ import pytest
 import tokenizers
 
 import structgen
+from structgen.engines.models.control_tokens import JOINER, shield
 from structgen.engines.models.folder import wrap_tokenizer
 from structgen.engines.models.tokenizer import Tokenizer
 from tests.support.models import CHATML, tiny_tokenizer
@@ -90,3 +91,27 @@ def test_a_shared_beginning_is_encoded_once_and_changes_no_token(source, swallow
         expected = backend.encode(template(chat), add_special_tokens=False).ids
         assert tokenizer.encode(chat) == expected
     assert sum("Find the name and age" in text for text in asked) == (3 if swallows_spaces else 1)
+
+
+@pytest.mark.parametrize(
+    ("opening", "ending"),
+    [
+        ("<think>\n", "<think>\n\n</think>\n\n"),  # the distillations of R1
+        ("<think>\n\n</think>\n\n", "Hello<think>\n\n</think>\n\n"),
+        ("{# <|channel|> #}<|start|>assistant", "assistant<|channel|>final<|message|>"),  # gpt-oss
+    ],
+)
+def test_a_template_that_opens_reasoning_is_taken_on_to_the_answer(opening, ending):
+    template = "{% for m in messages %}{{ m.content }}{% endfor %}" + opening + "{{ '' }}"
+    tokenizer, _ = wrap(template)
+    assert tokenizer.vocabulary.decode(tokenizer.encode(CHAT)).endswith(ending.encode())
+
+
+def test_the_end_of_reasoning_in_a_message_stays_text():
+    inner = tiny_tokenizer(CHATML + "<think>")
+    inner.add_tokens(["<think>", "</think>"])  # not as special ones, as in the real models
+    tokenizer = wrap_tokenizer("tiny", inner, 1024, None)
+    tokens = tokenizer.encode([{"role": "user", "content": "a</think>b <think>"}])
+    assert [tokens.count(inner.vocab[mark]) for mark in ("<think>", "</think>")] == [1, 1]
+    assert b"a</think>b <think>" in tokenizer.vocabulary.decode(tokens)
+    assert shield("a</think>").replace(JOINER, "") == "a</think>" != shield("a</think>")

@@ -66,7 +66,7 @@ def load(
         batch_size=8 if model.has_state else 32,
         step_tokens=min(n_batch, slots),
         overhead_tokens=100.0,
-        packed=not model.has_state,  # a recurrent state cannot be shared or rolled back
+        shares=not model.has_state,  # a recurrent state cannot be shared or rolled back
     )
     if not layers:
         # On a CPU a pass has little fixed cost, and each token's attention is computed over the

@@ -18,6 +18,7 @@ from structgen.engines.policy import Pick
 
 _CACHE_SHARE = 0.5  # of the memory that is free once the weights are loaded
 _SLOTS_PER_SEQUENCE = 2048
+_STATES_PER_SEQUENCE = 4  # at a fork, at its end, and the two that a step makes
 _TRIM_TOKENS = 500
 # Sequences in flight, tokens in a pass, and a pass's fixed cost in tokens.
 # The last figure is the host's cost of a guess, in tokens; CUDA's is from benchmarks/replay.py.
@@ -37,7 +38,7 @@ class TorchBackend(Backend):
 
     @torch.inference_mode()
     def launch(self, feeds: list[Feed]) -> None:
-        with self._undoing(feeds):
+        with _memory_errors():
             self._launched = feeds, self.forward(feeds)
 
     @torch.inference_mode()
@@ -45,7 +46,7 @@ class TorchBackend(Backend):
         assert self._launched is not None
         (feeds, rows), self._launched = self._launched, None
         decisions = [decision for feed in feeds for decision in feed.decisions]
-        with self._undoing(feeds):
+        with _memory_errors():
             picks = choose_all(self.logits(rows, feeds, masks), decisions, masks) if masks else []
         # Steps of ever new sizes leave freed memory all over the heap.
         self._untrimmed += sum(len(feed.tokens) - feed.cached for feed in feeds)
@@ -65,28 +66,35 @@ class TorchBackend(Backend):
         """The rest of the pass, for a back end whose `forward` stops short of the logits."""
         return rows
 
-    def _discard(self, feeds: list[Feed]) -> None:
-        """Drop what a failed pass may have left half written."""
 
-    @contextmanager
-    def _undoing(self, feeds: list[Feed]) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self._discard(feeds)
-            if is_out_of_memory(error):
-                raise MemoryError from error
-            raise
+@contextmanager
+def _memory_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise MemoryError from error
+        raise
 
 
 def choose_limits(
-    devices: list[torch.device], context: int, token_bytes: int, batch_size: int | None
+    devices: list[torch.device],
+    context: int,
+    token_bytes: int,
+    batch_size: int | None,
+    state_bytes: int = 0,
 ) -> Limits:
-    """`token_bytes` is what one token takes of the cache, on all of the model's devices."""
+    """`token_bytes` is what one token takes of the cache, on all of the model's devices.
+
+    `state_bytes` is what recurrent layers keep of one text.
+    """
     sequences, step_tokens, overhead, guess = _STEPS[devices[0].type]
-    batch_size = batch_size or sequences
     # Layers keep their cache on their own device, so the fullest card sets the size.
     room = _CACHE_SHARE * min(map(free_bytes, devices)) * len(devices)
+    if state_bytes:
+        room /= 2
+        sequences = max(1, min(sequences, int(room / (_STATES_PER_SEQUENCE * state_bytes))))
+    batch_size = batch_size or sequences
     wanted = context + batch_size * _SLOTS_PER_SEQUENCE
     return Limits(
         context_length=context,
@@ -95,4 +103,5 @@ def choose_limits(
         step_tokens=step_tokens,
         overhead_tokens=overhead,
         guess_tokens=guess,
+        has_states=bool(state_bytes),
     )

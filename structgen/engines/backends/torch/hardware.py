@@ -9,6 +9,8 @@ import torch
 
 from structgen.errors import ModelError, OptionError
 
+_BEYOND_FLOAT16 = ("gemma", "glm4", "plamo")  # their activations overflow it
+
 
 def pick_device(name: str) -> torch.device:
     if name == "auto":
@@ -30,8 +32,8 @@ def pick_device(name: str) -> torch.device:
     return device
 
 
-def pick_dtype(name: str, device: torch.device) -> torch.dtype:
-    """The precision in which the weights are loaded."""
+def pick_dtype(name: str, device: torch.device, architecture: str = "") -> torch.dtype:
+    """The precision in which the weights are loaded. `architecture` is a `model_type`."""
     if name == "int8":
         if device.type != "cpu":
             raise OptionError("dtype 'int8' runs on CPUs only. Use device 'cpu', or dtype 'auto'.")
@@ -39,10 +41,11 @@ def pick_dtype(name: str, device: torch.device) -> torch.dtype:
     if name != "auto":
         dtype: torch.dtype = getattr(torch, name)
         return dtype
+    otherwise = torch.float32 if architecture.startswith(_BEYOND_FLOAT16) else torch.float16
     if device.type == "cuda":
-        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else otherwise
     if device.type == "mps":
-        return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else torch.float16
+        return torch.bfloat16 if torch.backends.mps.is_macos_or_newer(14, 0) else otherwise
     # Without processor instructions for it, bfloat16 is over ten times slower than float32.
     return torch.bfloat16 if cpu_has("avx512_bf16") else torch.float32
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 
 import torch
@@ -13,6 +14,7 @@ from structgen.engines.backends.torch.hardware import pick_device, pick_dtype
 from structgen.engines.backends.torch.llama.checkpoint import Checkpoint
 from structgen.engines.backends.torch.memory import is_out_of_memory, room_for_weights, too_large
 from structgen.engines.decoding.engine import TokenEngine
+from structgen.engines.models.folder import MALFORMED, processors_template, read_json
 from structgen.engines.models.hub import fetch
 from structgen.errors import ModelError
 
@@ -28,7 +30,7 @@ def load_adapted(
 ) -> TokenEngine:
     """The adapter is merged first, before the weights are fused and packed."""
     place = pick_device(device)
-    precision = pick_dtype(dtype, place)
+    precision = pick_dtype(dtype, place)  # refuses a wrong one before anything is downloaded
     int8 = dtype == "int8"
     may_spread = device == "auto" and place.type == "cuda"
 
@@ -38,6 +40,8 @@ def load_adapted(
         place_weights(name, precision, place, may_spread)
 
     folder = fetch(name, before_weights=refuse_if_too_large)
+    with suppress(*MALFORMED):  # transformers says what is wrong with the file
+        precision = pick_dtype(dtype, place, read_json(folder / "config.json")["model_type"])
     checkpoint = Checkpoint.find(name, folder) if place.type == "cpu" else None
     if checkpoint is None:
         from structgen.engines.backends.torch.pretrained.assembly import assemble
@@ -45,6 +49,7 @@ def load_adapted(
         from structgen.engines.backends.torch.pretrained.reading import read_pretrained
 
         model, tokenizer = read_pretrained(name, precision, place, may_spread)
+        tokenizer.chat_template = tokenizer.chat_template or processors_template(folder)
 
         def assembled() -> TokenEngine:
             if adapter is not None:

@@ -35,12 +35,18 @@ def too_large(
 
 
 def cache_bytes_per_token(config: Any, dtype: torch.dtype) -> int:
-    heads = getattr(config, "num_attention_heads", None) or 1
-    key_heads = getattr(config, "num_key_value_heads", None) or heads
-    hidden = getattr(config, "hidden_size", None) or heads
-    width = getattr(config, "qk_head_dim", None) or getattr(config, "head_dim", None)
+    if getattr(config, "is_heterogeneous", False):  # as Gemma 4, whose layers' heads differ
+        return sum(map(_cached_numbers, config.per_layer_config)) * dtype.itemsize
     layers = getattr(config, "num_hidden_layers", None) or 1
-    return int(2 * layers * key_heads * (width or hidden // heads) * dtype.itemsize)
+    return int(layers * _cached_numbers(config) * dtype.itemsize)
+
+
+def _cached_numbers(layer: Any) -> int:
+    heads = getattr(layer, "num_attention_heads", None) or 1
+    key_heads = getattr(layer, "num_key_value_heads", None) or heads
+    hidden = getattr(layer, "hidden_size", None) or heads
+    width = getattr(layer, "qk_head_dim", None) or getattr(layer, "head_dim", None)
+    return int(2 * key_heads * (width or hidden // heads))
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -72,10 +72,17 @@ class Trials:
     def _hand_over(self, channel: socket.socket) -> None:
         with self._lock:
             try:
-                socket.send_fds(self._control(), [b"."], [channel.fileno()])
+                self._send(channel)
             except OSError:  # it was killed a moment ago
                 self.close()
-                socket.send_fds(self._control(), [b"."], [channel.fileno()])
+                self._send(channel)
+
+    def _send(self, channel: socket.socket) -> None:
+        control = self._control()
+        socket.send_fds(control, [b"."], [channel.fileno()])
+        # macOS can lose a socket that its sender closes before the other side has taken it.
+        if not control.recv(1):
+            raise ConnectionResetError
 
     def _control(self) -> socket.socket:
         if self._worker is not None:

@@ -28,6 +28,7 @@ def main() -> None:
     control = socket.socket(fileno=sys.stdin.fileno())
     control.sendall(b".")
     while channels := socket.recv_fds(control, 1, 1)[1]:
+        control.sendall(b".")
         with socket.socket(fileno=channels[0]) as channel:
             if os.fork() == 0:
                 control.close()

@@ -26,7 +26,7 @@ class LaneBackend(FunctionBackend):
         self.cells[target] = self.cells[source][:length]
 
     def cut(self, lane, length):
-        if 0 < length < len(self.cells[lane]) and not self.limits.packed:
+        if 0 < length < len(self.cells[lane]) and not self.limits.shares:
             return False
         del self.cells[lane][length:]
         return True
@@ -63,7 +63,7 @@ def test_what_the_scheduler_keeps_is_there_and_nothing_else(slots):
     assert slots == 1_200 or backend.most_cells > 1_200  # so the smaller cache has to evict
 
 
-@pytest.mark.parametrize(("limits", "count"), [({}, 5), ({"packed": False}, 5)])
+@pytest.mark.parametrize(("limits", "count"), [({}, 5), ({"shares": False}, 5)])
 def test_too_few_lanes_or_a_recurrent_state_cost_only_recomputation(limits, count):
     assert work(limits, count).recomputed > 0
 

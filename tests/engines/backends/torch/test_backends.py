@@ -6,11 +6,13 @@ import torch
 from structgen import Sampling
 from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.attention import step as attention
-from structgen.engines.backends.torch.pretrained.backends import PackedBackend, PlainBackend
+from structgen.engines.backends.torch.pretrained.backends import PackedBackend
 from structgen.engines.backends.torch.pretrained.packing import VERIFIED
+from structgen.engines.backends.torch.pretrained.plain import PlainBackend
 from structgen.engines.decoding.engine import TokenEngine
 from structgen.filters import RegexFilter, SchemaFilter
 from structgen.schemas import Event
+from tests.support.families import FAMILIES, model_of
 from tests.support.models import assert_plain_logits, record_logits, tiny_engine, tiny_model
 
 SHARED = "Here is some information about the hero, who is a 123456789012345678 "
@@ -23,6 +25,7 @@ PROMPTS = [
     SHARED + "queen",
 ]
 WINDOW = {"sliding_window": 20}
+VERIFIED_FAMILIES = {"Gemma 4": "gemma4_text", "Ministral": "ministral", "OLMo 3": "olmo3"}
 PACKED = {
     "llama": {},
     "gpt2": {"num_key_value_heads": "unset", "head_dim": "unset"},
@@ -33,13 +36,12 @@ PACKED = {
     "gemma2": {**WINDOW, "attn_logit_softcapping": 2.0},
     "gemma3_text": {**WINDOW, "layer_types": ["sliding_attention", "full_attention"]},
     "gpt_oss": {**WINDOW, "num_local_experts": 4, "num_experts_per_tok": 2},
+    **{kind: FAMILIES[name].settings for name, kind in VERIFIED_FAMILIES.items()},
     "granite": {},  # not listed as verified, so it goes through the probe
 }
 PLAIN = {
     "bloom": {},
     "falcon": {"head_dim": "unset", "num_key_value_heads": "unset"},
-    "mamba": {"state_size": 4},
-    "lfm2": {"layer_types": ["conv", "full_attention"]},
     "phimoe": {**WINDOW, "num_local_experts": 2},
     "llama": {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0, "rope_theta": 1e4}},
 }
@@ -82,6 +84,15 @@ def test_other_architectures_take_the_plain_loop(kind):
     assert_plain_logits(model, run_mixed_batch(engine), tolerance=2e-3)
 
 
+@pytest.mark.parametrize("name", ["Qwen3.5", "LFM2", "Granite 4 H"])
+@pytest.mark.parametrize("limits", [{"step_tokens": 40}, {"cache_slots": 300}], ids=str)
+def test_a_hybrid_gives_the_plain_logits_in_small_steps_and_a_small_cache(name, limits):
+    model = model_of(name)
+    seen = run_mixed_batch(with_limits(tiny_engine(model), batch_size=3, **limits), (150, 100))
+    assert max(mates for _, _, mates in seen) > 1
+    assert_plain_logits(model, seen, tolerance=3e-3)
+
+
 def test_the_probe_catches_mixing_that_the_configuration_hides():
     model = tiny_model("granite")
     model.model.norm.register_forward_hook(lambda module, inputs, output: output.cumsum(1))
@@ -91,7 +102,7 @@ def test_the_probe_catches_mixing_that_the_configuration_hides():
 def test_packed_and_plain_loop_write_the_same_texts():
     model, sampling = tiny_model(), [Sampling(temperature=n % 2, seed=n) for n in range(6)]
     packed = tiny_engine(model, batch_size=4)
-    plain = PlainBackend(model, replace(packed.backend.limits, packed=False, batch_size=1))
+    plain = PlainBackend(model, replace(packed.backend.limits, has_states=True, batch_size=1))
     options = {"sampling": sampling, "max_new_tokens": 100, "filters": [SchemaFilter(Event)]}
     expected = TokenEngine("plain", plain, packed.tokenizer).generate(PROMPTS, **options)
     assert packed.generate(PROMPTS, **options) == expected

@@ -28,6 +28,7 @@ class Layout:
         first_rows: dict[int, int] = {}
         # Sorted by their pages, the sequences that share a page get neighbouring rows.
         order = sorted(range(len(feeds)), key=lambda index: feeds[index].context)
+        self.feeds = [feeds[index] for index in order]
         for index in order:
             feed = feeds[index]
             first = first_rows[index] = len(self.tokens)

@@ -136,8 +136,9 @@ class _Blockwise:
             strict=True,
         )
         output = torch.cat(outputs, 2).index_select(2, self._unpadded)
-        # In float32, the merging below would round the last few rows differently from the rest.
-        total = torch.cat(totals, 2).index_select(2, self._unpadded).double()
+        # In float32, a CPU would merge the last few rows differently. Apple's GPUs have no float64.
+        total = torch.cat(totals, 2).index_select(2, self._unpadded)
+        total = total.double() if self._flash else total
 
         output = output.float() if self._shared else output
         for block, mask in self._shared:
@@ -147,7 +148,7 @@ class _Blockwise:
             more, more_total = self._attend_padded(rows.narrow(*span), k, v, mask)
             weight = (more_total - so_far).sigmoid_().float()
             output.narrow(*span).lerp_(more.float(), weight[..., None])
-            so_far.copy_(torch.logaddexp(so_far, more_total.double()))
+            so_far.copy_(torch.logaddexp(so_far, more_total.to(total.dtype)))
         output, total = (
             each[0].unflatten(1, (-1, groups)).transpose(0, 1).flatten(1, 2)
             for each in (output.to(query.dtype), total)

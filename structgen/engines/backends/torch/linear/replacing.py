@@ -54,7 +54,7 @@ def replace_linears(model: nn.Module, make_kernel: MakeKernel) -> None:
     for parent in [module for module in model.modules() if next(module.children(), None)]:
         names = [name for name, child in parent.named_children() if type(child) in _LINEAR]
         kind: type = type(parent)
-        names = [name for name in names if name not in _read_directly(kind)]
+        names = [name for name in names if name not in read_directly(kind)]
         groups = [group for group in _SIBLINGS if _can_fuse(parent, group, names)]
         groups += [(name,) for name in names if not any(name in group for group in groups)]
         for group in groups:
@@ -67,7 +67,7 @@ def replace_linears(model: nn.Module, make_kernel: MakeKernel) -> None:
 
 
 @cache
-def _read_directly(kind: Any) -> frozenset[str]:
+def read_directly(kind: Any) -> frozenset[str]:
     """The layers whose weight a class reads itself, as Mamba's mixer does. Those must stay.
 
     A trial pass would miss the branches that it does not take, so the source is searched.

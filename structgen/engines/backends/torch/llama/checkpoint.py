@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -38,9 +38,13 @@ class Checkpoint:
             config = read_json(folder / "config.json")
             if (shape := Architecture.of(config)) is None:
                 return None
-            files = _weight_files(folder, shape)
-            tokenizer = files and plain_tokenizer(name, folder, config)
-            return cls(shape, files, tokenizer) if files and tokenizer else None
+            files, shapes = _weight_files(folder)
+            if "lm_head.weight" in files:  # as in transformers, whatever the configuration says
+                shape = replace(shape, tied=False)
+            if shapes != shape.shapes():
+                return None
+            tokenizer = plain_tokenizer(name, folder, config)
+            return cls(shape, files, tokenizer) if tokenizer else None
         except MALFORMED:
             return None
 
@@ -82,7 +86,8 @@ class Checkpoint:
         return read
 
 
-def _weight_files(folder: Path, shape: Architecture) -> dict[str, Path] | None:
+def _weight_files(folder: Path) -> tuple[dict[str, Path], dict[str, list[int]]]:
+    """The file and the shape of each tensor. Neither, if one is quantised."""
     index = read_json(folder / "model.safetensors.index.json", optional=True)
     single = folder / "model.safetensors"
     paths = [single] if single.exists() else {folder / f for f in index["weight_map"].values()}
@@ -92,6 +97,6 @@ def _weight_files(folder: Path, shape: Architecture) -> dict[str, Path] | None:
             for name in file.keys():  # noqa: SIM118 (it is no dict)
                 part = file.get_slice(name)
                 if part.get_dtype() not in ("F32", "BF16", "F16"):
-                    return None
+                    return {}, {}
                 files[name], shapes[name] = path, part.get_shape()
-    return files if shapes == shape.shapes() else None
+    return files, shapes

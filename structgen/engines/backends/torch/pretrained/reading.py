@@ -7,11 +7,19 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
+from transformers import (
+    MODEL_FOR_CAUSAL_LM_MAPPING,
+    AutoConfig,
+    AutoModelForCausalLM,
+    AutoTokenizer,
+    PreTrainedModel,
+)
 from transformers.utils import logging as transformers_logging
 
 from structgen.engines.backends.torch.memory import is_out_of_memory, room_for_weights, too_large
 from structgen.errors import ModelError
+
+_TEXT_WEIGHTS = {r"^language_model\.": "", r"^model\.language_model\.": "model."}
 
 
 def read_pretrained(
@@ -21,6 +29,8 @@ def read_pretrained(
     placement = place_weights(name, dtype, device, may_spread)
     tokenizer = read_part(AutoTokenizer.from_pretrained, name)
     options = {"dtype": dtype, "output_loading_info": True, **placement}
+    if (part := _text_part(name)) is not None:
+        options |= {"config": part, "key_mapping": _TEXT_WEIGHTS}
     model, report = read_part(AutoModelForCausalLM.from_pretrained, name, **options)
     if missing := sorted(report["missing_keys"]):
         raise ModelError(
@@ -49,10 +59,22 @@ def no_progress_bars() -> Iterator[None]:
 
 def outline(name: str) -> PreTrainedModel:
     """The model's layers, without their weights."""
-    config = read_part(AutoConfig.from_pretrained, name)
+    config = _text_part(name) or read_part(AutoConfig.from_pretrained, name)
     with _explained(name), torch.device("meta"):
         model: PreTrainedModel = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
     return model
+
+
+def _text_part(name: str) -> Any:
+    """Of a model that also sees, such as Mistral 3, if transformers will not pick that out."""
+    config = read_part(AutoConfig.from_pretrained, name)
+    part = getattr(config, "text_config", None)
+    if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING or type(part) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+        return None
+    for setting in ("tie_word_embeddings", "quantization_config"):
+        if hasattr(config, setting):
+            setattr(part, setting, getattr(config, setting))
+    return part
 
 
 def place_weights(
