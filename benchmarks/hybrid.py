@@ -1,18 +1,22 @@
 """A batch on a hybrid model, against a release. The model has random weights, so no hub is needed.
 
-Both run `structgen extract` in processes of their own, and the times include loading.
+Each side runs in a process of its own. Loading is not timed, and reading the shared prompt is.
 """
 
 import argparse
 import json
+import os
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM
 
 from benchmarks import stand_in
-from benchmarks.released import ROOT, extract, unpack
+from benchmarks.released import ROOT, unpack
 from benchmarks.report import cores, processor, progress, table
 from benchmarks.tasks import positive
 
@@ -32,6 +36,31 @@ MODELS = {
         "linear_num_value_heads": 16,
     },
 }
+TIMED = """
+import json, sys, time, structgen
+model, schema, texts = json.load(sys.stdin)
+engine = structgen.load(model)
+engine.generate("Warming up", max_new_tokens=2)
+began = time.perf_counter()
+results = list(structgen.Extractor(schema, model=engine).map(texts))
+assert all(result.status != "failed" for result in results)
+print(time.perf_counter() - began)
+"""
+
+
+def seconds(package: Path, model: Path, schema: dict[str, Any], texts: list[str]) -> float:
+    given = json.dumps([str(model), schema, texts]).encode()
+    environment = os.environ | {"PYTHONPATH": str(package)}
+    return float(
+        subprocess.check_output([sys.executable, "-P", "-c", TIMED], input=given, env=environment)
+    )
+
+
+def schemas() -> dict[str, dict[str, Any]]:
+    """Fields that may be null bring the built-in examples into the prompt."""
+    fields = stand_in.SCHEMA["properties"].items()
+    nullable = {name: {"anyOf": [field, {"type": "null"}]} for name, field in fields}
+    return {"short": stand_in.SCHEMA, "with examples": stand_in.SCHEMA | {"properties": nullable}}
 
 
 def save_model(kind: str, folder: Path) -> None:
@@ -50,16 +79,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         released = unpack(options.commit, folder / "released")
-        rows = (json.dumps({"text": text}) + "\n" for text in stand_in.orders(options.rows))
-        (folder / "rows.jsonl").write_text("".join(rows))
-        (folder / "schema.json").write_text(json.dumps(stand_in.SCHEMA))
+        texts = list(stand_in.orders(options.rows))
         for kind in MODELS:
-            progress(kind)
             save_model(kind, folder / kind)
-            then, now = (extract(code, folder, str(folder / kind))[1] for code in (released, ROOT))
-            lines.append([kind, f"{then:.1f}", f"{now:.1f}", f"{then / now:.1f}x"])
+            for prompt, schema in schemas().items():
+                progress(f"{kind}, {prompt}")
+                then, now = (
+                    seconds(code, folder / kind, schema, texts) for code in (released, ROOT)
+                )
+                lines.append([kind, prompt, f"{then:.1f}", f"{now:.1f}", f"{then / now:.1f}x"])
     print(f"{options.rows} rows; {cores()} cores of {processor()}.\n")
-    print(table(("Model", f"Seconds, {options.commit}", "Seconds, now", "Ratio"), lines))
+    print(table(("Model", "Prompt", f"Seconds, {options.commit}", "Seconds, now", "Ratio"), lines))
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -23,6 +24,8 @@ from structgen.engines.backends.torch.pretrained.states import States
 from structgen.engines.backends.torch.transfer import to_device
 from structgen.engines.decoding.backend import Extent, Feed, Limits, Masks
 from structgen.engines.policy import Pick
+
+_CHUNK = 64
 
 # By layer: its convolution's last inputs, and its recurrent state if it has one.
 State: TypeAlias = dict[int, tuple[Tensor, Tensor | None]]
@@ -51,14 +54,16 @@ class _Group:
         self._chunks = places.split(1, 1) if self._before[0] and not in_chunks else (places,)
         self._cache = DynamicCache(config=model.config.get_text_config())
 
-    def mix(self, forward: Callable[..., Any], name: str, layer: int, row: Tensor) -> Tensor:
-        cache = self._cache
+    def mix(self, mixer: Any, forward: Callable[..., Any], name: str, row: Tensor) -> Tensor:
+        cache, layer = self._cache, mixer.layer_idx
         if self._before[0]:
             inputs, recurrent = zip(*(state[layer] for state in self._before), strict=True)
             cache.update_conv_state(torch.stack(inputs), layer)
             if recurrent[0] is not None:
                 cache.update_recurrent_state(torch.stack(recurrent), layer)
-        mixed = [forward(row[chunk.to(row.device)], **{name: cache}) for chunk in self._chunks]
+        with _scanning(mixer, self._chunks[0].shape[1], row) as options:
+            options[name] = cache
+            mixed = [forward(row[chunk.to(row.device)], **options) for chunk in self._chunks]
         last, carried = cache.get_conv_state(layer), cache.get_recurrent_state(layer, state_idx=0)
         assert last is not None
         for index, state in enumerate(self._after):
@@ -116,8 +121,26 @@ class HybridBackend(PackedBackend):
         **options: object,
     ) -> Tensor:
         name, row = self._mixers[mixer], hidden_states[0]
-        mixed = torch.cat([group.mix(forward, name, mixer.layer_idx, row) for group in groups])
+        mixed = torch.cat([group.mix(mixer, forward, name, row) for group in groups])
         return mixed[order.to(row.device)][None]
+
+
+@contextmanager
+def _scanning(mixer: Any, length: int, row: Tensor) -> Iterator[dict[str, Any]]:
+    """On a CPU, transformers pads a few tokens to a chunk of 64 or 256, and computes all of that.
+
+    Mamba 2 has the size as an attribute, and a delta net takes it among the options.
+    """
+    usual = getattr(mixer, "chunk_size", None)
+    size = min(length, _CHUNK)
+    if not row.is_cpu or usual is None:
+        yield {"chunk_size": size} if row.is_cpu and "DeltaNet" in type(mixer).__name__ else {}
+        return
+    mixer.chunk_size = size
+    try:
+        yield {}
+    finally:
+        mixer.chunk_size = usual
 
 
 def _size(state: State) -> int:
