@@ -16,6 +16,7 @@ from structgen.schemas.shape import Json
 Draft = Any  # one of jsonschema's validator classes, which it makes at run time
 
 _LONGEST_MESSAGE = 200
+_TYPES = ("string", "number", "integer", "boolean", "object", "array", "null")
 
 
 def validator(schema: dict[str, Any] | bool) -> Callable[[Json], list[tuple[str, str]]]:
@@ -89,8 +90,6 @@ class Document:
 
     def check(self, schema: Any, drafts: list[Draft]) -> Draft:
         """The first of the drafts in which `schema` is well formed."""
-        from jsonschema.exceptions import best_match
-
         complaints = []
         for draft in drafts:
             try:
@@ -100,11 +99,10 @@ class Document:
             if complaint is None:
                 return draft
             complaints.append(complaint)
-        error = best_match(complaints[:1])
+        error, cause, fix = _explained(complaints[0])
         place = self.path(schema) + to_pointer(error.absolute_path)
         raise SchemaError(
-            f"The schema is malformed at {_printable(place)}: {_shorten(error.message)}. "
-            "Correct that keyword."
+            f"The schema is malformed at {_printable(place)}: {_shorten(cause)}. {fix}."
         )
 
     def error(self, schema: Any, keyword: str, cause: str, fix: str) -> SchemaError:
@@ -134,6 +132,22 @@ def specification(draft: Draft) -> Any:
 @lru_cache(maxsize=16)
 def _load(text: str) -> Document:
     return Document(text)
+
+
+def _explained(complaint: Any) -> tuple[Any, str, str]:
+    """The part of a meta-schema's complaint that says the most, with its cause and its fix."""
+    from jsonschema.exceptions import best_match
+
+    # `type` is a name or a list of names, so jsonschema would only say that neither fits.
+    errors = [complaint]
+    for error in errors:
+        errors += error.context
+        is_about_types = error.validator == "enum" and set(error.validator_value) == set(_TYPES)
+        if is_about_types and not isinstance(error.instance, list):
+            cause = f"{json.dumps(error.instance, ensure_ascii=False)} is not a type"
+            return error, cause, f"Use {', '.join(_TYPES[:-1])} or {_TYPES[-1]}"
+    error = best_match([complaint])
+    return error, error.message, "Correct that keyword"
 
 
 def _objects(root: Any) -> Iterator[tuple[str, dict[str, Any]]]:

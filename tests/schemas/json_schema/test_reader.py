@@ -100,6 +100,18 @@ def chain(levels, make):
         ({"properties": {"a": {"$ref": "#"}}, "required": ["a"]}, "without end"),
         ({"properties": {"a": {"minLength": "3"}}}, "malformed at #/properties/a/minLength"),
         ({"odd": {"type": 5}, "$ref": "#/odd"}, "malformed at #/odd/type"),
+        (
+            {"properties": {"a": {"type": "str"}}},
+            'at #/properties/a/type: "str" is not a type. Use string, number, integer, boolean, '
+            "object, array or null",
+        ),
+        ({"type": ["string", None]}, "at #/type/1: null is not a type. Use string"),
+        (
+            {"$schema": "http://json-schema.org/draft-07/schema#", "items": {"type": "int"}},
+            'at #/items/type: "int" is not a type',
+        ),
+        ({"type": ["null", "null"]}, "at #/type: .* Correct that keyword"),
+        ({"properties": {"type": "string"}}, "at #/properties/type: .* Correct that keyword"),
         ({"pattern": "("}, "'pattern' at #"),
         ({"items": {"pattern": r"(.+)\1"}}, "'pattern' at #/items cannot be guaranteed"),
         ({"items": {**WHOLE, "not": {"multipleOf": 2}}}, "'multipleOf' at #/items/not cannot"),
