@@ -7,9 +7,16 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 R = TypeVar("R")
+
+
+class Progress(NamedTuple):
+    """In pieces of work. The total may grow, since an answer can call for another piece."""
+
+    done: int
+    total: int
 
 
 class Work(ABC, Generic[R]):
@@ -33,6 +40,10 @@ class Work(ABC, Generic[R]):
     def places(self) -> int:
         """How many places in a batch it takes now."""
         return 1
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(int(self.result is not None), 1)
 
     def cancel(self) -> None:
         self.future.cancel()

@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any
 
 from structgen.attempts import Usage, total_usage
-from structgen.batching.work import Work
+from structgen.batching.work import Progress, Work
 from structgen.documents import Document
 from structgen.errors import StructgenError
 from structgen.extraction.evidence import Evidence
@@ -50,6 +50,10 @@ class RelevanceJob(Work[Result[Any]]):
     @property
     def places(self) -> int:
         return (self._reading or self._asked).places
+
+    @property
+    def progress(self) -> Progress:
+        return (self._reading or self._asked).progress
 
     def cancel(self) -> None:
         if self.result is None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from structgen.batching.work import Work
+from structgen.batching.work import Progress, Work
 from structgen.documents import Document
 from structgen.documents.writers.kinds import Kind, kind_of
 from structgen.errors import StructgenError
@@ -38,6 +38,10 @@ class Started(Work[Result[Any]]):
     @property
     def places(self) -> int:
         return self.job.places
+
+    @property
+    def progress(self) -> Progress:
+        return self.job.progress
 
     def settle(self) -> None:
         self.job.settle()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from structgen.batching.work import Several
+from structgen.batching.work import Progress, Several
 from structgen.documents import Document
 from structgen.extraction.evidence.spans.conventions import Conventions
 from structgen.extraction.job import Assess, Job
@@ -54,7 +54,13 @@ class LongJob(Several[Result[Any]]):
         self._deferred = not can_lose or forces_members(schema.shape)
         self._merged: Claim | None = None
         self._done: list[Result[Any]] = []
+        self._asked = 0
         self._go_on()
+
+    @property
+    def progress(self) -> Progress:
+        total = max(len(self._parts), self._asked)  # one piece may be asked twice
+        return Progress(len(self._done) if self.result is None else total, total)
 
     def settle(self) -> None:
         self._running[0].settle()
@@ -86,6 +92,7 @@ class LongJob(Several[Result[Any]]):
         method = self._pieces.for_piece(loose) if field is None else self._pieces.for_field(field)
         assert method is not None
         self._running.append(Job(method, piece, conventions=self._conventions))
+        self._asked += 1
 
     def _conclude(self) -> None:
         forced = [(self._parts[self._whole], job.result) for job in self._running if job.result]

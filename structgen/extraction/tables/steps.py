@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
-from structgen.batching.work import Several, Work
+from structgen.batching.work import Progress, Several, Work
 from structgen.extraction.result import Result
 
 T = TypeVar("T")
@@ -21,7 +21,16 @@ class Stepped(Several[Result[Any]]):
         self._at_once = at_once
         self._waiting: deque[Start] = deque()
         self._done: list[Result[Any]] | None = None  # None until the first step
+        self._pieces_done = 0
         self._go_on()
+
+    @property
+    def progress(self) -> Progress:
+        running = [work.progress for work in self._running]
+        return Progress(
+            self._pieces_done + sum(each.done for each in running),
+            self._pieces_done + sum(each.total for each in running) + len(self._waiting),
+        )
 
     def settle(self) -> None:
         self._running[0].settle()
@@ -35,7 +44,7 @@ class Stepped(Several[Result[Any]]):
                 self._step()
             elif (result := self._running[0].result) is not None and self._done is not None:
                 self._done.append(result)
-                self._running.popleft()
+                self._pieces_done += self._running.popleft().progress.total
             else:
                 return
 

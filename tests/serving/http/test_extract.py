@@ -172,6 +172,47 @@ def test_a_long_document_leaves_most_of_the_batch_to_others():
     assert too_much.json()["error"]["code"] == "context_length_exceeded"
 
 
+@pytest.mark.parametrize("allow_missing", [False, True])
+def test_a_long_document_tells_its_progress_only_on_request(allow_missing):
+    engine = scripted([SAYS])
+    engine.context_length = 2048
+    text = "Ada is 36. " + "Nothing much happens here. " * 300
+    body = ADA | {"text": text, "stream": True, "allow_missing": allow_missing}
+    with client_of(engine) as client:
+        (unasked,) = events(client.post("/v1/extract", json=body))
+        *told, last = events(client.post("/v1/extract", json=body | {"progress": True}))
+
+    assert last == unasked
+    assert {name for name, _ in told} == {"progress"}
+    total = told[0][1]["total"]
+    assert total > 3
+    assert [each for _, each in told] == [{"done": n, "total": total} for n in range(total)]
+
+
+def test_the_long_rest_of_a_document_with_a_table_tells_its_progress():
+    engine = scripted(['{"title": "Staff"}'])
+    engine.context_length = 2048
+    fields = {"title": {"type": "string"}, "people": {"type": "array", "items": PERSON}}
+    schema = {"type": "object", "properties": fields, "required": list(fields)}
+    text = "| Name | Age |\n|---|---|\n| Ada | 36 |\n| Bo | 7 |\n\n" + "Staff come and go. " * 400
+    body = {"text": text, "schema": schema, "stream": True, "progress": True}
+    with client_of(engine) as client:
+        *told, (_, record) = events(client.post("/v1/extract", json=body))
+
+    assert record["value"]["people"] == [{"name": "Ada", "age": 36}, {"name": "Bo", "age": 7}]
+    assert len(told) > 3
+    assert [each["done"] for _, each in told] == list(range(told[-1][1]["total"]))
+
+
+def test_progress_needs_a_stream_and_a_short_text_has_none():
+    with client_of(scripted([SAYS])) as client:
+        short = client.post("/v1/extract", json=ADA | {"stream": True, "progress": True})
+        refused = client.post("/v1/extract", json=ADA | {"progress": True})
+    assert {name for name, _ in events(short)} - {"partial"} == {"record"}
+    assert refused.status_code == 422
+    assert 'Add "stream": true' in refused.json()["error"]["message"]
+
+
 def test_a_model_that_is_gone_gives_503_or_an_error_event():
     with MockServer(fails(401, "No key")) as other:
         engine = structgen.load("model", base_url=f"{other.url}/v1")

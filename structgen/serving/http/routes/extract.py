@@ -33,7 +33,10 @@ from structgen.serving.reading import Reading
 from structgen.serving.tuned import TunedModel, record_of
 
 _SHARE_OF_A_LONG_DOCUMENT = 1 / 8  # of the batch, so that its pieces do not hold up other clients
-_EVENTS = "`partial` events with the value so far and its provisional spans, then one `record`."
+_EVENTS = (
+    "`partial` events with the value so far and its provisional spans, then one `record`. On "
+    "request, a text that is read in pieces has `progress` events, with `done` and `total`."
+)
 
 
 class _Prepared(NamedTuple):
@@ -63,7 +66,9 @@ class _Extractions:
     async def record(self, body: ExtractBody) -> dict[str, Any]:
         prepared = await self._service.call(self._prepare, body)
         async with self._service.started(lambda: prepared.runner.start(_document(body))) as job:
-            return await self._finish(job, prepared)
+            while job.result is None:
+                await self._advance(job)
+            return self._record(job.result, prepared)
 
     async def events(self, body: ExtractBody) -> AsyncGenerator[bytes, None]:
         service, pieces = self._service, Pieces()
@@ -74,13 +79,19 @@ class _Extractions:
             async for come in pieces:
                 if partial := await service.call(_partial, growing, come):
                     yield event(partial, "partial")
-            yield event(await self._finish(growing.job, prepared), "record")
+            job, told = growing.job, None
+            while job.result is None:
+                if body.progress and job.progress.total > 1 and job.progress != told:
+                    told = job.progress
+                    yield event(told._asdict(), "progress")
+                await self._advance(job)
+            yield event(self._record(job.result, prepared), "record")
 
-    async def _finish(self, job: Work[Result[Any]], prepared: _Prepared) -> dict[str, Any]:
-        while job.result is None:
-            await asyncio.gather(asyncio.wrap_future(job.future), return_exceptions=True)
-            await self._service.call(job.settle)
-        result = job.result
+    async def _advance(self, job: Work[Result[Any]]) -> None:
+        await asyncio.gather(asyncio.wrap_future(job.future), return_exceptions=True)
+        await self._service.call(job.settle)
+
+    def _record(self, result: Result[Any], prepared: _Prepared) -> dict[str, Any]:
         usage = result.usage
         self._service.metrics.count(result.status, usage.input_tokens, usage.output_tokens)
         runner, warnings = prepared

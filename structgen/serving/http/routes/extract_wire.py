@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from structgen.attempts import Usage
 from structgen.extraction.evidence import Evidence
@@ -62,6 +62,14 @@ class ExtractBody(Body):
     )
     id: Id | None = Field(None, description="Comes back in the record.")
     stream: bool = False
+    # Only on request: a client may take any event that is no `partial` for the last one.
+    progress: bool = Field(False, description="Adds `progress` events to a long text's stream.")
+
+    @model_validator(mode="after")
+    def _progress_needs_a_stream(self) -> Self:
+        if self.progress and not self.stream:
+            raise ValueError('progress comes as events. Add "stream": true, or leave progress out')
+        return self
 
     @property
     def pairs(self) -> list[tuple[str, Any]]:
