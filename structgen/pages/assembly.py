@@ -1,4 +1,4 @@
-"""One self-contained page from a folder of assets, the shared ones, and some data.
+"""One page from a folder of assets, the shared ones, and some data.
 
 A page's scripts become one module, so each sees the others' top-level names. None of them does
 anything until the page's own `start(data)` is called.
@@ -21,15 +21,24 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\ud800-\udfff]")
 _START = 'start(JSON.parse(document.getElementById("data").textContent));\n'
 
 
-def assemble(package: str, title: str, data: object, *, calls_server: bool = False) -> str:
-    """`package` holds the page's own `assets` folder."""
-    style = assets(SHARED, ".css") + assets(package, ".css")
-    script = assets(SHARED, ".js") + assets(package, ".js") + _START
-    # The pages never call eval, but tools that drive a browser do.
+def assemble(
+    package: str, title: str, data: object, *, client: str | None = None, links_files: bool = False
+) -> str:
+    """`package` holds the page's own `assets` folder.
+
+    `client` holds those that call the page's server; without it, the page can call nobody. With
+    `links_files`, it may also load scripts and styles from that server.
+    """
+    packages = [each for each in (SHARED, client, package) if each]
+    style, script, body = (
+        "".join(assets(each, suffix) for each in packages) for suffix in (".css", ".js", ".html")
+    )
+    script += _START
+    linked = " 'self'" * links_files
     policy = (
-        f"default-src 'none'; script-src {_hash(script)} 'unsafe-eval'; style-src {_hash(style)}; "
-        "img-src data:; base-uri 'none'; form-action 'none'"
-    ) + "; connect-src 'self'" * calls_server
+        f"default-src 'none'; script-src {_hash(script)}{linked}; "
+        f"style-src {_hash(style)}{linked}; img-src data:; base-uri 'none'; form-action 'none'"
+    ) + "; connect-src 'self'" * bool(client)
     heading = html.escape(_UNPRINTABLE.sub("\ufffd", title))
     return f"""<!doctype html>
 <html lang="en">
@@ -43,7 +52,7 @@ def assemble(package: str, title: str, data: object, *, calls_server: bool = Fal
 </head>
 <body>
 <noscript>This page needs JavaScript.</noscript>
-{assets(package, ".html")}
+{body}
 <script type="application/json" id="data">{_embedded(data)}</script>
 <script type="module">{script}</script>
 </body>

@@ -11,6 +11,7 @@ from structgen.serving import EndpointHandler
 from structgen.serving.tuned import TunedModel
 from structgen.testing import scripted
 from tests.support import tuned
+from tests.support.playground import SAYS, extract, fill, port_of
 from tests.support.serving import ADA, HELLO, PERSON, client_of, events, serving
 from tests.support.tuned import TEXT, VALUE, Bill, LineReader, doubts, write_folder
 
@@ -72,12 +73,31 @@ def test_the_playground_keeps_to_the_folders_schema_and_shows_doubts(url, profil
     page = profile.new_page()
     page.goto(url)
     page.fill("#precision", "0.97")
-    assert page.locator("#schema-choice option").all_text_contents() == ["Bill"]
+    assert page.locator("#schema-choice option").all_text_contents() == ["Bill (server)"]
     assert page.is_hidden("#instructions")
     page.fill("#text", TEXT)
     page.click("#run")
     assert page.text_content("#outcome .tag") == "ok"
     assert page.locator(".row:has(.tag) .content").all_text_contents() == ["7.50", "a", "b"]
+
+
+@pytest.mark.heavy
+def test_the_playground_gives_back_what_a_tuned_model_had_no_use_for(folder, profile):
+    page = profile.new_page()
+    with scripted([SAYS]) as engine, serving(engine) as url:
+        page.goto(url)
+        fill(page, text=TEXT, schema=json.dumps(PERSON), instructions="Who?")
+    with serving(
+        TunedModel(folder, Extractor(model=folder.path)), {"Bill": folder.schema}, port=port_of(url)
+    ):
+        assert extract(page).keys() == {"text", "schema", "stream", "progress"}
+        assert "tuned for Bill" in page.text_content("#notices")
+        page.fill("#precision", "0.9")
+    with scripted([SAYS]) as engine, serving(engine, port=port_of(url)):
+        sent = extract(page)
+        assert (sent["text"], sent["instructions"], "precision" in sent) == (TEXT, "Who?", False)
+        page.select_option("#schema-choice", "Person (yours)")
+        assert json.loads(page.input_value("#schema")) == PERSON
 
 
 def test_the_endpoint_handler_gives_values_and_their_records(folder):

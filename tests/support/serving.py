@@ -20,11 +20,11 @@ from structgen.testing.pretend import LIMITS, pretend, small_tokenizer
 
 
 @contextmanager
-def serving(engine, schemas=None, api_key=None, *, any_host=False, reading=PLAIN, **limits):
+def serving(engine, schemas=None, api_key=None, *, any_host=False, reading=PLAIN, port=0, **limits):
     """Yields its URL. Trials get ample time, unless a test is about that limit."""
     named = {name: Schema.of(each) for name, each in (schemas or {}).items()}
     service = Service(engine, named, Limits(**{"schema_seconds": 20, **limits}), reading=reading)
-    with closing(service), bind("127.0.0.1", 0) as listener:
+    with closing(service), bind("127.0.0.1", port) as listener:
         server = Server(create_app(service, api_key, any_host=any_host), listener)
         ready = threading.Event()
         thread = threading.Thread(target=server.run_until_stopped, args=[ready.set], daemon=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hmac
 import ipaddress
+from collections.abc import Mapping
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
@@ -13,8 +14,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from structgen.serving.http.bodies import answer_early
 from structgen.serving.http.errors import Refusal
+from structgen.serving.playground.api import LINKED_FILES
 
 _CHALLENGE = {"WWW-Authenticate": "Bearer"}
+_OPEN = {"/health", *LINKED_FILES}
 
 
 @dataclass
@@ -22,10 +25,10 @@ class Access:
     app: ASGIApp
     key: str | None
     any_host: bool
-    playground: str
+    pages: Mapping[str, str]  # by path
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_open = scope["path"] == "/health" and scope["method"] in ("GET", "HEAD")
+        is_open = scope["path"] in _OPEN and scope["method"] in ("GET", "HEAD")
         refused = None if is_open else self._refuse(scope)
         if refused is None:
             await self.app(scope, receive, send)
@@ -42,9 +45,9 @@ class Access:
             given.strip().encode("latin-1"), wanted
         ):
             return None
-        if scope["path"] == "/" and "text/html" in headers.get("accept", ""):
-            # A browser's address bar cannot send a key. This page holds no data, and asks for it.
-            return HTMLResponse(self.playground, 401, _CHALLENGE)
+        if scope["path"] in self.pages and "text/html" in headers.get("accept", ""):
+            # A browser's address bar cannot send a key. These pages hold no data, and ask for it.
+            return HTMLResponse(self.pages[scope["path"]], 401, _CHALLENGE)
         message = "The key is missing or wrong. Send it as `Authorization: Bearer KEY`."
         return Refusal(401, "invalid_api_key", message, headers=_CHALLENGE).response()
 

@@ -19,25 +19,29 @@ from structgen.serving.http.metrics import Observer
 from structgen.serving.http.routes import about, chat, extract
 from structgen.serving.http.service import Service
 from structgen.serving.playground import playground_page
+from structgen.serving.playground.api import api_page
 
 
 def create_app(service: Service, key: str | None = None, *, any_host: bool = False) -> ASGIApp:
-    api, playground = _api(service, key is not None), playground_page()
+    api, pages = _api(service, key is not None), {"/": playground_page(), "/docs": api_page()}
 
-    @api.get("/", include_in_schema=False)
-    async def page() -> Response:
-        return HTMLResponse(playground)
+    async def page(request: Request) -> Response:
+        return HTMLResponse(pages[request.scope["path"]])
 
-    routes = {"/", "/docs", "/openapi.json", *api.openapi()["paths"]}
+    for path in pages:
+        api.get(path, include_in_schema=False)(page)
+
+    routes = {*pages, "/openapi.json", *api.openapi()["paths"]}
     gate = Gate(api, service.places, service.limits.body_bytes, service.metrics)
-    return Observer(Access(gate, key, any_host, playground), service.metrics, routes)
+    return Observer(Access(gate, key, any_host, pages), service.metrics, routes)
 
 
 def _api(service: Service, has_key: bool) -> FastAPI:
-    api = FastAPIOffline(  # FastAPI's own /docs would load its scripts from the internet
+    api = FastAPIOffline(  # serves Swagger UI's files, so that /docs needs no internet
         title="structgen",
         version=version("structgen"),
         summary="Turn text into typed values.",
+        docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,

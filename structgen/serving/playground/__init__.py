@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from structgen.pages.assembly import assemble
 from structgen.schemas.builtin import BUILT_IN
+from structgen.serving.playground import client
 
 _SAMPLE_TEXTS = {
     "Hero": (
@@ -63,4 +64,4 @@ def playground_page() -> str:
         }
         for name, text in _SAMPLE_TEXTS.items()
     ]
-    return assemble(__name__, "structgen playground", {"samples": samples}, calls_server=True)
+    return assemble(__name__, "structgen playground", {"samples": samples}, client=client.__name__)

@@ -291,11 +291,11 @@ def test_two_tabs_keep_each_others_work(review):
 @pytest.mark.parametrize(("last", "name"), [("Enter", "Bo"), ("Escape", "Cy")])
 def test_an_edit_outlasts_a_visit_to_another_tab(review, last, name):
     one, other = (review([entry()]) for _ in range(2))
-    one.page.evaluate("addEventListener('storage', () => (window.isTold = true))")
+    one.page.evaluate("void (window.told = new Promise((go) => addEventListener('storage', go)))")
     one.press("Enter", "B")
     one.page.dispatch_event(".editor", "blur")  # under Playwright every tab has the focus
     other.type("/name", "Cy")
-    one.page.wait_for_function("window.isTold")
+    one.page.evaluate("window.told.then(() => true)")
     one.press("o", last)
     assert (one.shown("/name"), one.exported()[0]["expected"]["name"]) == (name, name)
 

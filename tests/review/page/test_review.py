@@ -38,6 +38,7 @@ def test_only_the_playground_may_call_a_server():
     )
     assert review.startswith("default-src 'none';")
     assert "connect-src" not in review
+    assert "unsafe" not in review + playground
     assert playground.endswith("connect-src 'self'")
 
 

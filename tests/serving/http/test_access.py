@@ -3,6 +3,7 @@ import logging
 import pytest
 from pydantic import BaseModel, field_validator
 
+from structgen.serving.playground.api import LINKED_FILES
 from structgen.testing import scripted
 from tests.support.serving import ADA, HELLO, client_of, eventually, metrics
 
@@ -45,11 +46,19 @@ def test_the_key_opens_them(locked):
     assert locked.get("/nowhere", headers=BEARER).json()["error"]["code"] == "no_such_route"
 
 
-def test_a_browser_without_the_key_gets_the_page_that_asks_for_it(locked):
-    answer = locked.get("/", headers={"Accept": "text/html"})
+@pytest.mark.parametrize("path", ["/", "/docs"])
+def test_a_browser_without_the_key_gets_the_page_that_asks_for_it(locked, path):
+    answer = locked.get(path, headers={"Accept": "text/html"})
     assert answer.status_code == 401
-    assert answer.text == locked.get("/", headers=BEARER).text
+    assert answer.text == locked.get(path, headers=BEARER).text
     assert "Fussy" not in answer.text
+
+
+def test_of_the_api_pages_files_only_swaggers_own_are_open(locked):
+    browser = {"Accept": "text/html"}
+    assert {locked.get(path).status_code for path in LINKED_FILES} == {200}
+    assert locked.get("/static-offline-docs/favicon.png", headers=browser).status_code == 401
+    assert locked.get("/openapi.json", headers=browser).json()["error"]["code"] == "invalid_api_key"
 
 
 @pytest.mark.parametrize("any_host", [False, True])

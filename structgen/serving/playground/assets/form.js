@@ -1,94 +1,122 @@
-// The request: a text, and a schema that is named by the server, a sample, or pasted.
+// The request as the person types it, which a reload brings back.
 
-class InputProblem extends Error {}
+const TYPED_INPUTS = ["text", "instructions", "precision", "locale"];
+
+class InputProblem extends Error {
+  constructor(input, message) {
+    super(message);
+    this.input = input;
+  }
+}
 
 class RequestForm {
-  constructor(samples) {
-    [this.text, this.choice, this.schema] = ["text", "schema-choice", "schema"].map(byId);
-    this.samples = samples.map(({ name, text, schema }) =>
-      offer(name, parseJson(schema), { sampleText: text }),
-    );
-    this.own = Object.assign(element("option", {}, "Your own"), { schemaText: "" });
-    this.choice.append(element("optgroup", { label: "Samples" }, ...this.samples), this.own);
-    this.choice.onchange = () => this.fill();
-    this.schema.oninput = () => {
-      this.own.selected = true;
-      this.own.schemaText = this.schema.value;
+  constructor(samples, onChange) {
+    this.text = byId("text");
+    this.schemas = new SchemaChoices(samples);
+    this.isTouched = false;
+    this.offerSampleText();
+    const kept = recall(FORM_ITEM);
+    if (kept) this.restore(JSON.parse(kept));
+    byId("request").oninput = ({ target }) => {
+      if (target === this.schemas.editor) this.schemas.takeEdit();
+      if (target === this.schemas.list) this.choose(this.schemas.picked);
+      this.touch();
+      onChange();
     };
-    this.fill();
   }
 
-  /** Lists the server's schemas first, and selects one unless the user has changed the form. */
-  addNamed(named) {
-    if (!named.length) return;
-    const isUntouched = this.samples[0].selected && this.text.value === this.samples[0].sampleText;
-    const options = named.map((each) =>
-      offer(each.get("id"), each.get("schema"), { isNamed: true }),
-    );
-    const [chosen] = isUntouched ? options : this.choice.selectedOptions;
-    this.choice.prepend(element("optgroup", { label: "On this server" }, ...options));
-    chosen.selected = true;
-    if (isUntouched) this.fill();
-    if (named[0].get("tuned")) this.keepTo(options[0]);
-  }
-
-  /** A tuned model takes no other schema and no instructions, but a precision. */
-  keepTo(option) {
-    this.choice.replaceChildren(option);
-    this.fill();
-    this.schema.readOnly = true;
-    byId("instructions").value = "";
-    for (const input of ["instructions", "precision"].map(byId))
-      for (const each of [input, ...input.labels]) each.hidden = input.id !== "precision";
+  choose(choice) {
+    this.schemas.choose(choice);
+    this.offerSampleText();
   }
 
   /** A sample's text never replaces the person's own. */
-  fill() {
-    const [chosen] = this.choice.selectedOptions;
-    this.schema.value = chosen.schemaText;
-    const isSample = ["", ...this.samples.map((each) => each.sampleText)].includes(this.text.value);
-    if (isSample && chosen !== this.own) this.text.value = chosen.sampleText ?? "";
+  offerSampleText() {
+    const { samples, chosen } = this.schemas;
+    const isSample = ["", ...samples.map((each) => each.sampleText)].includes(this.text.value);
+    if (isSample && chosen.origin !== "yours")
+      this.text.value = samples.find((each) => each.name === chosen.name)?.sampleText ?? "";
+  }
+
+  /** From now on the form is the person's: it is kept, and the page no longer fills it in. */
+  touch() {
+    this.isTouched = true;
+    const state = {
+      typed: Object.fromEntries(TYPED_INPUTS.map((id) => [id, byId(id).value])),
+      allowMissing: byId("allow-missing").checked,
+      schemas: this.schemas.state,
+    };
+    byId("unkept").hidden = keep(FORM_ITEM, JSON.stringify(state));
+  }
+
+  restore({ typed, allowMissing, schemas }) {
+    this.isTouched = true;
+    for (const id of TYPED_INPUTS) byId(id).value = typed[id];
+    byId("allow-missing").checked = allowMissing;
+    this.schemas.restore(schemas);
+  }
+
+  /** Takes the server's schemas. Returns a sentence if that changes what the person chose. */
+  serve(listed) {
+    const { schemas } = this;
+    const news = schemas.serve(listed);
+    // A tuned model takes no instructions, but a precision.
+    showInput(byId("instructions"), !schemas.isTuned);
+    showInput(byId("precision"), schemas.isTuned);
+    if (this.isTouched) {
+      this.touch();
+      return news;
+    }
+    schemas.own = [];
+    this.choose(schemas.all[0]);
   }
 
   /** The body of the request. Throws InputProblem. */
   read() {
     if (!this.text.value.trim())
-      throw this.problem(this.text, "There is no text. Paste one first.");
-    const instructions = byId("instructions").value.trim();
-    const body = new Map([
+      throw new InputProblem(this.text, "There is no text. Paste one first.");
+    const typed = (id) => (byId(id).disabled ? "" : byId(id).value.trim());
+    const optional = Object.entries({
+      instructions: typed("instructions"),
+      precision: typed("precision") && readJson(String(byId("precision").valueAsNumber)),
+      allow_missing: byId("allow-missing").checked,
+      locale: typed("locale"),
+    });
+    return new Map([
       ["text", this.text.value],
       ["schema", this.readSchema()],
+      ...optional.filter(([, value]) => value),
       ["stream", true],
+      ["progress", true],
     ]);
-    if (instructions) body.set("instructions", instructions);
-    if (byId("allow-missing").checked) body.set("allow_missing", true);
-    if (byId("locale").value.trim()) body.set("locale", byId("locale").value.trim());
-    const precision = byId("precision").valueAsNumber;
-    return Number.isNaN(precision) ? body : body.set("precision", readJson(String(precision)));
   }
 
   readSchema() {
-    const [chosen] = this.choice.selectedOptions;
+    const { chosen, editor } = this.schemas;
     // A server's schema is sent by name, so that its Python validators still run.
-    if (chosen.isNamed) return chosen.value;
-    if (!this.schema.value.trim())
-      throw this.problem(this.schema, "There is no schema. Pick or paste one.");
+    if (chosen.origin === "server") return chosen.name;
+    if (!chosen.text.trim())
+      throw new InputProblem(editor, "There is no schema. Pick or paste one.");
     try {
-      return readJson(this.schema.value);
+      return readJson(chosen.text);
     } catch (error) {
-      throw this.problem(this.schema, `The schema is not JSON: ${error.message}`);
+      throw new InputProblem(editor, `The schema is not JSON: ${error.message}`);
     }
   }
 
-  problem(input, message) {
-    input.focus();
-    return new InputProblem(message);
+  /** Alike for two forms that ask the same. Null for one that cannot be sent. */
+  get question() {
+    const { origin, text } = this.schemas.chosen;
+    try {
+      return writeJson([this.read(), origin === "server" && text]);
+    } catch (error) {
+      if (error instanceof InputProblem) return null;
+      throw error;
+    }
   }
 }
 
-function offer(name, schema, details) {
-  return Object.assign(element("option", { value: name }, name), {
-    schemaText: prettyJson(schema, 52),
-    ...details,
-  });
+function showInput(input, isShown) {
+  input.disabled = !isShown;
+  for (const each of [input, ...input.labels]) each.hidden = !isShown;
 }

@@ -1,117 +1,108 @@
-// The playground: run one extraction, and show its value while it grows.
+// The playground: one extraction at a time, with the form, the answer and the server kept in step.
+
+const EXTRACT_PATH = "v1/extract";
 
 class Playground {
   constructor(samples) {
-    this.server = new Server();
-    this.form = new RequestForm(samples);
-    this.panes = new Panes();
-    this.running = null;
-    this.panes.document.showInstead(
-      "Press Extract. The text appears here, with the evidence for each field.",
-    );
+    this.server = new Server("Press Extract to enter it.");
+    this.form = new RequestForm(samples, () => this.checkAnswer());
+    this.answer = new AnswerView();
+    this.copying = new CopyButtons();
+    this.model = this.asked = this.running = null;
   }
 
-  async connect() {
-    const models = await this.server.get("v1/models");
-    const schemas = await this.server.get("v1/schemas");
-    if (this.isConnected) return;
-    this.isConnected = true;
-    byId("model").textContent = models.get("data")[0].get("id");
-    this.form.addNamed(schemas.get("data"));
+  /** The server may have been restarted, with another model or other schemas. */
+  async catchUp(options) {
+    const models = await this.server.get("v1/models", options);
+    const schemas = await this.server.get("v1/schemas", options);
+    this.model = byId("model").textContent = models.get("data")[0].get("id");
+    const news = this.form.serve(schemas.get("data"));
+    if (news) byId("notices").append(notice(news, "warn"));
+    this.checkAnswer();
+  }
+
+  checkAnswer() {
+    if (!this.asked) return;
+    const { model, question } = this.asked;
+    if (model !== this.model) this.answer.markOutdated(`From ${model}`);
+    else this.answer.markOutdated(question === this.form.question ? "" : "The input has changed");
   }
 
   async run() {
     if (this.running) return;
     byId("notices").replaceChildren();
-    const request = this.form.read();
+    this.form.touch();
+    this.answer.begin(this.form.read().get("text"));
+    this.asked = null;
+    this.copying.offer(null);
     this.setRunning(new AbortController());
     try {
-      await this.extract(request);
+      await this.catchUp({ signal: this.running.signal });
+      await this.extract(this.form.read());
     } catch (error) {
-      byId("outcome").textContent =
-        error.name === "AbortError" ? "Stopped: the value is incomplete" : "";
-      if (error.name !== "AbortError") throw error;
+      this.answer.breakOff(isAbort(error) ? "Stopped" : "Broken off");
+      if (!isAbort(error)) throw error;
     } finally {
       this.setRunning(null);
     }
-    if (!this.isConnected) await this.connect();
   }
 
+  /** A button that is `disabled` would lose the keyboard's focus. */
   setRunning(controller) {
-    const hadFocus = document.activeElement.matches("#run, #stop");
     this.running = controller;
-    byId("run").disabled = Boolean(controller);
-    byId("stop").disabled = !controller;
-    byId("value").ariaBusy = Boolean(controller);
-    if (hadFocus) byId("run").focus();
+    byId("run").ariaDisabled = Boolean(controller);
+    byId("stop").ariaDisabled = !controller;
   }
 
-  async extract(request) {
-    const [text, began] = [request.get("text"), performance.now()];
-    this.panes.clear();
-    this.panes.show(text, []);
-    byId("raw").hidden = true;
-    byId("outcome").textContent = "Extracting…";
-    byId("document").scrollIntoView({ block: "nearest" });
-    for await (const [name, data] of this.server.events(
-      "v1/extract",
-      writeJson(request),
-      this.running.signal,
-    )) {
-      const isBlank = data.get("status") === "failed" && !data.has("attempt");
-      this.panes.show(text, isBlank ? [] : rowsIn(data, name === "record"));
-      if (name === "record") return this.finish(data, (performance.now() - began) / 1000);
+  async extract(body) {
+    this.asked = { model: this.model, question: this.form.question };
+    this.answer.begin(body.get("text"));
+    const url = new URL(EXTRACT_PATH, location.origin + location.pathname).href;
+    this.copying.offer({ url, body, hasKey: Boolean(this.server.key) });
+    const events = this.server.events(EXTRACT_PATH, bodyText(body), this.running.signal);
+    for await (const [name, data] of events) {
+      if (name === "progress") this.answer.showProgress(data);
+      if (name === "partial") this.answer.showPartial(data);
+      if (name === "record") return this.answer.finish(data);
     }
     throw new ServerError("The server ended its answer early. Try again.");
   }
-
-  finish(record, seconds) {
-    const [status, error] = [record.get("status"), record.get("error")];
-    const tokens = counted(Number(record.get("usage").get("output_tokens").text), "token");
-    byId("outcome").replaceChildren(
-      tag(status, STATUS_TONES[status] || "good"),
-      ` ${tokens} in ${seconds.toFixed(1)} s`,
-    );
-    const warnings = (record.get("warnings") ?? []).map((text) => notice(text, "warn"));
-    byId("notices").append(...(error ? [notice(error, STATUS_TONES[status])] : []), ...warnings);
-    byId("raw-json").textContent = prettyJson(record.get("value"), 56);
-    byId("raw").hidden = status === "failed";
-  }
-}
-
-/** While the value streams, a field without a span is not yet marked "not in text". */
-function rowsIn(data, isFinal) {
-  return placesOf(data.get(data.has("attempt") ? "attempt" : "value")).map((place) => {
-    const evidence = JSON.parse(writeJson(data.get("fields").get(place.pointer) ?? null));
-    return { ...place, evidence: isFinal || evidence?.span ? evidence : null };
-  });
 }
 
 function showError(error) {
-  const isExpected = error instanceof ServerError || error instanceof InputProblem;
-  const text = isExpected
-    ? error.message
-    : `The server cannot be reached (${error.message}). Check that it is running.`;
-  byId("notices").replaceChildren(notice(text, "bad"));
+  if (!(error instanceof ServerError || error instanceof InputProblem)) {
+    byId("notices").append(notice(`The page failed (${error}). Reload it.`, "bad"));
+    throw error;
+  }
+  byId("notices").append(notice(error.message, "bad"));
   byId("notices").scrollIntoView({ block: "nearest" });
+  error.input?.focus({ preventScroll: true });
 }
 
 function start({ samples }) {
   startTheme(byId("theme"));
+  byId("forget").onclick = () => {
+    if (!confirm("Forget the text, your schemas, the options and the key?")) return;
+    const forgetAll = () => [FORM_ITEM, KEY_ITEM].forEach(forget);
+    forgetAll();
+    addEventListener("pagehide", forgetAll); // a call that is under way may keep the form again
+    location.reload();
+  };
   const playground = new Playground(samples);
   byId("request").onsubmit = (event) => {
     event.preventDefault();
     playground.run().catch(showError);
   };
-  byId("stop").onclick = () => playground.running.abort();
-  byId("request").onkeydown = ({ key, ctrlKey, metaKey }) => {
-    if (key === "Enter" && (ctrlKey || metaKey)) byId("request").requestSubmit();
-  };
-  byId("value").onkeydown = (event) => {
-    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (!by) return;
+  byId("stop").onclick = () => playground.running?.abort();
+  byId("request").onkeydown = (event) => {
+    if (event.key !== "Enter" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
-    playground.panes.step(by);
+    byId("request").requestSubmit();
   };
-  playground.connect().catch(showError);
+  // Coming back from the terminal is no reason for a dialog or a complaint: Extract gives those.
+  window.onfocus = () =>
+    playground.catchUp({ mayAskForKey: false }).catch((error) => {
+      if (!(error instanceof ServerError)) showError(error);
+    });
+  playground.catchUp().catch(showError);
 }

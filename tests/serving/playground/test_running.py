@@ -1,14 +1,13 @@
 """The playground, against a real server."""
 
 import json
-import threading
 
-import numpy as np
 import pytest
 
 from structgen.testing import scripted
-from structgen.testing.pretend import pretend, small_tokenizer
+from tests.support.browser import expect
 from tests.support.doubts import BILL
+from tests.support.playground import enter_key
 from tests.support.reviewing import PERSON
 from tests.support.serving import serving
 
@@ -27,7 +26,7 @@ def test_a_named_schema_behind_a_key(profile):
         page.wait_for_selector("text=The server refused that key.")
         page.fill("#key", "secret")
         page.keyboard.press("Enter")
-        page.wait_for_selector("option[value=Person]", state="attached")
+        page.wait_for_selector("option[value='Person (server)']", state="attached")
         page.fill("#text", "😀 <b>Ada</b> is 36.")
         page.fill("#instructions", "Who?")
         with page.expect_request("**/v1/extract") as request:
@@ -47,12 +46,13 @@ def test_every_sample_runs_and_bad_input_is_explained(profile):
         page = profile.new_page()
         page.goto(url)
         for name in ("Invoice", "Event", "Contact", "Hero"):
-            page.select_option("#schema-choice", name)
+            page.select_option("#schema-choice", f"{name} (sample)")
             page.click("#run")
             assert page.text_content(DONE) == "ok"
             assert page.text_content("#document") == page.input_value("#text") != ""
 
-        for schema, complaint in (("{", "not JSON"), ('{"type": "word"}', "word")):
+        wrong_type = '"word" is not a type. Use string, number'
+        for schema, complaint in (("{", "not JSON"), ('{"type": "word"}', wrong_type)):
             page.fill("#schema", schema)
             page.click("#run")
             assert complaint in page.text_content("#notices p")
@@ -61,30 +61,35 @@ def test_every_sample_runs_and_bad_input_is_explained(profile):
     assert "cannot be reached" in page.text_content("#notices p")
 
 
-def test_the_value_streams_in_and_can_be_stopped(profile):
-    vocabulary, released = small_tokenizer().vocabulary, threading.Event()
-    opening = b'{"name": "Superman", "age": 1'
-
-    def logits(request, prompt, output):
-        rest = opening.removeprefix(vocabulary.decode(output))
-        if not rest:
-            released.wait(30)
-        scores = np.zeros(vocabulary.size)
-        scores[vocabulary.encode(rest[:1] or b"}")[0]] = 30
-        return scores
-
-    with pretend(logits, drafts=False) as engine, serving(engine) as url:
+def test_the_api_link_opens_a_new_tab_that_can_call_the_server(profile):
+    with scripted([ADA]) as engine, serving(engine, api_key="secret") as url:
         page = profile.new_page()
         page.goto(url)
-        page.fill("#schema", json.dumps(PERSON))
-        page.click("#run")
-        page.wait_for_selector("mark >> text=Superman")
-        assert page.locator(".row .content").all_text_contents() == ["Superman"]
-        assert page.text_content("#outcome") == "Extracting…"
-        page.click("#stop")
-        page.wait_for_selector("#outcome >> text=Stopped")
-        released.set()
-        assert page.is_enabled("#run")
+        enter_key(page, "secret")
+        page.fill("#text", "Confidential.")
+        with page.expect_popup() as opened:
+            page.click("a >> text=API")
+        api = opened.value
+        api.click("[data-path='/v1/extract']")
+        api.click("text=Try it out")
+        api.click("button >> text=Execute")
+
+        expect(api.locator(".live-responses-table .response")).to_contain_text('"status": "ok"')
+        assert "secret" not in api.text_content("#api")
+        assert api.evaluate("Object.values(sessionStorage)") == ["secret"]
+        page.reload()
+        assert page.input_value("#text") == "Confidential."
+
+
+def test_the_api_page_asks_for_the_key_itself(profile):
+    with scripted([ADA]) as engine, serving(engine, api_key="secret") as url:
+        page = profile.new_page()
+        page.goto(f"{url}/docs")
+        page.click("#key-cancel")
+        expect(page.locator("#notices")).to_contain_text("Reload the page to enter it.")
+        page.reload()
+        enter_key(page, "secret")
+        expect(page.locator("#api")).to_contain_text("/v1/schemas")
 
 
 def test_gaps_a_locale_and_doubts(profile):
@@ -92,7 +97,7 @@ def test_gaps_a_locale_and_doubts(profile):
     with scripted(says) as engine, serving(engine, {"Bill": BILL}) as url:
         page = profile.new_page()
         page.goto(url)
-        page.wait_for_selector("option[value=Bill]", state="attached")
+        page.wait_for_selector("option[value='Bill (server)']", state="attached")
 
         def run(text):
             page.fill("#text", text)

@@ -1,22 +1,35 @@
 // Calls to the server, with the key if it wants one.
 
-const KEY_ITEM = "structgen:key";
-
 class ServerError extends Error {}
 
 class Server {
-  key = unlessRefused(() => sessionStorage.getItem(KEY_ITEM));
+  /** `howToRetry` is said to a person who has dismissed the key dialog. */
+  constructor(howToRetry) {
+    this.howToRetry = howToRetry;
+    this.key = recall(KEY_ITEM);
+  }
 
-  async get(path) {
-    return parseJson(await (await this.call(path)).text());
+  get authorization() {
+    return this.key ? { Authorization: `Bearer ${this.key}` } : {};
+  }
+
+  async get(path, options) {
+    const response = await this.call(path, options);
+    const text = await response.text().catch(lost("The connection to the server broke"));
+    try {
+      return readJson(text);
+    } catch {
+      throw new ServerError(`The answer to ${path} is not JSON. Check that structgen runs here.`);
+    }
   }
 
   /** Yields `[name, data]` for each server-sent event. */
   async *events(path, body, signal) {
     const response = await this.call(path, { method: "POST", body, signal });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    const read = () => reader.read().catch(lost("The connection to the server broke"));
     let [rest, name, data] = ["", "", []];
-    for (let piece; !(piece = await reader.read()).done;) {
+    for (let piece; !(piece = await read()).done;) {
       const lines = (rest + piece.value).split(/\r?\n/);
       rest = lines.pop();
       for (const line of lines) {
@@ -31,20 +44,27 @@ class Server {
     }
   }
 
-  async call(path, options = {}) {
+  async call(path, { mayAskForKey = true, ...options } = {}) {
     for (;;) {
-      const headers = { "Content-Type": "application/json" };
-      if (this.key) headers.Authorization = `Bearer ${this.key}`;
-      const response = await fetch(path, { ...options, headers });
+      const headers = { "Content-Type": "application/json", ...this.authorization };
+      const response = await fetch(path, { ...options, headers, cache: "no-store" }).catch(
+        lost("The server cannot be reached"),
+      );
       if (response.ok) return response;
-      if (response.status !== 401) throw await errorOf(response);
+      if (response.status !== 401 || !mayAskForKey) throw await errorOf(response);
       this.key = await askForKey(this.key ? "The server refused that key." : "");
-      unlessRefused(() => sessionStorage.setItem(KEY_ITEM, this.key));
-      if (!this.key)
-        throw new ServerError("This server needs an API key. Press Extract to enter it.");
+      keep(KEY_ITEM, this.key);
+      if (!this.key) throw new ServerError(`This server needs an API key. ${this.howToRetry}`);
     }
   }
 }
+
+const isAbort = (error) => error.name === "AbortError";
+
+/** A handler that words a fault of the network, for which a browser's own message is of no use. */
+const lost = (what) => (error) => {
+  throw isAbort(error) ? error : new ServerError(`${what}. Check that it is running.`);
+};
 
 async function errorOf(response) {
   const message =
