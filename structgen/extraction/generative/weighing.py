@@ -168,4 +168,4 @@ def _all_but_null(vocabulary: Vocabulary) -> Mask:
 
 def _beginning_with(vocabulary: Vocabulary, starts: tuple[bytes, ...]) -> Mask:
     pieces = enumerate(vocabulary.token_bytes)
-    return pack([token for token, piece in pieces if piece.startswith(starts)], vocabulary.size)
+    return pack([token for token, piece in pieces if piece[:1] in starts], vocabulary.size)

@@ -18,6 +18,8 @@ from structgen.filters.passages import Passages, Progress
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Position
 
+_MARK = ord('"')
+
 
 class QuoteMatcher(AutomatonMatcher):
     def __init__(self, automaton: Automaton, passages: Passages) -> None:
@@ -118,4 +120,4 @@ class QuoteMatcher(AutomatonMatcher):
 
 def _with_marks(vocabulary: Vocabulary, count: int) -> list[int]:
     pieces = enumerate(vocabulary.token_bytes)
-    return [token for token, piece in pieces if piece.count(b'"') >= count]
+    return [token for token, piece in pieces if _MARK in piece and piece.count(_MARK) >= count]
