@@ -6,11 +6,10 @@ from structgen.engines import Engine
 from structgen.engines.policy import Policy
 from structgen.engines.request import Message
 from structgen.engines.tuned import adapted_engine
-from structgen.extraction.evidence.spans.mentions import Mentions
+from structgen.extraction.generative.grounding import Grounding
 from structgen.extraction.generative.leanings import Leanings
 from structgen.extraction.generative.method import Generative
 from structgen.extraction.generative.prompt import Prompt
-from structgen.extraction.generative.stated_amounts import StatedAmounts
 from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.method import Question
 from structgen.extraction.settings import Settings
@@ -70,6 +69,6 @@ class Adapted(Generative):
     def _is_stuck(self, question: Question) -> bool:
         return bool(question.refusals)
 
-    def _policy(self, mentions: Mentions, amounts: StatedAmounts) -> Policy:
+    def _policy(self, grounding: Grounding) -> Policy:
         """No priors: it has learnt how often a field is empty, and when a value is only implied."""
-        return Weighing(None, self._dates(mentions))
+        return Weighing(None, grounding.dates)

@@ -16,33 +16,23 @@ from structgen.engines.policy import Policy
 from structgen.engines.request import Completion, Message, Request
 from structgen.engines.sentences import Vectors
 from structgen.errors import BudgetError, InputError, Rejected
-from structgen.extraction.evidence.kinds import is_amount, kinds_of
-from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.examples import choose_examples, only_field
 from structgen.extraction.generative.absence import unstated
-from structgen.extraction.generative.choosing import Choosing, choices_at
+from structgen.extraction.generative.grounding import Grounding
 from structgen.extraction.generative.leanings import Leanings, corrections
 from structgen.extraction.generative.nearest import NearestExamples
-from structgen.extraction.generative.priors import Priors
 from structgen.extraction.generative.prompt import (
     Prompt,
     build_prompt,
     correction,
     null_means_off_topic,
 )
-from structgen.extraction.generative.relaying import Relay
 from structgen.extraction.generative.restating import Restated
 from structgen.extraction.generative.scores import null_chances, spans_of, value_scores
-from structgen.extraction.generative.stated_amounts import StatedAmounts
-from structgen.extraction.generative.stated_dates import StatedDates
 from structgen.extraction.generative.topic import TopicCheck
-from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.method import Answer, Method, Question, Relevance
 from structgen.extraction.settings import Settings
-from structgen.extraction.verbatim import respelled
-from structgen.schemas.scanned import Value
-from structgen.schemas.shape import Object, Property, nodes
-from structgen.schemas.tidying import with_other_spelling, with_tidy_spellings
+from structgen.schemas.shape import Object, Property
 
 # Loops are caught, and an unused budget costs nothing, so the default is generous: JSON can be
 # many times as long as a terse list in a document.
@@ -90,12 +80,8 @@ class Generative(Method):
         self._examples = nearest.examples if nearest else choose_examples(settings.examples, engine)
         self._topic_check = self._check_for_topic()
         self._prompt = self._build_prompt()
-        self._has_dates = any(
-            {"date", "time"} & {*kinds_of(n)} for n in nodes(settings.schema.shape)
-        )
-        self._has_amounts = any(map(is_amount, nodes(settings.schema.shape)))
         # Examples may show that the user wants no minus.
-        self._adds_signs = self._has_amounts and self.follows_conventions and not self._examples
+        self._adds_signs = self.follows_conventions and not self._examples
         self.prompt_tokens = engine.count_tokens(self._prompt.ask(""))
         self.gives_scores = "confidence" in engine.features
         self._corrections = self._measure_leanings()
@@ -116,16 +102,12 @@ class Generative(Method):
         return True
 
     def start(self, question: Question) -> OneStep[Answer]:
-        shape = self.settings.schema.shape
+        schema, guess = self.settings.schema, not self._examples
         # Examples may show how the user reads what is ambiguous.
-        restated = Restated(question.text, shape, question.conventions, guess=not self._examples)
-        mentions, amounts = Mentions(restated.text), StatedAmounts(shape, restated.text)
-        signs = amounts if self._adds_signs and amounts.only_negative else None
-        if signs:  # a stream could not take an amount back
-            question = replace(question, on_text=None)
-        request = self._request(question, restated, self._policy(mentions, amounts))
-        (future,) = self._engine.submit([request])
-        return OneStep(future, partial(self._answer, future, restated, mentions, signs))
+        restated = Restated(question.text, schema.shape, question.conventions, guess=guess)
+        grounding = Grounding(schema, restated, adds_signs=self._adds_signs)
+        (future,) = self._engine.submit([self._request(question, grounding)])
+        return OneStep(future, partial(self._answer, future, grounding))
 
     def ask_topic(self, text: str) -> OneStep[Relevance] | None:
         return None if self._topic_check is None else self._topic_check.start(text)
@@ -172,54 +154,31 @@ class Generative(Method):
         """Whether the model, asked greedily, would repeat a refused answer for ever."""
         return len({each.text for each in question.refusals}) < len(question.refusals)
 
-    def _policy(self, mentions: Mentions, amounts: StatedAmounts) -> Policy:
-        shape = self.settings.schema.shape
-        priors = Priors(shape, mentions)
+    def _policy(self, grounding: Grounding) -> Policy:
+        return grounding.policy(self._corrections)
 
-        def weight(choice: Value) -> float:
-            return priors(choice) * self._corrections.get((choice.path, str(choice.data)), 1.0)
-
-        choosing = Choosing(partial(choices_at, shape), weight)
-        stated = [amounts] if self._has_amounts else []
-        return Weighing(priors, [*stated, *self._dates(mentions)], shape, choosing)
-
-    def _dates(self, mentions: Mentions) -> list[StatedDates]:
-        return [StatedDates(self.settings.schema.shape, mentions)] if self._has_dates else []
-
-    def _request(self, question: Question, restated: Restated, policy: Policy) -> Request:
+    def _request(self, question: Question, grounding: Grounding) -> Request:
         settings, text, refusals = self.settings, question.text, question.refusals
         sampling = settings.sampling
         if sampling.greedy and self._is_stuck(question):
             sampling = Sampling(seed=len(refusals) if "seed" in self._engine.features else None)
         budget = self._shortest + _BASE_TOKENS + _TOKENS_PER_CHARACTER * len(text)
-        shape = settings.schema.shape
-        quotable = with_other_spelling(text, restated.text, shape)
         # A server's pattern for quotes grows fast, and its reply is respelled in any case.
         tidy = "filters" in self._engine.features
-        on_text = question.on_text
-        if on_text is not None:
-            is_tidied = tidy and with_tidy_spellings(quotable, shape) != quotable
-            on_text = Relay(shape, restated, on_text, tidied=is_tidied)
         return Request(
-            self._messages(question, restated.text),
-            filters=settings.filters(quotable, tidy=tidy),
+            self._messages(question, grounding.restated.text),
+            filters=settings.filters(grounding.quotable, tidy=tidy),
             max_tokens=settings.max_tokens or min(budget, self._engine.most_tokens),
             sampling=sampling,
             prefer_eos=True,
             shared_messages=len(self._prompt.shared),
-            source=restated.text,
-            policy=policy,
+            source=grounding.restated.text,
+            policy=self._policy(grounding),
             caller_validates=True,
-            on_text=on_text,
+            on_text=grounding.relay(question.on_text, tidy=tidy),
         )
 
-    def _answer(
-        self,
-        future: Future[Completion],
-        restated: Restated,
-        mentions: Mentions,
-        signs: StatedAmounts | None,
-    ) -> Answer:
+    def _answer(self, future: Future[Completion], grounding: Grounding) -> Answer:
         try:
             completion = future.result()
         except Rejected as reply:
@@ -229,14 +188,11 @@ class Generative(Method):
         shape = self.settings.schema.shape
         spans = spans_of(completion) if self.gives_scores else {}
         scores, wishes = value_scores(completion, spans), null_chances(completion, spans)
-        text = signs.signed(completion.text) if signs else completion.text
-        if restated.differs or self.settings.schema.has_quotes:
-            text = respelled(shape, text, restated.own_words)
         return Answer(
-            text,
+            grounding.in_own_words(completion.text),
             scores,
             cut=completion.cut,
             shortfall=why if completion.truncated else None,
             usage=Usage(completion.input_tokens, completion.output_tokens),
-            unstated=[*unstated(shape, completion.text, Priors(shape, mentions), scores, wishes)],
+            unstated=[*unstated(shape, completion.text, grounding.priors, scores, wishes)],
         )

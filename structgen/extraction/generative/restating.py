@@ -20,6 +20,7 @@ from structgen.extraction.evidence.spans.number_words import SCALES
 from structgen.extraction.evidence.spans.place import Kind, Statement
 from structgen.extraction.evidence.spans.statements import statements
 from structgen.schemas.shape import Object, Shape, nodes
+from structgen.schemas.spelling import admits
 from structgen.schemas.tidying import own_spelling, own_spellings
 
 _NAMES_A_SCALE = re.compile("|".join(SCALES), re.I)
@@ -50,10 +51,25 @@ class Restated:
     def differs(self) -> bool:
         return bool(self._changes)
 
+    def shown_at(self, own: int) -> int:
+        """Where a place in the document is in the text. One inside a value goes to its end."""
+        if (last := bisect_left(self._changes, own, key=lambda each: each.own[0]) - 1) < 0:
+            return own
+        change = self._changes[last]
+        return change.shown[1] + max(own - change.own[1], 0)
+
     def own_words(self, leaf: Leaf) -> str:
-        """A string of the answer, with whatever it copied in the document's own spelling."""
+        """A string of the answer, with whatever it copied in the document's own spelling.
+
+        Unless that spelling would break its length or its pattern.
+        """
         written = leaf.value
         assert isinstance(written, str)
+        own = self._own_words(leaf, written)
+        fits = own == written or leaf.is_quote or any(admits(each, own) for each in leaf.shapes)
+        return own if fits else written
+
+    def _own_words(self, leaf: Leaf, written: str) -> str:
         if leaf.is_quote and (own := own_spelling(self.document, written)):
             return own
         is_words = not leaf.is_choice and not any(map(kinds_of, leaf.shapes))

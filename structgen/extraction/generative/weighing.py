@@ -35,13 +35,16 @@ class Weighing(Policy):
         continuations: Sequence[Continuations] = (),
         shape: Shape | None = None,
         choosing: Choosing | None = None,
+        invents: Callable[[Partial], bool] | None = None,
     ) -> None:
         """Without a `prior`, the model's own odds decide.
 
-        Where the `shape` demands a value, the scores tell how likely the model found null.
+        Where the `shape` demands a value, the scores tell how likely the model found null. While
+        the model `invents` its answer, a value that it begins by itself is kept.
         """
         self._shape = shape
         self._choosing = choosing
+        self._invents = invents
         self._prior: Prior = prior or (lambda value: 1.0)
         self._highest = HIGHEST if prior else 1.0
         self._leading = Leading(shape, continuations)
@@ -64,6 +67,7 @@ class Weighing(Policy):
 
     def _move(self, output: Output, pick: Pick, in_fork: bool) -> Move:
         json, pieces = output.json_before(len(output)), output.vocabulary.token_bytes
+        own = pieces[pick.token]
         if json.position is Position.BEFORE_VALUE:
             pick = self._leading.opening(pick, json, pieces)
             if in_fork:  # the fork's own token was only a space or a bracket
@@ -82,6 +86,8 @@ class Weighing(Policy):
         if not (against := sum(probability for _, probability in nothing)):
             return Move(pick.token)
         if not (more := [each for each in candidates if says_more(pieces[each[0]], json)]):
+            return Move(pick.token)
+        if self._invents and says_more(own, json) and self._invents(json):
             return Move(pick.token)
         mass = sum(probability for _, probability in more)
         if json.position is Position.BEFORE_VALUE:
