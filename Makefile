@@ -8,6 +8,7 @@ PYTEST := OMP_NUM_THREADS=1 OMP_WAIT_POLICY=PASSIVE \
 INSTALL = $(BIN)/python -m pip install $(BYTECODE) -c constraints.txt >&2
 QUICK_BUILD := tests/requirements/llama-quick-build.cmake
 WHEELS := .venv/wheels
+CLIENTS := .venv/clients
 
 # Most of pip's time goes on byte-compiling modules that no check imports. For the checks, Python
 # compiles each module on first use instead, and must be allowed to keep the result.
@@ -23,8 +24,14 @@ setup: .venv/.installed
 	$(INSTALL) -e '.[dev]'
 	touch $@
 
-# The slow part of `setup-all`. It installs nothing, so other targets can run beside it.
-prefetch: $(WHEELS)/.built .venv/.gguf
+# The slow part of `setup-all`. It changes no package of .venv, so other targets can run beside it.
+prefetch: $(WHEELS)/.built .venv/.gguf $(CLIENTS)/.installed
+
+# An environment of their own, so that what these libraries pin changes none of our versions.
+$(CLIENTS)/.installed: tests/requirements/clients.txt | .venv/.installed
+	$(PYTHON) -m venv --clear $(CLIENTS)
+	$(CLIENTS)/bin/python -m pip install --no-compile -r $< >&2
+	touch $@
 
 # Not cached, or pip would later hand this half-optimised build to another environment.
 # `make bench` needs only its Python half: it loads the libraries that it builds for llama-server.
@@ -42,9 +49,9 @@ $(WHEELS)/.built: constraints.txt $(QUICK_BUILD) | .venv/.installed
 	$(INSTALL) $(WHEELS)/*.whl
 	touch $@
 
-setup-all: .venv/.installed-all
+setup-all: .venv/.installed-all $(CLIENTS)/.installed
 
-.venv/.installed-all: .venv/.llamacpp .venv/.gguf $(wildcard tests/requirements/*.txt)
+.venv/.installed-all: .venv/.llamacpp .venv/.gguf tests/requirements/heavy.txt tests/requirements/no-deps.txt
 	$(INSTALL) -e '.[llamacpp,ray]' -r tests/requirements/heavy.txt
 	$(INSTALL) --no-deps -r tests/requirements/no-deps.txt
 	touch $@

@@ -49,6 +49,13 @@ def test_a_request_needs_only_its_text_and_may_bring_a_precision(client):
     assert len(LineReader.loads) == 1
 
 
+def test_a_client_of_openai_gets_its_answer_too(client):
+    form = {"format": {"type": "json_schema", "schema": Bill.model_json_schema()}}
+    body = {"model": "structgen-extract", "input": TEXT, "text": form}
+    record = client.post("/v1/responses", json=body).json()["record"]
+    assert (record["value"], record["needs_review"]) == (VALUE, True)
+
+
 def test_what_a_tuned_model_cannot_do_is_refused(client, folder):
     for route, body, words in [
         ("chat/completions", HELLO, "/v1/extract"),

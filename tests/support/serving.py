@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import httpx2
 import numpy as np
+import openai
 
 from structgen.schemas.schema import Schema
 from structgen.serving.http.app import create_app
@@ -55,6 +56,20 @@ def client_of(engine, schemas=None, api_key=None, **options):
         serving(engine, schemas, api_key, **options) as url,
         httpx2.Client(base_url=url, timeout=60, trust_env=False) as client,
     ):
+        yield client
+
+
+@contextmanager
+def connected(engine, **options):
+    """OpenAI's client, with the requests that reached the engine as `seen`."""
+    seen, submit = [], engine.submit
+    engine.submit = lambda requests: seen.extend(requests) or submit(requests)
+    with (
+        engine,
+        serving(engine, api_key="secret", **options) as url,
+        openai.OpenAI(base_url=f"{url}/v1", api_key="secret", max_retries=0) as client,
+    ):
+        client.seen = seen
         yield client
 
 

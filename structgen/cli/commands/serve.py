@@ -85,9 +85,9 @@ def serve(
 ) -> None:
     """Share one loaded model over HTTP.
 
-    It answers /v1/extract and OpenAI's /v1/chat/completions, and has a playground at /. With
+    It answers /v1/extract and OpenAI's protocols, and has a playground at /. With
     $STRUCTGEN_API_KEY set, every route but /health needs that key as a bearer token. A tuned
-    folder answers /v1/extract alone, for its own schema.
+    folder only extracts, and only its own schema.
     """
     if not hasattr(os, "fork"):
         raise OptionError("structgen serve needs Linux or macOS. On Windows, run it under WSL.")

@@ -16,7 +16,8 @@ from structgen.serving.http.access import Access
 from structgen.serving.http.errors import as_refusal
 from structgen.serving.http.gate import Gate
 from structgen.serving.http.metrics import Observer
-from structgen.serving.http.routes import about, chat, extract
+from structgen.serving.http.routes import about, chat, extract, responses
+from structgen.serving.http.routes.replying import Replier
 from structgen.serving.http.service import Service
 from structgen.serving.playground import playground_page
 from structgen.serving.playground.api import api_page
@@ -46,8 +47,12 @@ def _api(service: Service, has_key: bool) -> FastAPI:
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
-    for module in (extract, chat, about):
-        api.include_router(module.router(service))
+    extractions = extract.Extractions(service)
+    replier = Replier(service, extractions)
+    api.include_router(extract.router(extractions))
+    api.include_router(chat.router(replier))
+    api.include_router(responses.router(replier))
+    api.include_router(about.router(service))
     for kind in (RequestValidationError, HTTPException):
         api.add_exception_handler(kind, _refuse)
     api.add_middleware(_answering_errors)

@@ -14,7 +14,7 @@ from typing import Any
 from structgen.errors import SchemaError
 from structgen.schemas.schema import Schema
 from structgen.serving.http.errors import Refusal
-from structgen.serving.http.limits import Limits
+from structgen.serving.http.limits import MAX_TOOLS, Limits
 from structgen.serving.http.memo import Memo
 from structgen.serving.http.trials.process import Trials
 
@@ -28,7 +28,7 @@ class Catalog:
         self.named = named
         self._limits = limits
         self._trials = trials
-        self._tried: Memo[Schema] = Memo()
+        self._tried: Memo[Schema] = Memo(2 * MAX_TOOLS)
 
     def find(self, source: str | dict[str, Any] | bool, *, with_gaps: bool = False) -> Schema:
         if not isinstance(source, str):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing
 from typing import Any
 
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from structgen.serving.http.errors import as_refusal, encode
+from structgen.serving.http.errors import Refusal, as_refusal, encode
 from structgen.serving.http.metrics import LATE_STATUS
 
 MEDIA_TYPE = "text/event-stream"
@@ -27,10 +27,15 @@ def event(data: Any, name: str | None = None) -> bytes:
 class EventStream(StreamingResponse):
     """An error before the first event is the answer's status; a later one is its last event."""
 
-    def __init__(self, events: AsyncGenerator[bytes, None]) -> None:
+    def __init__(
+        self,
+        events: AsyncGenerator[bytes, None],
+        failure: Callable[[Refusal], bytes] = lambda refusal: event(refusal.body, "error"),
+    ) -> None:
         unbuffered = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         super().__init__(events, media_type=MEDIA_TYPE, headers=unbuffered)
         self._events = events
+        self._failure = failure
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async with aclosing(self._events):
@@ -48,4 +53,4 @@ class EventStream(StreamingResponse):
         except Exception as error:
             refusal = as_refusal(error)
             scope[LATE_STATUS] = refusal.status
-            yield event(refusal.body, "error")
+            yield self._failure(refusal)

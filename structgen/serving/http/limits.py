@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 MAX_PATTERN_COST = 2_000  # see `trials.patterns`
+MAX_TOOLS = 128  # as at OpenAI
 PATIENCE = 30.0  # seconds for which a client may stall, while it sends a body or reads an answer
 # Longer than clients and proxies keep an idle connection, or closing it could lose a request.
 KEEP_ALIVE = 75

@@ -15,13 +15,12 @@ from structgen.errors import SchemaError
 
 T = TypeVar("T")
 
-_KEPT = 64
-
 
 class Memo(Generic[T]):
     """An LRU cache keyed by JSON data. It keeps `SchemaError`s too, which cost the most to find."""
 
-    def __init__(self) -> None:
+    def __init__(self, kept: int = 64) -> None:
+        self._kept = kept
         self._known: OrderedDict[bytes, Future[T]] = OrderedDict()
         self._lock = threading.Lock()
 
@@ -30,7 +29,7 @@ class Memo(Generic[T]):
         with self._lock:
             future = self._known.setdefault(key, own)
             self._known.move_to_end(key)
-            if len(self._known) > _KEPT:
+            if len(self._known) > self._kept:
                 self._known.popitem(last=False)
         if future is own:
             try:

@@ -49,6 +49,9 @@ class Metrics:
 
     def count(self, status: str, input_tokens: int, output_tokens: int) -> None:
         self._results.labels(status).inc()
+        self.count_tokens(input_tokens, output_tokens)
+
+    def count_tokens(self, input_tokens: int, output_tokens: int) -> None:
         self._tokens.labels("input").inc(input_tokens)
         self._tokens.labels("output").inc(output_tokens)
 

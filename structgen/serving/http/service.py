@@ -8,6 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any, Protocol, TypeVar
 
+from structgen.batching.work import Work
 from structgen.engines import Engine
 from structgen.schemas.schema import Schema
 from structgen.serving.http.catalog import Catalog
@@ -18,6 +19,7 @@ from structgen.serving.http.trials.process import Trials
 from structgen.serving.reading import PLAIN, Reading
 from structgen.serving.tuned import TunedModel
 
+EXTRACTING = "structgen-extract"  # the model for OpenAI's clients that answers as /v1/extract does
 _SLICE = 8192  # characters; a tokenizer holds the interpreter's lock while it works
 
 
@@ -59,7 +61,7 @@ class Service:
                 422,
                 "tuned_model",
                 f"{self.name} is a tuned model, which extracts one schema and cannot chat. Send "
-                "the text to /v1/extract.",
+                f"the text to /v1/extract, or ask for the model {EXTRACTING}.",
             )
         return self.model
 
@@ -78,6 +80,12 @@ class Service:
             yield await asyncio.wrap_future(beginning)
         finally:
             beginning.add_done_callback(_cancel_its_result)
+
+    async def result_of(self, work: Work[T]) -> T:
+        while work.result is None:
+            await asyncio.gather(asyncio.wrap_future(work.future), return_exceptions=True)
+            await self.call(work.settle)
+        return work.result
 
     def budget(self, asked: int | None, default: int | None = None) -> int:
         most = self.limits.output_tokens

@@ -1,7 +1,6 @@
 """Through OpenAI's own client."""
 
 import json
-from contextlib import contextmanager
 from typing import Literal
 
 import openai
@@ -12,7 +11,7 @@ import structgen
 from structgen import Sampling
 from structgen.testing import noise, scripted
 from tests.support.models import REAL_MODEL
-from tests.support.serving import HELLO, PERSON, serving
+from tests.support.serving import HELLO, PERSON, connected
 
 
 class Pet(BaseModel):
@@ -30,20 +29,6 @@ class Owner(BaseModel):
 ADA = Owner(name="Zoë 🎉\u2028", age=36, pets=[Pet(kind="cat", name="Tom")], friend=None)
 FORMAT = {"type": "json_schema", "json_schema": {"name": "Person", "schema": PERSON}}
 ASK = HELLO | {"model": "gpt-4o-mini"}
-
-
-@contextmanager
-def connected(engine):
-    """The client, with the requests that reached the engine as `seen`."""
-    seen, submit = [], engine.submit
-    engine.submit = lambda requests: seen.extend(requests) or submit(requests)
-    with (
-        engine,
-        serving(engine, api_key="secret") as url,
-        openai.OpenAI(base_url=f"{url}/v1", api_key="secret", max_retries=0) as client,
-    ):
-        client.seen = seen
-        yield client
 
 
 @pytest.fixture(scope="module")
@@ -146,7 +131,8 @@ IMAGE = {"type": "image_url", "image_url": {"url": "file:///picture.png"}}
     [
         ({"n": 2}, "n is not supported"),
         ({"frequency_penalty": 0.5}, "Use repetition_penalty"),
-        ({"tools": [{"type": "function", "function": {"name": "f"}}]}, "response_format"),
+        ({"functions": [{"name": "f"}]}, "Give them as tools"),
+        ({"messages": [{"role": "user"}]}, "content is missing"),
         ({"logprobs": True}, "logprobs is not supported"),
         ({"extra_body": {"chat_template": "{{ 1 }}"}}, "chat_template is not supported"),
         ({"messages": [{"role": "user", "content": [IMAGE]}]}, "nothing is ever fetched"),

@@ -26,5 +26,9 @@ def test_schemathesis_finds_no_fault(tmp_path):
         counted = metrics(client)
 
     assert ran.returncode == 0, ran.stdout + ran.stderr
-    for route in ("/v1/extract", "/v1/chat/completions"):  # it got past the validation
+    for route in (
+        "/v1/extract",
+        "/v1/chat/completions",
+        "/v1/responses",
+    ):  # it got past the validation
         assert counted[f'structgen_requests_total{{route="{route}",status="200"}}'] >= 10

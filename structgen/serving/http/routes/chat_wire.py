@@ -1,39 +1,29 @@
-"""The JSON of OpenAI's chat completions, as far as it is supported. The rest is refused."""
+"""The JSON of OpenAI's chat completions, as far as it is supported."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic_core import InitErrorDetails, ValidationError
 
-from structgen.engines import Sampling
-from structgen.engines.request import Message
+from structgen.serving.http.limits import MAX_TOOLS
+from structgen.serving.http.routes.extract_wire import Record
+from structgen.serving.http.routes.openai_wire import (
+    ANY_OBJECT,
+    NEUTRAL,
+    Function,
+    Mode,
+    NamedSchema,
+    OpenAIBody,
+    Role,
+    ToolName,
+    callable_tools,
+    without,
+)
+from structgen.serving.http.routes.turn import Call, Entry, History, Returned, Said, Turn
 from structgen.serving.http.routes.wire import Body, one_of
-
-# Clients send these whether or not they use them.
-_NEUTRAL: dict[str, tuple[Any, ...]] = {
-    "n": (1,),
-    "frequency_penalty": (0,),
-    "presence_penalty": (0,),
-    "logit_bias": ({},),
-    "logprobs": (False,),
-    "top_logprobs": (0,),
-    "tools": ([],),
-    "tool_choice": ("none", "auto"),
-    "parallel_tool_calls": (False, True),
-    "modalities": (["text"],),
-    "store": (False,),
-    "service_tier": ("auto", "default"),
-}
-_INSTEAD = {
-    "n": "Send one request for each answer",
-    "frequency_penalty": "Use repetition_penalty",
-    "presence_penalty": "Use repetition_penalty",
-    "tools": "Give the schema as response_format",
-    "tool_choice": "Give the schema as response_format",
-}
-# These describe the caller, and ask for nothing.
-_LABELS = ("user", "metadata", "safety_identifier", "prompt_cache_key")
 
 
 class TextPart(Body):
@@ -41,35 +31,60 @@ class TextPart(Body):
     text: str
 
 
-class ChatMessage(Body):
-    role: Literal["system", "developer", "user", "assistant"]
-    content: Annotated[
-        str | Annotated[list[TextPart], Field(fail_fast=True)],
-        one_of('a string, or parts of type "text": nothing is ever fetched'),
-    ]
-    name: str | None = None
+class CalledFunction(Body):
+    name: str
+    arguments: str
 
     @model_validator(mode="before")
     @classmethod
     def _as_first_sent(cls, data: Any) -> Any:
-        """A client sends a reply back with what its library has added."""
-        if isinstance(data, dict):
-            added = ["parsed", *(k for k in ("annotations", "tool_calls") if data.get(k) == [])]
-            return {key: value for key, value in data.items() if key not in added}
-        return data
-
-    def plain(self) -> Message:
-        text = self.content
-        text = text if isinstance(text, str) else "\n".join(part.text for part in text)
-        role = "system" if self.role == "developer" else self.role
-        return Message(role=role, content=f"{self.name}: {text}" if self.name else text)
+        return without(data, "parsed_arguments")
 
 
-class NamedSchema(Body):
+class ToolCall(Body):
+    id: str
+    type: Literal["function"] = "function"
+    function: CalledFunction
+    index: int | None = Field(None, description="Only in a stream.")
+
+
+class ChatMessage(Body):
+    role: Literal[Role, "tool"]
+    content: Annotated[
+        str | Annotated[list[TextPart], Field(fail_fast=True)] | None,
+        one_of('a string, or parts of type "text": nothing is ever fetched'),
+    ] = None
     name: str | None = None
-    description: str | None = None
-    schema_: dict[str, Any] = Field(alias="schema")
-    strict: bool | None = Field(None, description="The schema is enforced either way.")
+    tool_calls: list[ToolCall] = Field([], max_length=MAX_TOOLS, fail_fast=True)
+    tool_call_id: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_first_sent(cls, data: Any) -> Any:
+        has_none = isinstance(data, dict) and data.get("annotations") == []
+        return without(data, "parsed", "provider_specific_fields", *["annotations"] * has_none)
+
+    @model_validator(mode="after")
+    def _fits_its_role(self) -> Self:
+        if self.tool_calls and self.role != "assistant":
+            raise ValueError('Give tool_calls with the role "assistant", and with no other')
+        if (self.role == "tool") != (self.tool_call_id is not None):
+            raise ValueError('Give tool_call_id with the role "tool", and with no other')
+        if self.content is None and not self.tool_calls:
+            missing = InitErrorDetails(type="missing", loc=("content",), input=None)
+            raise ValidationError.from_exception_data("ChatMessage", [missing])
+        return self
+
+    def entries(self) -> Iterator[Entry]:
+        text = self.content or ""
+        text = text if isinstance(text, str) else "\n".join(part.text for part in text)
+        if self.tool_call_id is not None:
+            yield Returned(self.tool_call_id, text)
+        elif text or not self.tool_calls:
+            role = "system" if self.role == "developer" else self.role
+            yield Said(role, f"{self.name}: {text}" if self.name else text)
+        for call in self.tool_calls:
+            yield Call(call.id, call.function.name, call.function.arguments)
 
 
 class ResponseFormat(Body):
@@ -84,12 +99,23 @@ class ResponseFormat(Body):
 
     @property
     def source(self) -> dict[str, Any] | None:
-        if (named := self.json_schema) is None:
-            return {"type": "object"} if self.type == "json_object" else None
-        own = named.schema_.get("description", "")
-        if named.description and isinstance(own, str) and named.description not in own:
-            return named.schema_ | {"description": f"{named.description}\n{own}".strip()}
-        return named.schema_
+        if self.json_schema is not None:
+            return self.json_schema.source
+        return ANY_OBJECT if self.type == "json_object" else None
+
+
+class ChatTool(Body):
+    type: Literal["function"]
+    function: Function
+
+
+class ChosenFunction(Body):
+    name: ToolName
+
+
+class ChosenChatTool(Body):
+    type: Literal["function"]
+    function: ChosenFunction
 
 
 class StreamOptions(Body):
@@ -109,37 +135,32 @@ Stops = Annotated[
 ]
 
 
-class ChatBody(Body):
+class ChatBody(OpenAIBody):
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [{"messages": [{"role": "user", "content": "Hello"}], "max_tokens": 32}]
         }
     )
+    neutral = NEUTRAL | {
+        "n": (1,),
+        "logit_bias": ({},),
+        "logprobs": (False,),
+        "modalities": (["text"],),
+        "functions": ([],),
+        "reasoning_effort": ("none",),
+    }
 
     messages: list[ChatMessage] = Field(min_length=1, max_length=2048, fail_fast=True)
-    model: str | None = Field(None, description="The server has one model, which always answers.")
     response_format: ResponseFormat | None = None
+    tools: list[ChatTool] = Field([], max_length=MAX_TOOLS, fail_fast=True)
+    tool_choice: Annotated[
+        Mode | ChosenChatTool,
+        one_of('"none", "auto", "required" or {"type": "function", "function": {"name": ...}}'),
+    ] = "auto"
     max_completion_tokens: int | None = Field(None, ge=1)
     max_tokens: int | None = Field(None, ge=1)
-    temperature: float | None = Field(None, ge=0, le=2, description="By default, greedy.")
-    top_p: float = Field(1, ge=0, le=1)
-    top_k: int = Field(0, ge=0, le=2**31 - 1)
-    min_p: float = Field(0, ge=0, le=1)
-    repetition_penalty: float = Field(1, ge=0.01, le=100)
-    seed: int | None = None
     stop: Stops | None = None
-    stream: bool = False
     stream_options: StreamOptions | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_what_asks_for_nothing(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        for name, neutral in _NEUTRAL.items():
-            if data.get(name) not in (None, *neutral):
-                raise ValueError(f"{name} is not supported. {_INSTEAD.get(name, 'Leave it out')}")
-        return {key: value for key, value in data.items() if key not in (*_NEUTRAL, *_LABELS)}
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
@@ -147,30 +168,35 @@ class ChatBody(Body):
             raise ValueError("max_tokens and max_completion_tokens differ. Give only one")
         return self
 
-    @property
-    def sampling(self) -> Sampling:
-        """A way of sampling asks for sampling, at OpenAI's default temperature."""
-        temperature = self.temperature
-        if temperature is None:
-            temperature = float(self.top_p < 1 or self.top_k > 0 or self.min_p > 0)
-        if temperature == 0 or self.top_p == 0:
-            return Sampling(temperature=0, repetition_penalty=self.repetition_penalty)
-        names = {"top_p", "top_k", "min_p", "repetition_penalty", "seed"}
-        return Sampling(temperature=temperature, **self.model_dump(include=names))
+    def turn(self) -> Turn:
+        choice, functions = self.tool_choice, [each.function for each in self.tools]
+        chosen = choice if isinstance(choice, str) else choice.function.name
+        return Turn(
+            model=self.model,
+            history=History([e for each in self.messages for e in each.entries()], "messages"),
+            schema=self.response_format.source if self.response_format else None,
+            tools=callable_tools(functions, chosen, is_name=not isinstance(choice, str)),
+            must_call=choice not in ("none", "auto"),
+            max_tokens=self.max_completion_tokens or self.max_tokens,
+            sampling=self.sampling,
+            stop=tuple(self.stop or ()),
+            stream=self.stream,
+        )
 
 
 class Reply(BaseModel):
     role: Literal["assistant"]
-    content: str
+    content: str | None = Field(description="Null with a call.")
     refusal: None
+    tool_calls: list[ToolCall] = []
 
 
 class ChatCompletionChoice(BaseModel):
     index: int
     message: Reply
     logprobs: None
-    finish_reason: Literal["stop", "length"] = Field(
-        description="With `length`, content under a schema was closed early, and is still valid."
+    finish_reason: Literal["stop", "tool_calls", "length"] = Field(
+        description="With `length`, a value under a schema was closed early, and is still valid."
     )
 
 
@@ -187,3 +213,4 @@ class ChatCompletion(BaseModel):
     model: str
     choices: list[ChatCompletionChoice]
     usage: ChatUsage
+    record: Record | None = Field(None, description="If it answered as /v1/extract does.")

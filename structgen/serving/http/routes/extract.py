@@ -44,8 +44,8 @@ class _Prepared(NamedTuple):
     warnings: list[str]
 
 
-def router(service: Service) -> APIRouter:
-    routes, extractions = APIRouter(), _Extractions(service)
+def router(extractions: Extractions) -> APIRouter:
+    routes = APIRouter()
 
     @routes.post("/v1/extract", responses=responses(Record, _EVENTS))
     async def extract(body: ExtractBody) -> Response:
@@ -57,7 +57,7 @@ def router(service: Service) -> APIRouter:
     return routes
 
 
-class _Extractions:
+class Extractions:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._prepared: Memo[_Prepared] = Memo()
