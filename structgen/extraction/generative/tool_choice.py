@@ -7,7 +7,7 @@ which also needs nothing of its chat template.
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
@@ -16,15 +16,17 @@ from structgen.batching.work import Work
 from structgen.engines import Engine
 from structgen.engines.request import Completion, Message, Request
 from structgen.extraction.generative.choosing import Choosing, choices_at
+from structgen.extraction.generative.demonstrations import EMPTY_TEXT
 from structgen.extraction.generative.scores import value_scores
 from structgen.extraction.generative.weighing import Weighing
 from structgen.filters import SchemaFilter
 from structgen.schemas.shape import Enum
+from structgen.schemas.spelling import spell_string
 
-# How sure the model must be to reply before it has called anything, and to call a tool again.
-_TO_REPLY = 0.6
-_TO_REPEAT = 0.8
-_REPLY = "just reply"  # no tool's name has a space
+# A small model replies before it has called anything, and then calls one tool for ever. The
+# probabilities of both count this much. It is a round number, chosen by measurement.
+_HABIT = 0.25
+_NONE = "none"
 _MOST_TOKENS = 160
 
 
@@ -47,21 +49,22 @@ def outcome(tool: str, arguments: str, result: str) -> str:
     return f"{tool} was called with {arguments} and returned:\n{result}"
 
 
-_STOCK = Offer("count_stock", ["article"], "How many of an article are in the warehouse.")
-_PARCEL = Offer("track_parcel", ["number"], "Where a parcel is now.")
-_RECIPE = Offer("Recipe", ["dish", "minutes", "ingredients"], "A recipe.")
-_ALARM = Offer("set_alarm", ["time"], "Sets an alarm.")
+_RULES = (
+    "Name the function that fits the message. If none fits, or it has been called already, "
+    'answer "{}".'
+)
+_OTHERS = (
+    Offer("count_stock", ["article"], "How many of an article are in the warehouse."),
+    Offer("track_parcel", ["number"], "Where a parcel is now."),
+    Offer("Recipe", ["dish", "minutes", "ingredients"], "A recipe."),
+)
+_COUNTED = outcome("count_stock", '{"article": "desk fan"}', "14")
 _WORKED = (
-    ([_STOCK, _PARCEL], "Has parcel 5512 left the depot yet?", _PARCEL.name),
-    ([_ALARM], "Thanks, you are a great help!", _REPLY),
-    ([_RECIPE], "Pea soup takes 40 minutes. You need peas, an onion and some mint.", _RECIPE.name),
-    (
-        [_STOCK, _PARCEL],
-        "Do we still have desk fans?\n\n" + outcome(_STOCK.name, '{"article": "desk fan"}', "14"),
-        _REPLY,
-    ),
-    ([_ALARM, _RECIPE], "wake me at six tomorrow", _ALARM.name),
-    ([_PARCEL], "Who painted the Night Watch?", _REPLY),
+    ("Has parcel 5512 left the depot yet?", "track_parcel"),
+    ("Who painted the Night Watch?", None),
+    ("Pea soup takes 40 minutes. You need peas, an onion and some mint.", "Recipe"),
+    (f"Do we still have desk fans?\n\n{_COUNTED}", None),
+    ("any kettles left?", "count_stock"),
 )
 
 
@@ -75,19 +78,16 @@ class ToolChoice(Work[Choice]):
         offers: Sequence[Offer],
         *,
         may_reply: bool,
-        called: Sequence[str],
+        called: Collection[str],
     ) -> None:
         self._engine = engine
-        self._shared = [Message(role="system", content="Name the function that is needed next.")]
-        for shown, text, answer in _WORKED:
-            self._shared += [
-                _question(shown, [Message(role="user", content=text)], may_reply=True),
-                Message(role="assistant", content=json.dumps(answer)),
-            ]
-        self._question = _question(offers, messages, may_reply=may_reply)
-        self._options = [*(each.name for each in offers), *[_REPLY] * may_reply]
-        self._needed: Mapping[str, float] = dict.fromkeys(called, _TO_REPEAT) or {_REPLY: _TO_REPLY}
-        self._first: str | None = None
+        self._options = [each.name for each in offers]
+        self._none = "no function" if _NONE in self._options else _NONE  # no name has a space
+        self._options += [self._none] * may_reply
+        self._habits = called or [self._none]
+        self._prompt = _prompt(messages, offers, self._none, may_reply=may_reply)
+        self._worth: dict[str, float] = {}
+        self._unseen = 1.0  # the probability that is left for the other options
         self._usage = Usage()
         self._ask()
 
@@ -96,36 +96,51 @@ class ToolChoice(Work[Choice]):
         return self._asked
 
     def settle(self) -> None:
-        """An option that the model is not sure enough of is struck out, and it is asked again."""
+        """While another option could be worth more, it asks again for the next likeliest."""
         completion = self._asked.result()
         used = Usage(completion.input_tokens, completion.output_tokens)
         self._usage = total_usage([self._usage, used])
-        chosen = json.loads(completion.text)
-        self._first = self._first or chosen
-        if min(value_scores(completion).values()) < self._needed.get(chosen, 0.0):
-            self._options.remove(chosen)
-            if len(self._options) > 1 or self._needed.keys() & self._options:
-                self._ask()
-                return
-            chosen = self._options[0] if self._options else self._first
-        self.result = Choice(None if chosen == _REPLY else chosen, self._usage)
+        chosen, chance = json.loads(completion.text), min(value_scores(completion).values())
+        self._options.remove(chosen)
+        self._worth[chosen] = chance * (_HABIT if chosen in self._habits else 1)
+        self._unseen -= chance
+        best = max(self._worth, key=self._worth.__getitem__)
+        if self._options and min(chance, self._unseen) > self._worth[best]:
+            self._ask()
+        else:
+            self.result = Choice(None if best == self._none else best, self._usage)
 
     def _ask(self) -> None:
         shape = Enum(tuple(self._options))
         choosing = Choosing(lambda path: choices_at(shape, path), lambda choice: 1.0)
         request = Request(
-            [*self._shared, self._question],
+            self._prompt,
             (SchemaFilter(shape),),
             _MOST_TOKENS,
             prefer_eos=True,
-            shared_messages=len(self._shared),
+            shared_messages=len(self._prompt) - 1,
             policy=Weighing(None, choosing=choosing),
         )
         self._asked: Future[Completion] = self._engine.submit([request])[0]
 
 
-def _question(offers: Sequence[Offer], messages: Sequence[Message], *, may_reply: bool) -> Message:
-    lines = [*map(str, offers), *[f"- {_REPLY}: No function is needed."] * may_reply]
-    said = (f"{each['role'].title()}: {each['content']}" for each in messages)
-    content = "\n".join(["Functions:", *lines, "", *said, "", "Which is needed next?"])
-    return Message(role="user", content=content)
+def _prompt(
+    messages: Sequence[Message], offers: Sequence[Offer], none: str, *, may_reply: bool
+) -> list[Message]:
+    """Each tool's description is shown as a message for it, or the model would miss most."""
+    own: list[tuple[str, str | None]] = [(EMPTY_TEXT, None)] if may_reply else []
+    own += [(f"{o.description} ({', '.join(o.parameters)})".strip(), o.name) for o in offers]
+    prompt = [Message(role="system", content=_RULES.format(none))]
+    for tools, cases in ((_OTHERS, _WORKED), (offers, own)):
+        heading = "\n".join(["Functions:", *map(str, tools), "\n"])
+        for index, (text, answer) in enumerate(cases):
+            prompt += [
+                Message(role="user", content=f"{'' if index else heading}Message: {text}"),
+                Message(role="assistant", content=spell_string(answer or none)),
+            ]
+    last = len(messages) - 1
+    turns = (
+        f"{'Message' if at == last else each['role'].title()}: {each['content']}"
+        for at, each in enumerate(messages)
+    )
+    return [*prompt, Message(role="user", content="\n".join(turns))]

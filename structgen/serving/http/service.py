@@ -81,10 +81,13 @@ class Service:
         finally:
             beginning.add_done_callback(_cancel_its_result)
 
+    async def advance(self, work: Work[Any]) -> None:
+        await asyncio.gather(asyncio.wrap_future(work.future), return_exceptions=True)
+        await self.call(work.settle)
+
     async def result_of(self, work: Work[T]) -> T:
         while work.result is None:
-            await asyncio.gather(asyncio.wrap_future(work.future), return_exceptions=True)
-            await self.call(work.settle)
+            await self.advance(work)
         return work.result
 
     def budget(self, asked: int | None, default: int | None = None) -> int:

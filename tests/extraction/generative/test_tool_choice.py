@@ -5,7 +5,7 @@ import pytest
 from structgen.extraction.generative.tool_choice import Offer, ToolChoice
 from tests.support.beliefs import believing
 
-REPLY = "just reply"
+REPLY = "none"
 OFFERS = [Offer("search", ["query"], "Searches."), Offer("save", ["note"], "Saves.")]
 
 
@@ -28,3 +28,10 @@ def test_a_first_reply_and_a_second_call_need_a_sure_model(beliefs, may_reply, c
     with believing({}, answers) as engine:
         choice = ToolChoice(engine, messages, OFFERS, may_reply=may_reply, called=called).wait()
     assert choice.tool == tool
+
+
+@pytest.mark.parametrize(("said", "tool"), [('"none"', "none"), ('"no function"', None)])
+def test_a_tool_may_be_named_none(said, tool):
+    messages, offers = [{"role": "user", "content": "Hello"}], [Offer("none", [], "")]
+    with believing({}, {said: 1}) as engine:
+        assert ToolChoice(engine, messages, offers, may_reply=True, called=[]).wait().tool == tool

@@ -68,8 +68,8 @@ def test_a_tool_is_called(options, says, stream):
     ("options", "says"),
     [
         ({"tool_choice": "none"}, ["Hi."]),
-        ({}, ['"just reply"', "Hi."]),
-        ({"response_format": {"type": "json_object"}}, ['"just reply"', '{"a": 1}']),
+        ({}, ['"none"', "Hi."]),
+        ({"response_format": {"type": "json_object"}}, ['"none"', '{"a": 1}']),
     ],
 )
 def test_or_the_model_replies(options, says, stream):
@@ -83,7 +83,8 @@ def test_the_choice_sees_the_tools_and_counts_as_usage():
     with connected(scripted(['"save"', ADA, ADA])) as client:
         chosen = client.chat.completions.create(**ASK, tools=TOOLS)
         given = client.chat.completions.create(**ASK, tools=TOOLS, tool_choice=named("save"))
-    assert "weather(city): Today's weather." in client.seen[0].prompt[-1]["content"]
+    shown = [each["content"] for each in client.seen[0].prompt]
+    assert "- weather(city): Today's weather.\n- save(name, age):" in "".join(shown)
     assert chosen.usage.prompt_tokens > given.usage.prompt_tokens
     assert chosen.usage.completion_tokens > given.usage.completion_tokens
 
@@ -95,12 +96,13 @@ def test_arguments_are_valid_whatever_the_model_and_the_budget():
     with connected(noise()) as client:
         for number in range(24):
             messages = [{"role": "user", "content": f"Request {number}"}]
-            options = {"tool_choice": "required", "max_tokens": 20 + number, "temperature": 1}
+            chosen = named([*schemas][number % 4]) if number % 3 else "required"
+            options = {"tool_choice": chosen, "max_tokens": 20 + number, "temperature": 1}
             choice = ask(client, number % 2, messages=messages, tools=tools, seed=number, **options)
             function = choice.message.tool_calls[0].function
             jsonschema.validate(json.loads(function.arguments), schemas[function.name])
             seen |= {function.name, choice.finish_reason}
-    assert seen >= {"save", "now", "stop", "length", "tool_calls"}
+    assert seen == {*schemas, "length", "tool_calls"}
 
 
 def test_a_call_goes_back_as_the_client_gave_it():

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
 import json
 from collections.abc import AsyncGenerator
 from dataclasses import replace
@@ -12,7 +11,6 @@ from typing import Any, NamedTuple
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from structgen.batching.work import Work
 from structgen.documents import Document
 from structgen.errors import ContextError, OptionError
 from structgen.extraction.assessing import Assessor
@@ -66,9 +64,7 @@ class Extractions:
     async def record(self, body: ExtractBody) -> dict[str, Any]:
         prepared = await self._service.call(self._prepare, body)
         async with self._service.started(lambda: prepared.runner.start(_document(body))) as job:
-            while job.result is None:
-                await self._advance(job)
-            return self._record(job.result, prepared)
+            return self._record(await self._service.result_of(job), prepared)
 
     async def events(self, body: ExtractBody) -> AsyncGenerator[bytes, None]:
         service, pieces = self._service, Pieces()
@@ -84,12 +80,8 @@ class Extractions:
                 if body.progress and job.progress.total > 1 and job.progress != told:
                     told = job.progress
                     yield event(told._asdict(), "progress")
-                await self._advance(job)
+                await service.advance(job)
             yield event(self._record(job.result, prepared), "record")
-
-    async def _advance(self, job: Work[Result[Any]]) -> None:
-        await asyncio.gather(asyncio.wrap_future(job.future), return_exceptions=True)
-        await self._service.call(job.settle)
 
     def _record(self, result: Result[Any], prepared: _Prepared) -> dict[str, Any]:
         usage = result.usage
