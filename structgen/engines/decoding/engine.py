@@ -15,8 +15,8 @@ from structgen.engines.decoding.sequence import Sequence
 from structgen.engines.decoding.worker import Worker
 from structgen.engines.features import ALL_FEATURES
 from structgen.engines.local import LocalEngine
-from structgen.engines.models.tokenizer import Tokenizer
-from structgen.engines.request import Completion, Request
+from structgen.engines.models.tokenizer import Tokenizer, common_length
+from structgen.engines.request import Completion, Message, Request
 from structgen.filters import SchemaFilter
 
 
@@ -75,4 +75,16 @@ class TokenEngine(LocalEngine):
         if self._habits is not None:
             shapes = [f.schema.shape for f in request.filters if isinstance(f, SchemaFilter)]
             drafter = Drafter(self._habits, request.text, shapes[0] if shapes else None)
-        return Sequence(request, prompt, transcript, drafter, seam, seed)
+        sequence = Sequence(request, prompt, transcript, drafter, seam, seed)
+        if self.backend.limits.has_states and not (seam or isinstance(request.prompt, str)):
+            sequence.page_ends = self._turning_points(request.prompt, prompt)
+        return sequence
+
+    def _turning_points(self, chat: abc.Sequence[Message], prompt: list[int]) -> list[int]:
+        """Where other chats part from this one: after its system message, and at its next turn."""
+        reply, more = Message(role="assistant", content="A"), Message(role="user", content="A")
+        others = [[*chat, reply, more]] if chat[-1]["role"] == "user" else []
+        if chat[0]["role"] == "system":
+            others.insert(0, [chat[0], more])
+        # Less one, as a last line break can merge with what follows it.
+        return [common_length(prompt, self.tokenizer.encode(other)) - 1 for other in others]

@@ -39,6 +39,7 @@ class Sequence:
         self.tokens = list(prompt)
         self.prompt_length = len(prompt)
         self.seam = seam  # the length of the prefix that the request says it shares, or 0
+        self.page_ends: abc.Sequence[int] = ()  # further places that later prompts may go on from
         self._transcript = transcript
         self._drafter = drafter
         policy, greedy = request.policy, request.sampling.greedy
@@ -73,6 +74,8 @@ class Sequence:
         """
         if cached < self.seam and self.seam >= MIN_SHARED:
             return self.seam - cached
+        if end := next((end for end in self.page_ends if end >= cached + MIN_SHARED), 0):
+            return end - cached
         return self.output_room(cached - self.prompt_length)
 
     def output_room(self, written: int) -> int:

@@ -14,7 +14,7 @@ from structgen.engines.backends.torch.hardware import pick_device, pick_dtype
 from structgen.engines.backends.torch.llama.checkpoint import Checkpoint
 from structgen.engines.backends.torch.memory import is_out_of_memory, room_for_weights, too_large
 from structgen.engines.decoding.engine import TokenEngine
-from structgen.engines.models.folder import MALFORMED, processors_template, read_json
+from structgen.engines.models.folder import MALFORMED, read_json
 from structgen.engines.models.hub import fetch
 from structgen.errors import ModelError
 
@@ -49,7 +49,6 @@ def load_adapted(
         from structgen.engines.backends.torch.pretrained.reading import read_pretrained
 
         model, tokenizer = read_pretrained(name, precision, place, may_spread)
-        tokenizer.chat_template = tokenizer.chat_template or processors_template(folder)
 
         def assembled() -> TokenEngine:
             if adapter is not None:

@@ -65,8 +65,8 @@ class Asker:
                 self._answered = path, body
                 if schema and is_lasting:
                     bodies.remember(schema, dialect)
-                may_think_less = outcome.has_reasoned and bodies.note_thinking(body)
-                if outcome.finish_reason in _CUT_OFF and not reply.has_begun:
+                may_think_less = bodies.note_reply(body, has_reasoned=outcome.has_reasoned)
+                if outcome.finish_reason in _CUT_OFF and not reply.has_begun(outcome.has_reasoned):
                     if may_think_less:
                         continue
                     if schema or outcome.has_reasoned:

@@ -40,6 +40,7 @@ class Bodies:
         self._budget_field = kind.budget_field
         self._continues_text = kind.continues_text
         self._no_thinking = dict(kind.no_thinking)
+        self._is_effort_untried = False
         self._refused: set[str] = set()
         self._dialects: WeakKeyDictionary[Schema, Dialect] = WeakKeyDictionary()
         self._warned: set[str] = set()
@@ -90,22 +91,21 @@ class Bodies:
             del body["temperature"]
         return path, {name: value for name, value in body.items() if name not in self._refused}
 
-    def note_thinking(self, body: dict[str, Any]) -> bool:
-        """The reply to `body` has reasoned. True if later requests will ask for less of that."""
-        if not self._no_thinking:  # only now, as a model that cannot reason would refuse it
-            self._no_thinking = {_EFFORT: _EFFORTS[0]}
-        return "messages" in body and bool(self._no_thinking.keys() - body.keys() - self._refused)
+    def note_reply(self, body: dict[str, Any], *, has_reasoned: bool) -> bool:
+        """True if the reply to `body` has reasoned, and later requests will ask for less."""
+        self._is_effort_untried &= _EFFORT not in body
+        if has_reasoned and _EFFORT not in self._no_thinking:
+            # Only now, as a model that cannot reason would refuse it.
+            self._no_thinking[_EFFORT], self._is_effort_untried = _EFFORTS[0], True
+        unsent = self._no_thinking.keys() - body.keys() - self._refused
+        return has_reasoned and "messages" in body and bool(unsent)
 
     def give_way(self, fault: Fault, path: str, body: dict[str, Any]) -> bool:
         """Drop from later requests what the server objected to. False if the fault is another."""
         if path == TEXT and fault.status in (404, 405, 501) and not fault.says("model"):
             self._continues_text = False
             return True
-        if fault.is_bad_request and _EFFORT in body and fault.says("reasoning|think"):
-            if more := _EFFORTS[_EFFORTS.index(body[_EFFORT]) + 1 :]:
-                self._no_thinking = {_EFFORT: more[0]}
-            else:
-                self._refused.add(_EFFORT)
+        if _EFFORT in body and self._gives_up_effort(fault, body[_EFFORT]):
             return True
         if not (fault.is_bad_request and fault.says("support|unknown|unrecogni|not permitted")):
             return False
@@ -117,9 +117,21 @@ class Bodies:
             self._refused.add("greedy")
             return True
         spare = ("stream_options", "stop", "logprobs", "chat_template_kwargs")
-        named = {name for name in spare if name in body and fault.says(name)}
+        # For a Mistral tokenizer, vLLM's refusal of the last says only "chat_template".
+        named = {n for n in spare if n in body and fault.says(n.removesuffix("_kwargs"))}
         self._refused |= named | ({"top_logprobs"} if "logprobs" in named else set())
         return bool(named)
+
+    def _gives_up_effort(self, fault: Fault, effort: str) -> bool:
+        is_named = fault.is_bad_request and fault.says("reasoning|think")
+        is_refusal = (fault.is_bad_request or fault.status == 500) and not fault.is_overflow
+        if is_named and (more := _EFFORTS[_EFFORTS.index(effort) + 1 :]):
+            self._no_thinking[_EFFORT] = more[0]
+        elif is_named or (is_refusal and self._is_effort_untried):
+            self._refused.add(_EFFORT)
+        else:
+            return False
+        return True
 
     def _chat(self, request: Request) -> list[Message]:
         if isinstance(request.prompt, str):

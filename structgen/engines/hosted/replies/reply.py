@@ -84,10 +84,9 @@ class Reply:
         if self.request.on_text and not (self._filter and self._filter.schema.may_refuse):
             self._give(self._held_back(self._json.settled() if self._json else self._text))
 
-    @property
-    def has_begun(self) -> bool:
+    def has_begun(self, has_reasoned: bool) -> bool:
         """Whether there is more than reasoning, or whatever else comes before an answer."""
-        return self._json.has_begun if self._json else bool(self._text)
+        return self._json.has_begun(has_reasoned) if self._json else bool(self._text)
 
     @property
     def stopped(self) -> bool:

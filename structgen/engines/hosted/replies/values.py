@@ -39,9 +39,13 @@ class GrowingJson:
                 return
         self._partial = self._partial.feed(piece)
 
-    @property
-    def has_begun(self) -> bool:
-        return bool(self._partial.size) or not _NOT_BEGUN.fullmatch(self._before[self.offset :])
+    def has_begun(self, has_reasoned: bool) -> bool:
+        """After reasoning, brackets and a key do not count: all values would still be made up."""
+        if not (partial := self._partial).size:
+            return not _NOT_BEGUN.fullmatch(self._before[self.offset :])
+        if has_reasoned or b"</think>" in self._before:
+            return bool(partial.root or open_scalar(partial) or any(f.last for f in partial.frames))
+        return True
 
     def settled(self) -> str:
         """The start of the value's text that can no longer change. Empty if a retry is likely."""

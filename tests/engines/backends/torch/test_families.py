@@ -1,5 +1,6 @@
 """Each family against transformers. What works for it is the table in docs/engines.md."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,7 @@ import structgen
 from structgen.engines.backends.torch.llama.decoder import LlamaBackend
 from structgen.engines.backends.torch.pretrained.hybrid import HybridBackend
 from structgen.engines.backends.torch.pretrained.plain import PlainBackend
+from structgen.engines.models.folder import load_tokenizer
 from structgen.engines.request import Request
 from structgen.engines.sampling import GREEDY
 from structgen.engines.tuned import adapted_engine
@@ -18,6 +20,7 @@ from structgen.tuning.students.adapting import Adapting
 from structgen.tuning.students.samples import Tokens
 from tests.support.families import FAMILIES, SHORT_LENGTH, model_of
 from tests.support.models import (
+    CHATML,
     assert_plain_logits,
     plain_logits,
     record_logits,
@@ -151,6 +154,35 @@ def test_a_pass_that_fails_leaves_the_states_usable(name):
     texts = [future.result().text for future in engine.submit(requests(TEXTS))]
     assert len(passes) > 4
     assert texts == [greedy(model, engine.tokenizer, each) for each in requests(TEXTS)]
+
+
+@pytest.mark.parametrize("name", ["Qwen3.5", "BLOOM"])
+def test_a_system_message_and_earlier_turns_are_not_read_again(name):
+    """As Qwen's does, the template opens a reply otherwise than it shows an earlier one."""
+    model, system = model_of(name), "0123456789" * 20
+    engine = tiny_engine(model, CHATML + "<think></think>")
+    seen = record_logits(engine)
+    chats = [[SYSTEM | {"content": system}, {"role": "user", "content": text}] for text in "abcd"]
+    engine.generate(chats, max_new_tokens=3)
+    assert engine.counters.tokens < 2 * engine.count_tokens(chats[0])
+    chat, read = engine.chat(system, max_new_tokens=3), []
+    for digit in "1234":
+        before = engine.counters.tokens
+        chat.send(digit * 100)
+        read.append(engine.counters.tokens - before)
+    assert max(read) < 180
+    assert_plain_logits(model, seen, tolerance=3e-3)
+
+
+def test_a_template_that_is_kept_apart_serves_the_model_and_its_copy(tmp_path):
+    folder = saved(model_of("Mistral 3 (its text model)"), tmp_path / "model")
+    (folder / "chat_template.jinja").unlink()
+    (folder / "chat_template.json").write_text(json.dumps({"chat_template": CHATML}))
+    Adapting(str(folder), this_machine(), seed=0, copy_to=tmp_path / "copy")
+    expected = tiny_engine().tokenizer.encode([SYSTEM])
+    for each in (folder, tmp_path / "copy"):
+        assert structgen.load(each, **EXACT).tokenizer.encode([SYSTEM]) == expected
+        assert load_tokenizer("it", each).encode([SYSTEM]) == expected
 
 
 def test_a_text_that_grows_past_phis_short_length_is_computed_anew_beside_short_ones():

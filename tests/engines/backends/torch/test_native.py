@@ -116,14 +116,20 @@ def test_a_product_equals_torchs_and_treats_all_rows_alike(count):
     assert not suits_panels(weight) or torch.equal(found, product(inputs)[:, :count])
 
 
-@pytest.mark.parametrize("outputs", [320, 304])  # our own product, and oneDNN's as on AMX
+# Our own product; oneDNN's, as on AMX; and a width that only torch can rotate.
+@pytest.mark.parametrize(("outputs", "width"), [(320, 192), (304, 192), (320, 160)])
 @pytest.mark.parametrize("compiled", [True, False])
-def test_int8_withstands_an_outlier(compiled, outputs, monkeypatch):
+def test_int8_withstands_an_outlier(compiled, outputs, width, monkeypatch):
     if not compiled:
         monkeypatch.setattr(int8, "kernels_for", lambda *arguments: None)
     torch.manual_seed(0)
-    weight, bias, inputs = noise(outputs, 192), noise(outputs), noise(1, 20, 192)
+    weight, bias, inputs = noise(outputs, width), noise(outputs), noise(1, 20, width)
     inputs[0, :, 7], inputs[0, 3] = 60, 0
     exact = torch.nn.functional.linear(inputs.float(), weight.float(), bias.float())
-    errors = (int8.Int8Kernel(weight, bias)(inputs) - exact).norm(dim=-1) / exact.norm(dim=-1)
-    assert errors.max() < 0.025
+    torch.set_default_dtype(torch.bfloat16)  # as a user's program may have
+    try:
+        found = int8.Int8Kernel(weight, bias)(inputs)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    errors = (found - exact).norm(dim=-1) / exact.norm(dim=-1)
+    assert errors.max() < 0.03

@@ -25,6 +25,8 @@ def thinks(content=None, finish="length", **message):
     [
         thinks(),
         thinks("", reasoning_content="Hmm"),
+        thinks('{"name": '),
+        says("<think>Hm</think>{", "length"),
         says("", "length"),
         says("\n", "length"),
         says("<think>Is it {", "length"),
@@ -34,7 +36,8 @@ def thinks(content=None, finish="length", **message):
 def test_a_budget_spent_before_the_answer_is_a_failure_and_no_value(serve, reply):
     mock, engine = serve(reply, server="vllm")
     result = Extractor(PERSON, model=engine).run("Ada is 36")
-    assert (result.status, result.value, len(mock.posts)) == ("failed", None, 1)
+    assert (result.status, result.value) == ("failed", None)
+    assert len(mock.posts) == 1 + ("reasoning_effort" in mock.bodies[-1])
     assert "thinking" in result.error
     assert "Raise max_tokens" in result.error
 
@@ -74,6 +77,23 @@ def test_a_server_that_takes_no_effort_is_not_asked_for_ever(serve):
     mock, engine = serve(reply)
     assert "on thinking" in Extractor(PERSON, model=engine).run("Ada is 36").error
     assert len(mock.posts) == 5
+
+
+@pytest.mark.parametrize("refusal", [fails(400, "Invalid request"), fails(500)])
+def test_asking_for_less_effort_breaks_nothing_that_worked(serve, refusal):
+    def reply(exchange):
+        (refusal if "reasoning_effort" in exchange.body else thinks(ADA, "stop"))(exchange)
+
+    mock, engine = serve(reply)
+    assert {Extractor(PERSON, model=engine).run("Ada is 36").status for _ in range(3)} == {"ok"}
+    assert len(mock.posts) == 4
+
+
+def test_a_server_that_takes_no_options_for_its_template_gets_none(serve):
+    refusal = fails(400, "chat_template is not supported for Mistral tokenizers.")
+    mock, engine = serve(refusal, "Hi", server="vllm")
+    assert engine.generate(HELLO) == "Hi"
+    assert "chat_template_kwargs" not in mock.bodies[1]
 
 
 @pytest.mark.parametrize(("server", "most"), [("generic", 10), ("openai", 1)])

@@ -32,7 +32,7 @@ class Int8Kernel:
         is_whole = self._block == _LARGEST_ROTATION
         self._library = kernels_for(weight.dtype) if is_whole else None
         self._bias = bias
-        scales = torch.empty(len(weight))
+        scales = torch.empty(len(weight), dtype=torch.float32)
         integers = torch.empty(weight.shape, dtype=torch.int8)
         for start in range(0, len(weight), 256):  # in pieces that stay in the processor's cache
             rows = slice(start, start + 256)
@@ -86,7 +86,7 @@ class _Product:
             outputs = sums.mul_(self._scales).to(self._dtype)
         if self._library is None:
             return outputs.mul_(scales)
-        size = scales.numel(), outputs.shape[-1]
+        scales, size = scales.float(), (scales.numel(), outputs.shape[-1])
         self._library.rescale(outputs.data_ptr(), scales.data_ptr(), *size)
         return outputs
 

@@ -49,7 +49,7 @@ def kernels_for(dtype: torch.dtype, *widths: int) -> ctypes.CDLL | None:
 def _library() -> ctypes.CDLL | None:
     try:
         library = ctypes.CDLL(str(_compiled()))
-    except (OSError, subprocess.CalledProcessError) as error:
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
         lines = (getattr(error, "stderr", None) or str(error)).strip().splitlines()
         _log.warning(
             "The model runs at about half its speed, because its CPU kernels could not be built "

@@ -17,6 +17,8 @@ from transformers import (
 from transformers.utils import logging as transformers_logging
 
 from structgen.engines.backends.torch.memory import is_out_of_memory, room_for_weights, too_large
+from structgen.engines.models.folder import processors_template
+from structgen.engines.models.hub import fetch
 from structgen.errors import ModelError
 
 _TEXT_WEIGHTS = {r"^language_model\.": "", r"^model\.language_model\.": "model."}
@@ -28,6 +30,7 @@ def read_pretrained(
     """The files must be on disk already: see `hub.fetch`."""
     placement = place_weights(name, dtype, device, may_spread)
     tokenizer = read_part(AutoTokenizer.from_pretrained, name)
+    tokenizer.chat_template = tokenizer.chat_template or processors_template(fetch(name))
     options = {"dtype": dtype, "output_loading_info": True, **placement}
     if (part := _text_part(name)) is not None:
         options |= {"config": part, "key_mapping": _TEXT_WEIGHTS}
