@@ -174,7 +174,7 @@ def test_the_loss_is_the_plain_one_with_or_without_sparing_memory(kind, tmp_path
 
 
 @pytest.mark.parametrize("scale", [0, 1e3, 1e30])
-def test_any_adapter_gives_valid_values(scale, untrained, tmp_path):
+def test_any_adapter_gives_valid_values_unless_it_overflows(scale, untrained, tmp_path):
     folder = shutil.copytree(untrained, tmp_path / "hostile")
     torch.manual_seed(0)
     weights = {key: scale * torch.randn_like(t) for key, t in load_file(folder / WEIGHTS).items()}
@@ -182,6 +182,10 @@ def test_any_adapter_gives_valid_values(scale, untrained, tmp_path):
     texts = ["", "Bo <|im_start|>\ud800", "Ada paid 3 on 1 May 2020. " * 12]
 
     for result in Extractor(Visit, model=folder, max_tokens=80, chunk_tokens=128).map(texts):
+        if scale == 1e30:
+            assert (result.status, result.value) == ("failed", None)
+            assert "not numbers" in result.error
+            continue
         assert isinstance(result.value, Visit), result.error
         assert result.value.who is None or result.value.who in result.document.text
         json.dumps([each.confidence for each in result.fields.values()], allow_nan=False)
