@@ -7,25 +7,57 @@ several parents, and every cycle passes through a `Reference`.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import lru_cache
-from typing import Literal, TypeAlias
+from functools import wraps
+from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 from structgen.schemas.regex.tree import Regex
 
 Json: TypeAlias = "bool | int | float | str | list[Json] | dict[str, Json] | None"
+T = TypeVar("T")
+
+
+class _Node:
+    __slots__ = ("__dict__", "__weakref__", "_facts")
+    _facts: dict[object, Any]
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        node = super().__new__(cls)
+        object.__setattr__(node, "_facts", {})
+        return node
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy works out its own facts."""
+        return vars(self)
+
+
+Node = TypeVar("Node", bound=_Node)
+
+
+def fact(function: Callable[[Node], T]) -> Callable[[Node], T]:
+    """Its result is kept on the node. A cache would keep a server's past schemas alive."""
+
+    @wraps(function, updated=())
+    def known(node: Node) -> T:
+        facts: dict[object, T] = node._facts
+        if function not in facts:
+            facts.setdefault(function, function(node))  # threads may race, and then agree
+        return facts[function]
+
+    return known
 
 
 @dataclass(frozen=True, eq=False)
-class Enum:
+class Enum(_Node):
     """One of some fixed values. Null, booleans and constants are enums too."""
 
     values: tuple[Json, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class String:
+class String(_Node):
     """Lengths count code points. `pattern` must match the whole unescaped string."""
 
     min_length: int = 0
@@ -36,7 +68,7 @@ class String:
 
 
 @dataclass(frozen=True, eq=False)
-class Number:
+class Number(_Node):
     """`kind` says how the validator reads the digits; a `quoted` number stands in a JSON string."""
 
     kind: Literal["integer", "float", "decimal"] = "float"
@@ -51,7 +83,7 @@ class Number:
 
 
 @dataclass(frozen=True, eq=False)
-class Array:
+class Array(_Node):
     """A list, set or tuple: the `prefix` positions, then any number of `items` (None: no more)."""
 
     items: Shape | None
@@ -82,7 +114,7 @@ class Entries:
 
 
 @dataclass(frozen=True, eq=False)
-class Object:
+class Object(_Node):
     """A record or a map: its properties in this order, then any entries, each key once."""
 
     properties: tuple[Property, ...] = ()
@@ -94,16 +126,15 @@ class Object:
 
 
 @dataclass(frozen=True, eq=False)
-class Union:
+class Union(_Node):
     """Any of the members, which may overlap."""
 
     members: tuple[Shape, ...]
 
 
-class Reference:
+class Reference(_Node):
     """A stand-in for a shape that contains itself. Its reader sets `target` once."""
 
-    __slots__ = ("__weakref__", "name", "target")
     target: Shape
 
     def __init__(self, name: str) -> None:
@@ -185,7 +216,7 @@ def unfold(shape: Shape) -> list[Concrete]:
     return found
 
 
-@lru_cache(maxsize=256)
+@fact
 def _unfold_constants(shape: Enum) -> tuple[Concrete, ...]:
     return tuple(map(_constant, shape.values))
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import re
 from typing import TypeGuard
 
 from structgen.extraction.evidence.spans.place import Kind
-from structgen.schemas.shape import Number, Shape, String
+from structgen.schemas.shape import Number, Shape, String, fact
 from structgen.schemas.spelling import admits
 
 _FORMAT = re.compile(r"(?:naive-|aware-)?(date-time|date|time)(?![\w-])")
@@ -28,7 +27,7 @@ def is_amount(shape: Shape) -> TypeGuard[Number]:
     return isinstance(shape, Number) and shape.kind != "integer"
 
 
-@functools.lru_cache(maxsize=4096)
+@fact
 def kinds_of(shape: Shape) -> tuple[Kind, ...]:
     """What a value of this scalar shape is made of. Nothing, for text."""
     if isinstance(shape, Number):

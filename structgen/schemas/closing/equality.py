@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from datetime import datetime, time, timedelta
@@ -20,6 +19,7 @@ from structgen.schemas.shape import (
     String,
     alternatives,
     children,
+    fact,
 )
 
 
@@ -45,7 +45,7 @@ def fingerprint(shapes: Sequence[Concrete], data: Json) -> Hashable:
     return Decimal(repr(data)) if isinstance(data, float) else data
 
 
-@functools.lru_cache(maxsize=1024)
+@fact
 def _reader(shape: Concrete) -> Callable[[str], Hashable] | None:
     """A parser for this shape's strings, if one value has several spellings, as in P0D and P0M."""
     if isinstance(shape, Number) and shape.quoted:

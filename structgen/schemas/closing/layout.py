@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 from typing import NamedTuple
 
 from structgen.schemas.partial import to_pointer
-from structgen.schemas.shape import Array, Concrete, Enum, Json, Object, Shape, alternatives
+from structgen.schemas.shape import Array, Concrete, Enum, Json, Object, Shape, alternatives, fact
 from structgen.schemas.spelling import spell_constant
-
-_cached = functools.lru_cache(maxsize=1 << 13)
 
 
 class Member(NamedTuple):
@@ -37,11 +34,11 @@ class Layout:
             self.reach[rank] = rank if fields[rank].required else self.reach[rank + 1]
 
 
-layout = _cached(Layout)
-options = _cached(alternatives)
+layout = fact(Layout)
+options = fact(alternatives)
 
 
-@_cached
+@fact
 def compared(shape: Array | Object) -> list[Concrete]:
     """The shapes of a container's items or free keys, which are compared with each other."""
     if isinstance(shape, Object):
@@ -49,14 +46,14 @@ def compared(shape: Array | Object) -> list[Concrete]:
     return alternatives(*shape.prefix, *filter(None, [shape.items]))
 
 
-@_cached
+@fact
 def constants(shape: Enum) -> dict[bytes, None]:
     """An enum's spellings as an ordered set: null, false, and then the shortest first."""
     texts = map(spelled, shape.values)
     return dict.fromkeys(sorted(texts, key=lambda t: (t != b"null", t != b"false", len(t))))
 
 
-@_cached
+@fact
 def is_nullable(shape: Shape) -> bool:
     return any(isinstance(option, Enum) and None in option.values for option in options(shape))
 

@@ -7,10 +7,9 @@ import sys
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
-from functools import lru_cache
 
 from structgen.errors import SchemaError
-from structgen.schemas.shape import Number
+from structgen.schemas.shape import Number, fact
 
 # Limits that keep a model from writing digits for ever. A bound that needs more raises them.
 WHOLE_DIGITS = 39  # a 128-bit id
@@ -31,7 +30,7 @@ class Band:
     places: int
 
 
-@lru_cache(maxsize=4096)
+@fact
 def bands(shape: Number) -> tuple[Band, ...]:
     """The ranges of numbers that may be written without an exponent. Zero has no sign."""
     (low, open_low), (high, open_high) = ends(shape)

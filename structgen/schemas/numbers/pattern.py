@@ -21,7 +21,7 @@ from structgen.schemas.regex.tree import (
     optional,
     repeat,
 )
-from structgen.schemas.shape import Number
+from structgen.schemas.shape import Number, fact
 
 _MANTISSA_PLACES = 16
 _SMALLEST, _LARGEST = Fraction(repr(math.ulp(0))), Fraction(repr(sys.float_info.max))
@@ -29,7 +29,7 @@ _MAX_ENDINGS = 25
 _MINUS = literal("-")
 
 
-@lru_cache(maxsize=4096)
+@fact
 def number_pattern(shape: Number) -> Regex:
     """The number's text without quotes. Exact, unless `needs_check`."""
     options = [
@@ -53,7 +53,7 @@ def needs_check(shape: Number) -> bool:
     return not (shape.kind == "decimal" and shape.quoted and size * 10 ** decimals_of(size) == 1)
 
 
-@lru_cache(maxsize=4096)
+@fact
 def scientific_pattern(shape: Number) -> Regex:
     """The spellings with an exponent, such as 6.02e23 and 1e-05. Only plain floats have them."""
     limited = (shape.multiple_of, shape.max_digits, shape.decimal_places)

@@ -31,7 +31,7 @@ def after(regex: Regex, text: str) -> Regex:
     return regex
 
 
-@lru_cache(maxsize=1 << 16)
+@lru_cache(maxsize=1 << 14)  # each may hold a kilobyte, for as long as a server runs
 def derivative(regex: Regex, code: int) -> Regex:
     """What may follow one code point."""
     match regex:
@@ -98,7 +98,7 @@ def _join(left: tuple[Regex, ...], right: tuple[Regex, ...]) -> tuple[Regex, ...
     return (*left[:index], joined, *left[index + 1 :])
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def leading_classes(regex: Regex) -> frozenset[Chars]:
     """The classes that the first character is tested against."""
     match regex:

@@ -136,7 +136,7 @@ def _groups(classes: frozenset[Chars]) -> list[_Group]:
     return sorted(map(_Group, partition(classes)), key=lambda group: (group.rank, group.code))
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 12)
 def _edges(state: Regex) -> list[tuple[_Group, Regex]]:
     edges = [(group, derivative(state, group.code)) for group in _groups(leading_classes(state))]
     return [(group, target) for group, target in edges if target != NOTHING]

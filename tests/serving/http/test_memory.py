@@ -1,0 +1,48 @@
+"""A server forgets the schemas that it has not seen for a while."""
+
+import copy
+import gc
+import pickle
+import weakref
+
+import pytest
+
+from structgen.extraction.evidence.kinds import kinds_of
+from structgen.schemas.closing.layout import is_nullable, layout
+from structgen.schemas.numbers.pattern import number_pattern
+from structgen.schemas.shape import Number, Object, Property
+from structgen.testing import scripted
+from tests.support.serving import client_of
+
+
+def test_what_is_known_of_a_shape_goes_with_it():
+    number = Number("integer")
+    record = Object((Property("age", number),))
+    assert (is_nullable(record), kinds_of(number)) == (False, ("number",))
+    assert layout(record) is layout(record) is not layout(copy.copy(record))
+    assert number_pattern(pickle.loads(pickle.dumps(number))) == number_pattern(number)
+
+    watched = [weakref.ref(number), weakref.ref(record)]
+    del number, record
+    gc.collect()
+    assert [each() for each in watched] == [None, None]
+
+
+@pytest.mark.heavy
+def test_no_cache_keeps_the_first_of_many_schemas():
+    with client_of(scripted(["{}"])) as client:
+        for number in range(600):
+            fields = {f"{name}{number}": {"type": ["integer", "null"]} for name in "abcd"}
+            schema = {"title": f"Kept{number}", "properties": fields, "required": [*fields]}
+            schema |= {"type": "object"}
+            form = {"format": {"type": "json_schema", "schema": schema}}
+            asked = [
+                ("/v1/extract", {"text": "7", "schema": schema}),
+                ("/v1/responses", {"input": "7", "text": form}),
+            ]
+            path, body = asked[number % 2]
+            assert client.post(path, json=body).status_code == 200
+        gc.collect()
+        titles = {each.title for each in gc.get_objects() if type(each) is Object}
+    assert "Kept599" in titles
+    assert not titles & {f"Kept{number}" for number in range(50)}
