@@ -1,5 +1,6 @@
 """`structgen serve`: one loaded model, shared over HTTP."""
 
+import gc
 import logging
 import os
 import signal
@@ -119,6 +120,8 @@ def serve(
         ):
             service.trials.start()
             server = Server(create_app(service, key, any_host=allow_no_key), listener)
+            gc.collect()
+            gc.freeze()  # so that later collections need not walk the model and its libraries
             how = ", with a key" if key else ""
             server.run_until_stopped(
                 lambda: say(f"Serving {service.name} at {url_of(listener)}{how}")

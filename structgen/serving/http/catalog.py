@@ -6,9 +6,11 @@ Nothing here imports, opens or fetches: a name is only ever a key of a dict.
 from __future__ import annotations
 
 import asyncio
+import gc
 import json
 import re
 from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 from structgen.errors import SchemaError
@@ -21,6 +23,7 @@ from structgen.serving.http.trials.process import Trials
 _PATTERN = re.compile(r'"pattern(?:Properties)?":')
 _REFERENCE = re.compile(r'"\$(?:ref|dynamicRef|recursiveRef)":')
 _LOGIC = re.compile(r'"(?:\w{3}Of|if|not|contains|depend\w+|unevaluated\w+)":')
+_BETWEEN_COLLECTIONS = 64  # new schemas
 
 
 class Catalog:
@@ -29,6 +32,7 @@ class Catalog:
         self._limits = limits
         self._trials = trials
         self._tried: Memo[Schema] = Memo(2 * MAX_TOOLS)
+        self._read_so_far = count(1)
 
     def find(self, source: str | dict[str, Any] | bool, *, with_gaps: bool = False) -> Schema:
         if not isinstance(source, str):
@@ -56,6 +60,10 @@ class Catalog:
                 "start the server with it as --schema.",
             )
         self._try("Compiling the schema", "schema", source, with_gaps, self._limits.output_tokens)
+        if next(self._read_so_far) % _BETWEEN_COLLECTIONS == 0:
+            # A schema that the caches have dropped is a cycle of old objects, with its automaton.
+            # Left to itself, Python would let thousands of those pile up before it looked.
+            gc.collect()
         schema = Schema(source)
         if with_gaps:
             schema = schema.with_gaps
