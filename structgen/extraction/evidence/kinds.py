@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from typing import TypeGuard
 
 from structgen.extraction.evidence.spans.place import Kind
-from structgen.schemas.shape import Number, Shape, String, fact
+from structgen.schemas.shape import Number, Shape, String
 from structgen.schemas.spelling import admits
 
 _FORMAT = re.compile(r"(?:naive-|aware-)?(date-time|date|time)(?![\w-])")
@@ -27,7 +28,7 @@ def is_amount(shape: Shape) -> TypeGuard[Number]:
     return isinstance(shape, Number) and shape.kind != "integer"
 
 
-@fact
+@functools.lru_cache(maxsize=1024)
 def kinds_of(shape: Shape) -> tuple[Kind, ...]:
     """What a value of this scalar shape is made of. Nothing, for text."""
     if isinstance(shape, Number):

@@ -13,7 +13,7 @@ from structgen.filters.masks import Mask, pack, unpack
 from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.numbers import needs_check, number_completions
 from structgen.schemas.partial import Frame, Partial, Position, Value
-from structgen.schemas.shape import Concrete, Enum, Number, Shape, String, fact
+from structgen.schemas.shape import Concrete, Enum, Number, Shape, String
 from structgen.schemas.spelling import spell_constant, spell_string
 
 _CROSSING = re.compile(rb'[",:\[].*[-0-9]', re.DOTALL)
@@ -26,7 +26,6 @@ _SCALAR = re.compile(
 )
 
 
-@fact
 def is_checked(shape: Shape) -> bool:
     return isinstance(shape, Number) and needs_check(shape)
 

@@ -44,6 +44,7 @@ def number_pattern(shape: Number) -> Regex:
     return either(plain, scientific_pattern(shape))
 
 
+@fact
 def needs_check(shape: Number) -> bool:
     """Whether the pattern admits numbers that are no multiple of `multiple_of`."""
     size = step(shape)

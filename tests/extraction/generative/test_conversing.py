@@ -5,20 +5,20 @@ import pytest
 from structgen.engines.request import Request
 from structgen.extraction.generative.conversing import Conversing
 from structgen.schemas.schema import Schema
-from structgen.testing import scripted
+from structgen.testing import noise, scripted
 from tests.support.beliefs import QUOTE, believing, nullable, record
 
 TEXT, DATE = {"type": "string"}, {"type": "string", "format": "date"}
 CONTACT = record(name=TEXT, city=TEXT, phone=nullable(TEXT))
 
 
-def reply(engine, source, *said):
-    """The value, what was streamed of it, and the prompt. The last one to speak is the user."""
+def reply(engine, source, *said, budget=256):
+    """The value, what was streamed of it, and the prompt. The user speaks first."""
     roles = ["user", "assistant"] * len(said)
     messages = [{"role": role, "content": text} for role, text in zip(roles, said, strict=False)]
     schema, pieces = Schema(source), []
     conversing = Conversing(schema, messages, None)
-    request = conversing.request(engine, Request(messages), pieces.append)
+    request = conversing.request(engine, Request(messages, max_tokens=budget), pieces.append)
     with engine:
         text = conversing.in_own_words(engine.submit([request])[0].result().text)
     assert text.startswith("".join(pieces))
@@ -72,3 +72,12 @@ def test_an_amount_gets_the_minus_that_the_text_gives_it():
     source = record(balance={"type": "number"})
     value, _, _ = reply(scripted(['{"balance": 12.5}']), source, "Balance: -12.50")
     assert value == {"balance": -12.5}
+
+
+@pytest.mark.parametrize("budget", [70, 90, 130, 400])
+@pytest.mark.parametrize("seed", range(6))
+def test_any_model_streams_a_valid_value(seed, budget):
+    amounts = {"type": "array", "items": {"type": "number"}}
+    source = record(quote=QUOTE, day=nullable(DATE), amounts=amounts, note=nullable(TEXT))
+    value, streamed, _ = reply(noise(seed), source, "Due 3 March 2026: €4.904,94", budget=budget)
+    assert json.loads(streamed) == value

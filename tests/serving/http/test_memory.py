@@ -7,9 +7,8 @@ import weakref
 
 import pytest
 
-from structgen.extraction.evidence.kinds import kinds_of
 from structgen.schemas.closing.layout import is_nullable, layout
-from structgen.schemas.numbers.pattern import number_pattern
+from structgen.schemas.numbers.pattern import needs_check, number_pattern
 from structgen.schemas.shape import Number, Object, Property
 from structgen.testing import scripted
 from tests.support.serving import client_of
@@ -18,7 +17,7 @@ from tests.support.serving import client_of
 def test_what_is_known_of_a_shape_goes_with_it():
     number = Number("integer")
     record = Object((Property("age", number),))
-    assert (is_nullable(record), kinds_of(number)) == (False, ("number",))
+    assert (is_nullable(record), needs_check(number)) == (False, False)
     assert layout(record) is layout(record) is not layout(copy.copy(record))
     assert number_pattern(pickle.loads(pickle.dumps(number))) == number_pattern(number)
 
