@@ -16,7 +16,7 @@ from structgen.filters.vocabulary import Vocabulary
 from structgen.schemas.partial import Partial, Position
 from structgen.schemas.shape import Shape
 
-_MOST_SITUATIONS = 50_000
+_MOST_SITUATIONS = 20_000
 _HABIT_BYTES = 24  # longer values seldom recur, so they are not remembered
 _LOOKED_UP_BYTES = 12
 # What commonly follows in JSON, until the model has shown its own spelling.
