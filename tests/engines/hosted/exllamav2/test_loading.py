@@ -136,6 +136,7 @@ class TestWithTheLibrary:
         assert not model.loaded
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize("stretch", [{}, {"rope_type": "linear", "factor": 4.0}], ids=str)
 def test_the_rotary_settings_of_transformers_5_are_read(folder, stretch):
     config = json.loads((folder / "config.json").read_text())
