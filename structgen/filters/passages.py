@@ -57,10 +57,8 @@ class Progress:
     def __init__(self, source: _Source, runs: list[Run], size: int) -> None:
         self.runs = runs
         self.size = size
-        self.may_end = size > 0 and any(
-            start + size >= least and start + size in source.ends for start, least, _ in runs
-        )
         self._source = source
+        self.may_end = size > 0 and self._may_end_at(size)
         self._after: dict[bytes, Progress | None] = {}
         self._next: tuple[list[int], set[bytes]] | None = None
         self._forced: bytes | None = b"" if self.may_end else None
@@ -86,15 +84,17 @@ class Progress:
     def forced(self) -> bytes:
         """The bytes that must come before the quote can end, as far as a token can reach."""
         if self._forced is None:
-            data, ends = shared_start(self._ahead()), self._source.ends
-            stops = (
-                count
-                for count, size in enumerate(range(self.size + 1, self.size + len(data)), 1)
-                for start, least, _ in self.runs
-                if start + size >= least and start + size in ends
-            )
+            data = shared_start(self._ahead())
+            stops = (count for count in range(1, len(data)) if self._may_end_at(self.size + count))
             self._forced = data[: next(stops, None)]
         return self._forced
+
+    def _may_end_at(self, size: int) -> bool:
+        ends = self._source.ends
+        for start, least, _ in self.runs:  # noqa: SIM110 (it runs for every token)
+            if start + size >= least and start + size in ends:
+                return True
+        return False
 
     def _ahead(self) -> set[bytes]:
         text, size = self._source.text, self.size

@@ -85,3 +85,14 @@ def assert_plain_logits(model, seen, tolerance=2e-4):
         if tokens not in whole:
             whole[tokens] = plain_logits(model, list(tokens))
         torch.testing.assert_close(row, whole[tokens][len(context) - 1], atol=tolerance, rtol=0)
+
+
+def choose_dtypes_as_on_a_t4(monkeypatch):
+    from structgen.engines.backends.torch import hardware, loading
+
+    def pick_dtype(name, device, architecture):
+        return hardware.pick_dtype(name, torch.device("cuda"), architecture)
+
+    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (7, 5))
+    monkeypatch.setattr(loading, "pick_dtype", pick_dtype)
+    monkeypatch.setattr(loading.Checkpoint, "find", lambda *_: None)

@@ -37,7 +37,7 @@ class Scheduler:
         self._limits = backend.limits
         self._step_tokens = backend.limits.step_tokens
         self._good_passes = 0
-        self._cache = PageTree(backend.limits, backend.evict, backend.can_resume)
+        self._cache = self._empty_cache()
         self._waiting: deque[BatchMember] = deque()
         self._running: dict[BatchMember, Page] = {}  # oldest first, each with the leaf it writes to
         self._fairness: Fairness[BatchMember] = Fairness()
@@ -74,7 +74,10 @@ class Scheduler:
         self._waiting.clear()
         self.counters.running = 0
         self._backend.evict(Extent(0, self._limits.cache_slots))
-        self._cache = PageTree(self._limits, self._backend.evict, self._backend.can_resume)
+        self._cache = self._empty_cache()
+
+    def _empty_cache(self) -> PageTree:
+        return PageTree(self._limits, self._backend.evict, self._backend.can_resume)
 
     def _plan(self) -> dict[BatchMember, Feed]:
         if self._limits.has_states or self._limits.short_length:

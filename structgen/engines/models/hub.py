@@ -38,11 +38,13 @@ _USUAL_FILES = (
 
 
 def fetch(
-    name: str, revision: str | None = None, before_weights: Callable[[], None] = lambda: None
+    name: str,
+    revision: str | None = None,
+    before_weights: Callable[[Path], None] = lambda folder: None,
 ) -> Path:
     """The folder that holds the model, which is downloaded first if need be.
 
-    A download calls `before_weights` once the small files are there. That may raise to stop it.
+    A download calls `before_weights` with the folder of the small files. It may raise to stop it.
     """
     if os.path.isdir(name):
         if revision is not None:
@@ -66,7 +68,7 @@ def fetch_small_files(name: str) -> Path:
     class Enough(Exception):
         pass
 
-    def stop() -> None:
+    def stop(folder: Path) -> None:
         raise Enough
 
     try:
@@ -88,7 +90,7 @@ def _cached(name: str, file: str, revision: str | None) -> Path | None:
     return Path(path) if isinstance(path, str) else None
 
 
-def _download(name: str, revision: str | None, before_weights: Callable[[], None]) -> Path:
+def _download(name: str, revision: str | None, before_weights: Callable[[Path], None]) -> Path:
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
     no_weights = ModelError(
@@ -107,7 +109,7 @@ def _download(name: str, revision: str | None, before_weights: Callable[[], None
             hub.hf_hub_download(name, file, revision=commit)
         if not (weights := _weight_files(folder, files)):
             raise no_weights
-    before_weights()
+    before_weights(folder)
     with _asking(name):
         for file in sorted(weights):  # last, so that a folder with all its weights is complete
             hub.hf_hub_download(name, file, revision=commit)

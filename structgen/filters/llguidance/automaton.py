@@ -51,7 +51,6 @@ class State:
     def __init__(self, scan: Partial, *, is_kept: bool, is_free: bool) -> None:
         self.scan = scan
         self.is_kept = is_kept
-        self.is_free = is_free
         self.edges: dict[int, Edge | None] = {}  # None for a token that is refused
         self.mask: Mask | None = None
         self.forced: list[int] | None = [] if is_free else None

@@ -22,8 +22,9 @@ class LLGuidanceParser:
         self._shape = shape
         self._quotes = quotes_in(shape)
         self._has_plain_quotes = bool(self._quotes) and has_plain_quotes(shape)
-        self._grammar = write_grammar(shape)
-        self._general = write_grammar(shape, any_quote=True) if self._quotes else self._grammar
+        self._grammar = self._general = write_grammar(shape)
+        if self._has_plain_quotes:
+            self._general = write_grammar(shape, any_quote=True)
         self._quoting_grammar = functools.lru_cache(8)(self._write_for)
         if fault := find_fault(self._grammar + (passages("") if self._quotes else "")):
             raise SchemaError(

@@ -12,7 +12,7 @@ import structgen
 from structgen.engines.backends.torch.llama.decoder import LlamaBackend
 from structgen.engines.models.hub import fetch, fetch_file, fetch_small_files
 from structgen.errors import ModelError
-from tests.support.models import saved, tiny_model
+from tests.support.models import choose_dtypes_as_on_a_t4, saved, tiny_model
 
 NAME, COMMIT = "some/model", "c" * 40
 SMALL = {"config.json": b"{}", "tokenizer.json": b"{}", "tokenizer_config.json": b"{}"}
@@ -161,10 +161,14 @@ def test_a_first_load_computes_as_later_ones_do_and_those_ask_nothing(hub, kind,
     assert later.generate("Hi", max_new_tokens=5) == first.generate("Hi", max_new_tokens=5)
 
 
-def test_a_model_too_large_is_refused_before_its_weights_are_downloaded(hub, tmp_path):
-    publish(hub, tiny_model(), tmp_path / "model")
+@pytest.mark.parametrize(("kind", "dtype"), [("llama", "float16"), ("gemma3_text", "float32")])
+def test_a_model_too_large_is_refused_before_its_weights_are_downloaded(
+    kind, dtype, hub, tmp_path, monkeypatch
+):
+    choose_dtypes_as_on_a_t4(monkeypatch)
+    publish(hub, tiny_model(kind), tmp_path / "model")
     config = json.loads(hub.files["config.json"]) | {"intermediate_size": 2**36}
     hub.files["config.json"] = json.dumps(config).encode()
-    with pytest.raises(ModelError, match="does not fit in memory"):
+    with pytest.raises(ModelError, match=f"does not fit in memory.* as {dtype},"):
         structgen.load(NAME, device="cpu")
     assert not any(path.endswith(".safetensors") for path in hub.asked)

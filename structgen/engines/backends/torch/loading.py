@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 import torch
 
@@ -30,18 +30,16 @@ def load_adapted(
 ) -> TokenEngine:
     """The adapter is merged first, before the weights are fused and packed."""
     place = pick_device(device)
-    precision = pick_dtype(dtype, place)  # refuses a wrong one before anything is downloaded
     int8 = dtype == "int8"
     may_spread = device == "auto" and place.type == "cuda"
 
-    def refuse_if_too_large() -> None:
+    def refuse_if_too_large(folder: Path) -> None:
         from structgen.engines.backends.torch.pretrained.reading import place_weights
 
-        place_weights(name, precision, place, may_spread)
+        place_weights(name, pick_dtype(dtype, place, _architecture(folder)), place, may_spread)
 
     folder = fetch(name, before_weights=refuse_if_too_large)
-    with suppress(*MALFORMED):  # transformers says what is wrong with the file
-        precision = pick_dtype(dtype, place, read_json(folder / "config.json")["model_type"])
+    precision = pick_dtype(dtype, place, _architecture(folder))
     checkpoint = Checkpoint.find(name, folder) if place.type == "cpu" else None
     if checkpoint is None:
         from structgen.engines.backends.torch.pretrained.assembly import assemble
@@ -63,6 +61,13 @@ def load_adapted(
         checkpoint.engine, name, precision, int8=int8, batch_size=batch_size, adapter=adapter
     )
     return _in_a_brief_thread(name, build)
+
+
+def _architecture(folder: Path) -> str:
+    try:
+        return str(read_json(folder / "config.json")["model_type"])
+    except MALFORMED:  # transformers says what is wrong with the file
+        return ""
 
 
 def _in_a_brief_thread(name: str, build: Callable[[], TokenEngine]) -> TokenEngine:

@@ -5,12 +5,11 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 import structgen
-from structgen.engines.backends.torch import internals, loading
-from structgen.engines.backends.torch.hardware import pick_dtype
+from structgen.engines.backends.torch import internals
 from structgen.engines.backends.torch.native import library
 from tests.conftest import PERSON
 from tests.support.families import model_of
-from tests.support.models import saved, tiny_engine, tiny_model
+from tests.support.models import choose_dtypes_as_on_a_t4, saved, tiny_engine, tiny_model
 
 
 class NoFloat64(TorchFunctionMode):
@@ -47,12 +46,7 @@ def test_it_runs_without_float64_and_private_kernels(name, dtype, monkeypatch):
 
 @pytest.mark.parametrize(("kind", "dtype"), [("gemma3_text", "float32"), ("qwen3", "float16")])
 def test_a_card_without_bfloat16_runs_gemma_in_float32(kind, dtype, tmp_path, monkeypatch):
-    def as_on_a_t4(name, device, *architecture):
-        return pick_dtype(name, torch.device("cuda"), *architecture)
-
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (7, 5))
-    monkeypatch.setattr(loading, "pick_dtype", as_on_a_t4)
-    monkeypatch.setattr(loading.Checkpoint, "find", lambda *_: None)
+    choose_dtypes_as_on_a_t4(monkeypatch)
     engine = structgen.load(saved(tiny_model(kind), tmp_path), device="cpu")
     assert engine.backend.model.dtype == getattr(torch, dtype)
 

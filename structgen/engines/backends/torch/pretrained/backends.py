@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from typing import Any, Generic
 
 import torch
 from torch import Tensor
@@ -13,8 +14,9 @@ from structgen.engines.backends.torch.attention.layout import Layout
 from structgen.engines.backends.torch.attention.step import Step
 from structgen.engines.backends.torch.backend import TorchBackend
 from structgen.engines.backends.torch.pretrained.long_rope import LongRope
+from structgen.engines.backends.torch.pretrained.states import S, States
 from structgen.engines.backends.torch.transfer import to_device
-from structgen.engines.decoding.backend import Feed, Limits
+from structgen.engines.decoding.backend import Extent, Feed, Limits
 
 # What architectures call their cache, in their output and in their arguments.
 CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")
@@ -38,23 +40,40 @@ AttentionInterface.register(_ATTENTION, _attention)
 
 
 class TransformersBackend(TorchBackend):
-    """Some models take only one token at a time once they have a state: not `in_chunks`."""
-
     state_bytes = 0  # of the recurrent layers' state for one sequence, once it has made one
 
-    def __init__(self, model: PreTrainedModel, limits: Limits, *, in_chunks: bool = True) -> None:
-        self._in_chunks = in_chunks
+    def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
         self._rope = LongRope(model)
         super().__init__(replace(limits, short_length=self._rope.short_length))
         self.model = model
         self._device = model.device
 
 
+class StatefulBackend(TransformersBackend, Generic[S]):
+    """Remembers more of a text than the KV cache holds."""
+
+    def __init__(self, model: PreTrainedModel, limits: Limits, *, in_chunks: bool = True) -> None:
+        """Some models take only one token at a time once they have a state: not `in_chunks`."""
+        super().__init__(model, limits)
+        self._in_chunks = in_chunks
+        self.states: States[S] = States()
+
+    def can_resume(self, slot: int) -> bool:
+        return slot in self.states
+
+    def release(self, owner: Hashable) -> None:
+        self.states.release(owner)
+
+    def evict(self, slots: Extent) -> None:
+        super().evict(slots)
+        self.states.evict(slots)
+
+
 class PackedBackend(TransformersBackend):
     """All feeds as one row of tokens, without padding, on the shared KV cache."""
 
-    def __init__(self, model: PreTrainedModel, limits: Limits, *, in_chunks: bool = True) -> None:
-        super().__init__(model, limits, in_chunks=in_chunks)
+    def __init__(self, model: PreTrainedModel, limits: Limits) -> None:
+        super().__init__(model, limits)
         if hasattr(model.config.get_text_config(), "num_attention_heads"):  # Mamba has none
             model.set_attn_implementation(_ATTENTION)
 
@@ -62,8 +81,8 @@ class PackedBackend(TransformersBackend):
         return self._run(Layout(feeds))
 
     def _run(self, layout: Layout) -> Tensor:
-        are_long = [each.is_long for each in layout.feeds for _ in each.tokens[each.cached :]]
-        with self._rope.for_rows(are_long):
+        runs = [(each.is_long, len(each.tokens) - each.cached) for each in layout.feeds]
+        with self._rope.for_rows(runs):
             output = self.model(
                 input_ids=to_device([layout.tokens], self._device),
                 position_ids=to_device([layout.positions], self._device),

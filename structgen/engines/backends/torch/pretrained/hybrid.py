@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import inspect
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeAlias
@@ -18,11 +18,14 @@ from torch import Tensor, nn
 from transformers import DynamicCache, PreTrainedModel
 
 from structgen.engines.backends.torch.attention.layout import Layout
-from structgen.engines.backends.torch.pretrained.backends import CACHE_NAMES, PackedBackend
+from structgen.engines.backends.torch.pretrained.backends import (
+    CACHE_NAMES,
+    PackedBackend,
+    StatefulBackend,
+)
 from structgen.engines.backends.torch.pretrained.overriding import overriding
-from structgen.engines.backends.torch.pretrained.states import States
 from structgen.engines.backends.torch.transfer import to_device
-from structgen.engines.decoding.backend import Extent, Feed, Limits, Masks
+from structgen.engines.decoding.backend import Feed, Limits, Masks
 from structgen.engines.policy import Pick
 
 _CHUNK = 64
@@ -72,10 +75,9 @@ class _Group:
         return torch.cat(mixed, 1).flatten(0, 1)
 
 
-class HybridBackend(PackedBackend):
+class HybridBackend(StatefulBackend[State], PackedBackend):
     def __init__(self, model: PreTrainedModel, limits: Limits, *, in_chunks: bool = True) -> None:
         super().__init__(model, limits, in_chunks=in_chunks)
-        self.states: States[State] = States()
         self._mixers = mixers_of(model)
         self._computed: list[tuple[Feed, State]] = []
 
@@ -86,16 +88,6 @@ class HybridBackend(PackedBackend):
             self.state_bytes = self.state_bytes or _size(state)
         self._computed = []
         return picks
-
-    def can_resume(self, slot: int) -> bool:
-        return slot in self.states
-
-    def release(self, owner: Hashable) -> None:
-        self.states.release(owner)
-
-    def evict(self, slots: Extent) -> None:
-        super().evict(slots)
-        self.states.evict(slots)
 
     def _run(self, layout: Layout) -> Tensor:
         self._computed = [(feed, {}) for feed in layout.feeds]

@@ -28,7 +28,9 @@ class LongRope:
             each for each in model.modules() if type(each).__name__.endswith("RotaryEmbedding")
         ]
 
-    def for_rows(self, are_long: Sequence[bool]) -> AbstractContextManager[None]:
+    def for_rows(self, runs: Sequence[tuple[bool, int]]) -> AbstractContextManager[None]:
+        """For each sequence of a call: whether it is long, and how many rows it has."""
+
         def run(
             module: nn.Module, forward: Callable[..., Any], x: Tensor, position_ids: Tensor
         ) -> tuple[Tensor, ...]:
@@ -36,7 +38,8 @@ class LongRope:
             short = forward(x, position_ids.clamp(max=self.short_length - 1))
             beyond = position_ids.new_full((1, 1), self.short_length)
             long = forward(x, torch.cat([position_ids, beyond], 1))
+            are_long = [is_long for is_long, count in runs for _ in range(count)]
             rows = to_device(are_long, x.device, torch.bool)[:, None]
             return tuple(a[:, :-1].where(rows, b) for a, b in zip(long, short, strict=True))
 
-        return overriding(self._modules if any(are_long) else (), run)
+        return overriding(self._modules if any(is_long for is_long, _ in runs) else (), run)

@@ -4,37 +4,25 @@ from __future__ import annotations
 
 import copy
 import inspect
-from collections.abc import Hashable
 from typing import Any
 
 import torch
 from torch import Tensor
 from transformers import PreTrainedModel
 
-from structgen.engines.backends.torch.pretrained.backends import CACHE_NAMES, TransformersBackend
-from structgen.engines.backends.torch.pretrained.states import States
+from structgen.engines.backends.torch.pretrained.backends import CACHE_NAMES, StatefulBackend
 from structgen.engines.backends.torch.transfer import to_device
-from structgen.engines.decoding.backend import Extent, Feed, Limits
+from structgen.engines.decoding.backend import Feed, Limits
 
 
-class PlainBackend(TransformersBackend):
+class PlainBackend(StatefulBackend[dict[str, Any]]):
     def __init__(self, model: PreTrainedModel, limits: Limits, *, in_chunks: bool = True) -> None:
         super().__init__(model, limits, in_chunks=in_chunks)
-        self.states: States[dict[str, Any]] = States()
         self._trims_logits = "logits_to_keep" in inspect.signature(model.forward).parameters
 
     def forward(self, feeds: list[Feed]) -> Tensor:
         rows = [row for feed in feeds for row in self._rows(feed)]
         return torch.stack(rows) if rows else torch.empty(0)
-
-    def can_resume(self, slot: int) -> bool:
-        return slot in self.states
-
-    def release(self, owner: Hashable) -> None:
-        self.states.release(owner)
-
-    def evict(self, slots: Extent) -> None:
-        self.states.evict(slots)
 
     def _rows(self, feed: Feed) -> list[Tensor]:
         cache = self.states.before(feed) or {}  # a pass that failed may have used it up
@@ -48,7 +36,7 @@ class PlainBackend(TransformersBackend):
         while start < len(feed.tokens):
             end = len(feed.tokens) if self._in_chunks or not cache else start + 1
             here = [index - end for index in wanted if start <= index < end]
-            with self._rope.for_rows([feed.is_long] * (end - start)):
+            with self._rope.for_rows([(feed.is_long, end - start)]):
                 output = self.model(
                     input_ids=to_device([feed.tokens[start if cache else 0 : end]], self._device),
                     use_cache=True,

@@ -32,7 +32,7 @@ def read_pretrained(
     tokenizer = read_part(AutoTokenizer.from_pretrained, name)
     tokenizer.chat_template = tokenizer.chat_template or processors_template(fetch(name))
     options = {"dtype": dtype, "output_loading_info": True, **placement}
-    if (part := _text_part(name)) is not None:
+    if (part := _text_part(read_part(AutoConfig.from_pretrained, name))) is not None:
         options |= {"config": part, "key_mapping": _TEXT_WEIGHTS}
     model, report = read_part(AutoModelForCausalLM.from_pretrained, name, **options)
     if missing := sorted(report["missing_keys"]):
@@ -62,15 +62,15 @@ def no_progress_bars() -> Iterator[None]:
 
 def outline(name: str) -> PreTrainedModel:
     """The model's layers, without their weights."""
-    config = _text_part(name) or read_part(AutoConfig.from_pretrained, name)
+    whole = read_part(AutoConfig.from_pretrained, name)
+    config = _text_part(whole) or whole
     with _explained(name), torch.device("meta"):
         model: PreTrainedModel = AutoModelForCausalLM.from_config(config, trust_remote_code=False)
     return model
 
 
-def _text_part(name: str) -> Any:
+def _text_part(config: Any) -> Any:
     """Of a model that also sees, such as Mistral 3, if transformers will not pick that out."""
-    config = read_part(AutoConfig.from_pretrained, name)
     part = getattr(config, "text_config", None)
     if type(config) in MODEL_FOR_CAUSAL_LM_MAPPING or type(part) not in MODEL_FOR_CAUSAL_LM_MAPPING:
         return None
