@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Generator, Iterable, Iterator
 from contextlib import closing, suppress
 from contextvars import copy_context
+from functools import partial
 from itertools import islice
 from typing import Generic, TypeVar
 
@@ -105,7 +106,9 @@ class _Window(Generic[R]):
         self._batch_size = batch_size
         self._wake = wake
         self._held: deque[Work[R]] = deque()
-        self._unfinished: list[Work[R]] = []
+        self._unfinished: dict[int, tuple[Work[R], int]] = {}  # by id, each with its places
+        self._taken = 0  # the sum of those places
+        self._due: deque[int] = deque()  # ids, since a future that held its work would be a cycle
         self._has_ended = False
         self._error: Exception | None = None
 
@@ -117,8 +120,8 @@ class _Window(Generic[R]):
     def has_room(self) -> bool:
         if self._has_ended or not self._held:
             return not self._has_ended
-        size, taken = self._batch_size(), sum(work.places for work in self._unfinished)
-        return taken < _IN_FLIGHT * size and len(self._held) < _HELD * size
+        size = self._batch_size()
+        return self._taken < _IN_FLIGHT * size and len(self._held) < _HELD * size
 
     def add(self, work: Work[R]) -> None:
         if self._has_ended:  # by an error, while this item was being read
@@ -132,20 +135,19 @@ class _Window(Generic[R]):
         self._has_ended, self._error = True, self._error or error
 
     def settle(self) -> None:
-        waiting, self._unfinished = self._unfinished, []
-        for work in waiting:
-            if not work.future.done():
-                self._unfinished.append(work)
+        for _ in range(len(self._due)):
+            if (key := self._due.popleft()) not in self._unfinished:  # it was cancelled
                 continue
+            work, places = self._unfinished.pop(key)
+            self._taken -= places
             try:
                 work.settle()
             except Exception as error:
                 self._has_ended, self._error = True, error
-                while self._held[-1] is not work:
-                    self._held.pop().cancel()
-                self._held.pop().cancel()
-                break
-            self._watch(work)
+                while self._cancel_last() is not work:
+                    pass
+            else:
+                self._watch(work)
 
     def results(self) -> Iterator[R]:
         """Those whose turn it is."""
@@ -156,11 +158,22 @@ class _Window(Generic[R]):
             raise self._error
 
     def close(self) -> None:
-        self._unfinished = []
+        self._unfinished.clear()
         for work in self._held:
             work.cancel()
 
+    def _cancel_last(self) -> Work[R]:
+        work = self._held.pop()
+        self._unfinished.pop(id(work), None)
+        work.cancel()
+        return work
+
     def _watch(self, work: Work[R]) -> None:
         if work.result is None:
-            self._unfinished.append(work)
-            work.future.add_done_callback(lambda _: self._wake())
+            self._unfinished[id(work)] = work, (places := work.places)
+            self._taken += places
+            work.future.add_done_callback(partial(self._note_done, id(work)))
+
+    def _note_done(self, key: int, future: object) -> None:
+        self._due.append(key)
+        self._wake()

@@ -38,7 +38,7 @@ class Work(ABC, Generic[R]):
 
     @property
     def places(self) -> int:
-        """How many places in a batch it takes now."""
+        """How many places in a batch it takes, until it is next settled."""
         return 1
 
     @property

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable
-from time import monotonic, thread_time
+from time import perf_counter, thread_time
 from typing import Generic, TypeVar
 
 T = TypeVar("T", bound=Hashable)
@@ -19,23 +19,28 @@ class Fairness(Generic[T]):
 
     def __init__(self) -> None:
         self._debts: dict[T, float] = {}
-        self._last_step = monotonic()
-        self._clock = 0.0
+        self._last_step = perf_counter()
+        self._clock = self._thread_clock = 0.0
 
     def start(self) -> None:
         """Start the clock of the next charge."""
-        self._clock = thread_time()
+        self._clock, self._thread_clock = perf_counter(), thread_time()
 
     def charge(self, sequence: T) -> None:
         """For the time since `start`, or since the last charge."""
-        began, self._clock = self._clock, thread_time()
-        debt = self._debts.pop(sequence, 0) + self._clock - began - _ALLOWANCE
+        began, self._clock = self._clock, perf_counter()
+        spent = self._clock - began
+        # The thread's own clock takes a system call, so it is read only where waiting could matter.
+        if spent > _ALLOWANCE:
+            spent = thread_time() - self._thread_clock
+        self._thread_clock += spent
+        debt = self._debts.pop(sequence, 0) + spent - _ALLOWANCE
         if debt > 0:
             self._debts[sequence] = debt
 
     def resting(self, running: Collection[T]) -> set[T]:
         """The sequences that sit out this step. Call it once a step."""
-        passed, self._last_step = monotonic() - self._last_step, monotonic()
+        passed, self._last_step = perf_counter() - self._last_step, perf_counter()
         self._debts = {each: debt for each, debt in self._debts.items() if each in running}
         slow = {each for each, debt in self._debts.items() if debt > _GRACE}
         if len(slow) == len(running):  # they delay nobody, so they owe nothing more

@@ -14,7 +14,7 @@ def slow(monkeypatch):
     """A filter whose masks take 0.2 s each, on a clock that only they and the passes move."""
     now = [0.0]
     monkeypatch.setattr(fairness, "thread_time", lambda: now[0])
-    monkeypatch.setattr(fairness, "monotonic", lambda: now[0])
+    monkeypatch.setattr(fairness, "perf_counter", lambda: now[0])
 
     class Anything(Matcher):
         complete = True
@@ -65,3 +65,20 @@ def test_sequences_that_are_all_slow_stay_one_batch(slow):
     costly, now = slow
     _, sizes = run([Request(prompt, (costly,), 100) for prompt in "xyz"], now)
     assert sizes == [3] * 100
+
+
+def test_a_sequence_pays_neither_for_waiting_nor_for_its_batch_mates(monkeypatch):
+    clocks = {"perf_counter": 0.0, "thread_time": 0.0}
+    for name in clocks:
+        monkeypatch.setattr(fairness, name, lambda name=name: clocks[name])
+    judge, quick = fairness.Fairness(), range(500)
+    judge.start()
+    for sequence, passed, computed in [
+        *((each, 0.001, 0.001) for each in quick),
+        ("kept waiting", 1.0, 0.001),
+        ("slow", 1.0, 1.0),
+    ]:
+        clocks["perf_counter"] += passed
+        clocks["thread_time"] += computed
+        judge.charge(sequence)
+    assert judge.resting([*quick, "kept waiting", "slow"]) == {"slow"}
