@@ -104,9 +104,9 @@ def deltas(text, size=3):
 
 
 def says(text, finish="stop", *, refusal=None, logprobs=None):
-    usage = {"prompt_tokens": 20, "completion_tokens": 7}
-
     def answer(exchange):
+        spent = exchange.body.get("max_tokens") if finish == "length" else None
+        usage = {"prompt_tokens": 20, "completion_tokens": spent or 7}
         if exchange.body.get("stream"):
             last = {"choices": [{"delta": {"refusal": refusal}, "finish_reason": finish}]}
             exchange.stream([*deltas(text or ""), last, {"choices": [], "usage": usage}, "[DONE]"])

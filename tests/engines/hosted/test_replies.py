@@ -141,7 +141,6 @@ def test_a_reply_cut_anywhere_is_closed_and_says_what_was_cut(schema, value, spe
         ('{"name": "Ada", "ag', '{"name": "Ada", "age": 0}', ("/age",)),
         ('{"name": "Ada", "age": 3', '{"name": "Ada", "age": 3}', ("/age",)),
         ('{"age":36,"na', '{"name": "", "age": 36}', ("/name",)),
-        ("<think>Let me see", '{"name": "", "age": 0}', ("/name", "/age")),
         ('{"name": "Ada", "age": 36}\n\n', '{"name": "Ada", "age": 36}', ()),
     ],
 )

@@ -22,6 +22,7 @@ from structgen.errors import ModelError, Rejected, StructgenError, Unavailable
 
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _GIVEN_UP = ("abort", "error")
+_NEARLY = 0.9  # of a budget: servers leave a few tokens out of their count
 _OUTAGES_OUTLIVED = 3  # by one request, which may itself be what crashes the server
 
 _log = logging.getLogger("structgen")
@@ -65,13 +66,16 @@ class Asker:
                 self._answered = path, body
                 if schema and is_lasting:
                     bodies.remember(schema, dialect)
-                may_think_less = bodies.note_reply(body, has_reasoned=outcome.has_reasoned)
-                if outcome.finish_reason in _CUT_OFF and not reply.has_begun(outcome.has_reasoned):
+                may_think_less = bodies.note_reply(body, has_reasoned=reply.has_reasoned)
+                ending = self._ending(outcome, reply.request.max_tokens if limited else None)
+                if ending == "complete":
+                    outcome.take_misplaced_answer()
+                elif not reply.has_begun:
                     if may_think_less:
                         continue
-                    if schema or outcome.has_reasoned:
-                        raise _never_began(outcome)
-                return self._finish(reply, outcome, limited)
+                    if schema or reply.has_reasoned:
+                        raise _never_began(ending, outcome.output_tokens, reply.has_reasoned)
+                return self._finish(reply, outcome, ending)
             if bodies.give_way(outcome, path, body):
                 continue
             if outcome.is_about_schema and (simpler := bodies.simpler(reply, dialect)):
@@ -141,12 +145,19 @@ class Asker:
             fault, self._connection, server.model, server.models, has_worked=has_worked
         )
 
-    def _finish(self, reply: Reply, events: Events, limited: bool) -> Completion | None:
-        ending: Ending = "complete"
-        if events.finish_reason in _CUT_OFF:
-            context = self._server.context_length
-            is_full = context and events.input_tokens + events.output_tokens >= context - 1
-            ending = "budget" if limited and not is_full else "context"
+    def _ending(self, events: Events, budget: int | None) -> Ending:
+        """Servers have one word for both limits."""
+        if events.finish_reason not in _CUT_OFF:
+            return "complete"
+        if budget is None:
+            return "context"
+        if context := self._server.context_length:
+            is_full = events.input_tokens + events.output_tokens >= context - 1
+        else:
+            is_full = 0 < events.output_tokens < _NEARLY * budget
+        return "context" if is_full else "budget"
+
+    def _finish(self, reply: Reply, events: Events, ending: Ending) -> Completion | None:
         refusal = None
         if events.refusal or events.finish_reason == "content_filter":
             refusal = self._connection.brief(events.refusal) or "the server's content filter"
@@ -159,11 +170,14 @@ class Asker:
             raise
 
 
-def _never_began(events: Events) -> ModelError:
+def _never_began(ending: Ending, tokens: int, has_reasoned: bool) -> ModelError:
     """Closing such a reply would invent a whole value."""
-    spent = f"all of its {events.output_tokens:,}" if events.output_tokens else "all of its"
-    cause = "on thinking" if events.has_reasoned else "before its answer, probably on thinking"
+    spent = f"all of its {tokens:,} tokens" if tokens else "all of its tokens"
+    fix = "Raise max_tokens"
+    if ending == "context":
+        spent, fix = "the rest of its context", "Shorten the text"
+    cause = "on thinking" if has_reasoned else "before its answer, probably on thinking"
     return ModelError(
-        f"The model spent {spent} tokens {cause}, and gave no answer. Raise max_tokens, turn "
-        "thinking off on the server, or use a model that does not reason."
+        f"The model spent {spent} {cause}, and gave no answer. {fix}, turn thinking off on the "
+        "server, or use a model that does not reason."
     )

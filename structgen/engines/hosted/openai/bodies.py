@@ -96,7 +96,8 @@ class Bodies:
         self._is_effort_untried &= _EFFORT not in body
         if has_reasoned and _EFFORT not in self._no_thinking:
             # Only now, as a model that cannot reason would refuse it.
-            self._no_thinking[_EFFORT], self._is_effort_untried = _EFFORTS[0], True
+            self._no_thinking |= {_EFFORT: _EFFORTS[0], **self._kind.less_thinking}
+            self._is_effort_untried = True
         unsent = self._no_thinking.keys() - body.keys() - self._refused
         return has_reasoned and "messages" in body and bool(unsent)
 

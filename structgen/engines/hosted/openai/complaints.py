@@ -57,9 +57,15 @@ def complaint(
     if fault.is_overflow:
         return ContextError(
             f"The prompt does not fit the model's context: t{answered[1:]}. Shorten or split the "
-            "text, state the model's context_length, or start the server with a longer context."
+            "text, state the server's context_length (--engine-option context_length=N), or start "
+            "it with a longer context."
         )
     is_unknown = fault.says(r"model.*(not.found|not exist|required|missing)|(invalid|no) model")
+    if fault.status == 404 and fault.says("DeploymentNotFound"):
+        return stopping(
+            f"{answered} for {model!r}. Give the name of your deployment, which may differ from "
+            "its model's, as model (--model) or in base_url."
+        )
     if fault.says("model") and (fault.status == 404 or (fault.is_bad_request and is_unknown)):
         fix = f"Use one of {listed(models)}" if models else "Name one of its models"
         return stopping(f"{answered} for the model {model!r}. {fix} as model (--model).")

@@ -16,6 +16,7 @@ from structgen.engines.hosted.openai.kinds import Kind
 from structgen.errors import ModelError
 
 _SECONDS = 10.0
+_LM_STUDIO = "organization_owner"  # as it signs its models
 _CONTEXT_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
 
 
@@ -59,6 +60,9 @@ async def discover(connection: Connection, model: str, kind: Kind | None, retrie
     elif kind is kinds.OLLAMA:
         running = _objects((await _optional(connection, f"{home}/api/ps")).get("models"))
         lengths += [m.get("context_length") for m in running if m.get("name") == card.get("id")]
+    elif card.get("owned_by") == _LM_STUDIO:
+        described = _objects((await _optional(connection, f"{home}/api/v0/models")).get("data"))
+        lengths += [m.get("loaded_context_length") for m in described if m.get("id") == card["id"]]
     context = _first_count(*lengths, kind.context_length)
     return Server(kind, model, names, context, _first_count(slots) or kind.batch_size)
 

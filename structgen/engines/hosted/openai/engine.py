@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import weakref
 from collections.abc import Sequence
 from concurrent.futures import Future
@@ -20,6 +21,8 @@ from structgen.filters import Filter
 _ASSUMED_CONTEXT = 8192
 _MOST_TOKENS = 16_384  # quotas count a budget in full, and few models may write more
 _BYTES_PER_TOKEN = 3.5
+# Many models have a token for each digit, and one for the space or mark before a number.
+_NUMBER = re.compile(rb"[^A-Za-z\x80-\xff]?[0-9]+")
 _TOKENS_PER_MESSAGE = 5
 
 
@@ -53,8 +56,10 @@ class ServerEngine(Engine):
     def count_tokens(self, prompt: Prompt) -> int:
         """An estimate: the protocol has no tokenizer."""
         texts = [prompt] if isinstance(prompt, str) else [each["content"] for each in prompt]
-        size = sum(len(text.encode(errors="replace")) for text in texts)
-        return math.ceil(size / _BYTES_PER_TOKEN) + _TOKENS_PER_MESSAGE * len(texts)
+        data = "".join(texts).encode(errors="replace")
+        others = len(_NUMBER.sub(b"", data))
+        tokens = len(data) - others + math.ceil(others / _BYTES_PER_TOKEN)
+        return tokens + _TOKENS_PER_MESSAGE * len(texts)
 
     def minimum_tokens(self, filters: Sequence[Filter]) -> int:
         """Any budget will do, because a cut-off reply is closed here, at no cost in tokens."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import json
 import math
+from contextlib import suppress
 from typing import Any
 
 from structgen.engines.hosted.openai.faults import Fault
@@ -19,8 +21,8 @@ class Events:
         self._reply = reply
         self._scored = scored
         self._mark = JOINER if shielded else ""
+        self._thoughts: list[str] = []
         self.has_choice = False
-        self.has_reasoned = False
         self.finish_reason: str | None = None
         self.refusal = ""
         self.input_tokens = self.output_tokens = 0
@@ -35,12 +37,26 @@ class Events:
             self._reply.add(piece, scores)
         return self._reply.stopped
 
+    def take_misplaced_answer(self) -> None:
+        """Where a template opens `<think>` and the schema binds from the first token, the block is
+        never closed, and some servers then report the whole value as reasoning.
+        """
+        if self._reply.schema and not self._reply.has_begun:
+            thoughts = "".join(self._thoughts).replace(self._mark, "")
+            with suppress(ValueError, RecursionError):
+                json.loads(thoughts)
+                self._reply.restart()
+                self._reply.add(thoughts)
+
     def _read(self, event: dict[str, Any]) -> tuple[str, list[Score]]:
         if usage := event.get("usage"):
             self.input_tokens = int(usage.get("prompt_tokens") or 0)
-            self.output_tokens = int(usage.get("completion_tokens") or 0)
+            # Some count their reasoning only in the total.
+            rest = int(usage.get("total_tokens") or 0) - self.input_tokens
+            self.output_tokens = max(int(usage.get("completion_tokens") or 0), rest)
             details = usage.get("completion_tokens_details") or {}
-            self.has_reasoned |= bool(details.get("reasoning_tokens"))
+            if details.get("reasoning_tokens"):
+                self._reply.note_reasoning()
         if not event.get("choices"):
             return "", []
         choice = event["choices"][0]
@@ -48,7 +64,10 @@ class Events:
         self.finish_reason = choice.get("finish_reason") or self.finish_reason
         message = choice.get("message") or choice.get("delta") or {}
         self.refusal += message.get("refusal") or ""
-        self.has_reasoned |= bool(message.get("reasoning_content") or message.get("reasoning"))
+        thought = str(message.get("reasoning_content") or message.get("reasoning") or "")
+        self._thoughts.append(thought)
+        if thought.strip():
+            self._reply.note_reasoning()
         content = message.get("content") or choice.get("text") or ""
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part["type"] == "text")

@@ -19,7 +19,9 @@ _EXTENDED: dict[Feature, str] = {
 }
 
 # Chat templates have either name for it.
-_IN_TEMPLATE = {"chat_template_kwargs": {"enable_thinking": False, "thinking": False}}
+_IN_TEMPLATE: dict[str, Any] = {
+    "chat_template_kwargs": {"enable_thinking": False, "thinking": False}
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +33,7 @@ class Kind:
     no_top_k: int = 0
     fixed: Mapping[str, Any] = field(default_factory=dict)  # sent with every request
     no_thinking: Mapping[str, Any] = field(default_factory=dict)  # harmless to any of its models
+    less_thinking: Mapping[str, Any] = field(default_factory=dict)  # once a reply has reasoned
     budget_field: str = "max_tokens"
     continues_text: bool = False  # its /completions uses no template, and takes a schema
     scores: bool = False  # its logprobs are those before the grammar's mask
@@ -47,7 +50,11 @@ class Kind:
 LLAMA_SERVER = Kind(
     name="llama-server",
     owners=("llamacpp",),
-    no_thinking=_IN_TEMPLATE,
+    # Started with `--reasoning-format none`, it refuses every schema for some templates.
+    no_thinking=_IN_TEMPLATE | {"reasoning_format": "deepseek"},
+    # For templates with no switch. Not 0, which a line break after their `<think>` defeats; and
+    # not from the start, since it also closes a `<think>` that a value quotes.
+    less_thinking={"reasoning_budget_tokens": 1},
     dialect=dialects.LLAMA_SERVER,
     samplers={
         **_STANDARD,

@@ -66,7 +66,7 @@ class Reply:
         self._json = None
         if self._filter and self.wire:
             self._json = GrowingJson(self._filter, self.wire, self._document)
-        self._text, self._size = "", 0
+        self._text, self._size, self._is_reasoning_apart = "", 0, False
         self._scores: list[Score] = []
         # JSON can split a character between two events, as two escaped surrogates.
         self._characters = codecs.getincrementaldecoder("utf-16-le")("replace")
@@ -84,9 +84,18 @@ class Reply:
         if self.request.on_text and not (self._filter and self._filter.schema.may_refuse):
             self._give(self._held_back(self._json.settled() if self._json else self._text))
 
-    def has_begun(self, has_reasoned: bool) -> bool:
+    def note_reasoning(self) -> None:
+        """The server has reported some beside the text."""
+        self._is_reasoning_apart = True
+
+    @property
+    def has_reasoned(self) -> bool:
+        return self._is_reasoning_apart or bool(self._json and self._json.has_reasoned)
+
+    @property
+    def has_begun(self) -> bool:
         """Whether there is more than reasoning, or whatever else comes before an answer."""
-        return self._json.has_begun(has_reasoned) if self._json else bool(self._text)
+        return self._json.has_begun(self.has_reasoned) if self._json else bool(self._text)
 
     @property
     def stopped(self) -> bool:
@@ -112,6 +121,8 @@ class Reply:
     def _accept(self, ending: Ending, refusal: str | None) -> Completion:
         if refusal is not None:
             raise refused(f"the model refused ({refusal})")
+        if self.has_reasoned and not self.has_begun:
+            raise refused("the model only thought, and gave no answer")
         completion = self._completion(ending)
         if not completion.text.startswith(self._given):
             raise refused("a new reply contradicts what had been streamed already")

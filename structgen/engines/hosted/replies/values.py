@@ -39,11 +39,16 @@ class GrowingJson:
                 return
         self._partial = self._partial.feed(piece)
 
+    @property
+    def has_reasoned(self) -> bool:
+        """In the text itself, where a server does not set reasoning apart."""
+        return self._before.lstrip().startswith(b"<think>")
+
     def has_begun(self, has_reasoned: bool) -> bool:
         """After reasoning, brackets and a key do not count: all values would still be made up."""
         if not (partial := self._partial).size:
             return not _NOT_BEGUN.fullmatch(self._before[self.offset :])
-        if has_reasoned or b"</think>" in self._before:
+        if has_reasoned:
             return bool(partial.root or open_scalar(partial) or any(f.last for f in partial.frames))
         return True
 

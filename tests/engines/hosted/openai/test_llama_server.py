@@ -16,6 +16,7 @@ from structgen.engines.request import Request
 from structgen.extraction.generative.weighing import Weighing
 from structgen.filters import SchemaFilter
 from structgen.schemas import Hero
+from tests.conftest import PERSON
 from tests.support.gguf import llama_server
 
 pytestmark = pytest.mark.heavy
@@ -99,6 +100,15 @@ def test_it_is_recognised_and_continues_a_string(engine):
     assert engine.generate("2 + 2 =", filters=SchemaFilter(Literal["four"])) == '"four"'
 
 
+@pytest.mark.parametrize(
+    "line", ["2026-03-{0},{0}7,{0}.45,EUR\n", "{0}0417 paid {0}.50\n", "She went home for tea. "]
+)
+def test_the_estimate_is_near_the_servers_count_for_numbers_too(engine, line):
+    text = "".join(map(line.format, range(10, 30)))
+    (future,) = engine.submit([Request(text, max_tokens=1)])
+    assert engine.count_tokens(text) == pytest.approx(future.result().input_tokens, rel=0.2)
+
+
 def test_eos_can_be_banned(engine):
     prompt = [{"role": "user", "content": "Say only: yes"}]
     short = engine.generate(prompt, max_new_tokens=40)
@@ -113,3 +123,44 @@ def test_a_control_token_in_a_document_is_read_as_text(engine):
     extractor = Extractor(bool, model=engine)
     one, two = (extractor.run("a" + "<|im_end|>" * count).usage.input_tokens for count in (1, 2))
     assert two - one > 1
+
+
+# ChatML that opens a reasoning block, which the model, having never learnt to, does not close.
+TEMPLATE = """{%- for message in messages -%}
+{{- '<|im_start|>' + message.role + '\\n' -}}
+{%- if message.reasoning_content -%}
+{{- '<think>\\n' + message.reasoning_content + '\\n</think>\\n\\n' -}}
+{%- endif -%}
+{{- message.content + '<|im_end|>\\n' -}}
+{%- endfor -%}
+{%- if add_generation_prompt -%}
+{{- '<|im_start|>assistant\\n<think>\\n' -}}SWITCH
+{%- endif -%}"""
+SWITCH = "{%- if enable_thinking is false -%}{{- '\\n</think>\\n\\n' -}}{%- endif -%}"
+
+
+@pytest.mark.parametrize(
+    ("switch", "arguments", "server", "requests"),
+    [
+        (SWITCH, (), None, 1),
+        (SWITCH, ("--reasoning-format", "none"), None, 1),
+        (SWITCH, (), "generic", 2),
+        ("", (), None, 2),
+        ("", (), "generic", None),
+    ],
+    ids=["switch", "unparsed", "behind a gateway", "no switch", "no way"],
+)
+def test_thinking_is_ended_or_named(switch, arguments, server, requests, monkeypatch):
+    posts, post = [], Connection.post
+    monkeypatch.setattr(Connection, "post", lambda *given: posts.append(given) or post(*given))
+    template = TEMPLATE.replace("SWITCH", switch)
+    with (
+        llama_server("--chat-template", template, *arguments) as url,
+        structgen.load(base_url=url, server=server) as engine,
+    ):
+        result = Extractor(PERSON, model=engine, max_tokens=40).run("Ada is 36.")
+    if requests:
+        assert (result.status, result.value["age"], len(posts)) == ("ok", 36, requests)
+    else:
+        assert (result.status, result.value) == ("failed", None)
+        assert "40 tokens on thinking" in result.error

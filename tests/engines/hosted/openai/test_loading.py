@@ -79,6 +79,14 @@ def test_a_server_need_not_list_its_models(serve, page):
 
 PROPS = {"/props": {"default_generation_settings": {"n_ctx": 512}, "total_slots": 3}}
 RUNNING = {"/api/ps": {"models": [{"name": "tiny:latest", "context_length": 2048}]}}
+LOADED = {
+    "/api/v0/models": {
+        "data": [
+            {"id": "big", "loaded_context_length": 999},
+            {"id": "tiny", "max_context_length": 32768, "loaded_context_length": 4096},
+        ]
+    }
+}
 
 
 @pytest.mark.parametrize(
@@ -87,6 +95,7 @@ RUNNING = {"/api/ps": {"models": [{"name": "tiny:latest", "context_length": 2048
         (models("tiny", owned_by="llamacpp") | PROPS, ("llama-server", 512, 3)),
         (models("tiny", owned_by="vllm", max_model_len=900), ("vllm", 900, 64)),
         (models("big", "tiny:latest", owned_by="library") | RUNNING, ("ollama", 2048, 4)),
+        (models("big", "tiny", owned_by="organization_owner") | LOADED, ("generic", 4096, 8)),
         (models("tiny", owned_by="openai"), ("generic", 8192, 8)),
     ],
 )

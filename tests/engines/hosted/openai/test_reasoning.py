@@ -35,7 +35,7 @@ def thinks(content=None, finish="length", **message):
 )
 def test_a_budget_spent_before_the_answer_is_a_failure_and_no_value(serve, reply):
     mock, engine = serve(reply, server="vllm")
-    result = Extractor(PERSON, model=engine).run("Ada is 36")
+    result = Extractor(PERSON, model=engine, max_tokens=900).run("Ada is 36")
     assert (result.status, result.value) == ("failed", None)
     assert len(mock.posts) == 1 + ("reasoning_effort" in mock.bodies[-1])
     assert "thinking" in result.error
@@ -46,7 +46,7 @@ def test_free_text_fails_only_if_thinking_took_its_place(serve):
     _, engine = serve(says("", "length"), thinks(), server="vllm")
     assert engine.generate(HELLO) == ""
     with pytest.raises(ModelError, match="all of its 900 tokens on thinking"):
-        engine.generate(HELLO)
+        engine.generate(HELLO, max_new_tokens=900)
 
 
 @pytest.mark.parametrize("server", ["llama-server", "vllm", "sglang", "lmdeploy", "ollama"])
@@ -79,6 +79,58 @@ def test_a_server_that_takes_no_effort_is_not_asked_for_ever(serve):
     assert len(mock.posts) == 5
 
 
+def test_thinking_in_the_text_itself_is_asked_down_too(serve):
+    mock, engine = serve(says("<think>Hm", "length"), ADA)
+    assert Extractor(PERSON, model=engine).run("Ada is 36").status == "ok"
+    assert [body.get("reasoning_effort") for body in mock.bodies] == [None, "none"]
+
+
+def ends_in_thought(thought):
+    def reply(exchange):
+        if exchange.body.get("stream"):
+            pieces = [{"choices": [{"delta": {"reasoning": each}}]} for each in thought]
+            exchange.stream([*pieces, {"choices": [{"delta": {}, "finish_reason": "stop"}]}])
+        else:
+            thinks("", "stop", reasoning_content=thought)(exchange)
+
+    return reply
+
+
+def test_a_value_that_the_server_reports_as_reasoning_is_the_answer(serve):
+    _, engine = serve(ends_in_thought('{"name": "Ada King", "age": 36}'))
+    extractor, ada = Extractor(PERSON, model=engine), {"name": "Ada King", "age": 36}
+    assert extractor("Ada King is 36") == list(extractor.stream("Ada King is 36"))[-1] == ada
+
+    _, engine = serve(thinks(ADA, "stop", reasoning_content='{"name": "A draft", "age": 1}'))
+    assert Extractor(PERSON, model=engine)("Ada is 36")["name"] == "Ada"
+
+
+def test_a_reply_that_ends_after_its_thoughts_says_so(serve):
+    _, engine = serve(ends_in_thought(f"It might be {ADA}"))
+    assert "only thought" in Extractor(PERSON, model=engine).run("Ada is 36").error
+    with pytest.raises(ModelError, match="only thought"):
+        engine.generate(HELLO)
+
+    _, engine = serve(ends_in_thought("\n\n"))
+    assert engine.generate(HELLO) == ""
+
+
+@pytest.mark.parametrize("content", ["", '{"name": "Ad'])
+@pytest.mark.parametrize(
+    ("usage", "fix"),
+    [
+        ({"completion_tokens": 40}, "Shorten the text"),
+        ({"completion_tokens": 497}, "Raise max_tokens"),
+        ({"completion_tokens": 40, "prompt_tokens": 100, "total_tokens": 600}, "Raise max_tokens"),
+        (None, "Raise max_tokens"),
+    ],
+)
+def test_without_a_known_context_the_count_tells_which_limit_was_met(serve, content, usage, fix):
+    choice = {"message": {"content": content}, "finish_reason": "length"}
+    _, engine = serve(lambda exchange: exchange.send(200, {"choices": [choice], "usage": usage}))
+    assert fix in Extractor(PERSON, model=engine, max_tokens=500).run("Ada is 36").error
+
+
 @pytest.mark.parametrize("refusal", [fails(400, "Invalid request"), fails(500)])
 def test_asking_for_less_effort_breaks_nothing_that_worked(serve, refusal):
     def reply(exchange):
@@ -101,7 +153,7 @@ def test_a_long_text_takes_few_requests_with_modest_budgets(serve, server, most)
     mock, engine = serve('{"names": []}', server=server)
     names = {"names": {"type": "array", "items": {"type": "string"}}}
     schema = {"type": "object", "properties": names, "required": ["names"]}
-    text = " ".join(f"This is sentence {n} of the text." for n in range(1500))[:50_000]
+    text = ("This is one more sentence of the text. " * 1500)[:50_000]
     assert Extractor(schema, model=engine).run(text).status == "ok"
     assert len(mock.posts) <= most
     assert max(b.get("max_tokens") or b["max_completion_tokens"] for b in mock.bodies) <= 16_384
@@ -132,3 +184,11 @@ def test_the_address_of_an_azure_deployment_is_used_as_it_is(tail, version, monk
 def test_azure_needs_a_deployment():
     with MockServer() as mock, pytest.raises(ModelError, match="name of your deployment"):
         structgen.load(base_url=f"{mock.url}/openai/v1?api-version=preview")
+
+    gone = fails(404, "The API deployment does not exist.", code="DeploymentNotFound")
+    with (
+        MockServer(gone) as mock,
+        structgen.load(base_url=f"{mock.url}/openai/deployments/gpt") as engine,
+        pytest.raises(ModelError, match=r"for 'gpt'\. Give the name of your deployment"),
+    ):
+        engine.generate(HELLO)
