@@ -61,7 +61,6 @@ class Limits:
     step_tokens: int  # tokens in one pass
     overhead_tokens: float = 0.0  # a pass's fixed cost, in tokens; it decides what drafts are worth
     guess_tokens: float = 0.0  # the host's cost of guessing a decision, in tokens
-    shares: bool = True  # False: each sequence has a cache of its own, which cannot be rolled back
     has_states: bool = False  # a sequence can go on only from a slot of which `can_resume` says so
     short_length: int | None = None  # all tokens of a longer sequence are computed differently
     # How many pages stay cached with no sequence using them. Few unshared ones, because a document

@@ -41,7 +41,7 @@ class TokenEngine(LocalEngine):
         self.backend = backend
         self.context_length = min(limits.context_length, limits.cache_slots)
         self.batch_size = limits.batch_size
-        self.drafts = drafts and limits.shares and not limits.has_states
+        self.drafts = drafts and not limits.has_states
         self._habits = Habits(tokenizer.vocabulary) if self.drafts else None
         self._scheduler = Scheduler(backend)
         self._worker = Worker(self._scheduler)
@@ -68,7 +68,7 @@ class TokenEngine(LocalEngine):
         seam = 0
         if request.shared_messages and not isinstance(request.prompt, str):
             shared = self.tokenizer.shared_length(request.prompt, request.shared_messages)
-            seam = min(shared, len(prompt) - 1) if self.backend.limits.shares else 0
+            seam = min(shared, len(prompt) - 1)
         if negative is not None:
             return GuidedSequence(request, prompt, negative, transcript, seam, seed)
         drafter = None

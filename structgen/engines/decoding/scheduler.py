@@ -163,7 +163,7 @@ class Scheduler:
             if sequence.future.done():
                 self._waiting.popleft()
                 continue
-            reusable = sequence.reusable() if self._limits.shares else []
+            reusable = sequence.reusable()
             is_long = self._is_long(sequence)
             cached = self._cache.cached_length(reusable, is_long)
             if self._is_being_computed(reusable, cached, sequence.seam):
@@ -274,7 +274,7 @@ class Scheduler:
         self.counters.preemptions += 1
 
     def _remove(self, sequence: BatchMember) -> None:
-        self._cache.close(self._running.pop(sequence), keep=self._limits.shares)
+        self._cache.close(self._running.pop(sequence), keep=True)
         self._backend.release(sequence)
 
     def _fail(self, sequence: BatchMember, error: Exception) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from structgen.engines.backends.llamacpp.lanes import Lanes
 from structgen.engines.backends.llamacpp.library import free_with, library, take_error
 from structgen.engines.backends.llamacpp.model import Model
+from structgen.engines.backends.llamacpp.state_lanes import StateLanes
 from structgen.engines.decoding.backend import Backend, Extent, Feed, Limits, Masks
 from structgen.engines.decoding.host_sampler import choose
 from structgen.engines.policy import Pick
@@ -46,7 +47,7 @@ class LlamaCppBackend(Backend):
         self._batch = llama.llama_batch_init(limits.step_tokens, 0, 1)
         self._free = free_with(self, _free, model, self._context, self._batch)
         self._memory = llama.llama_get_memory(self._context)
-        self._lanes = Lanes(self, settings.n_seq_max)
+        self._lanes = (StateLanes if limits.has_states else Lanes)(self, settings.n_seq_max)
         # What `launch` leaves for `sample`.
         self._feeds: list[Feed] = []
         self._rows: list[_Row] = []  # of the last decode
@@ -76,6 +77,9 @@ class LlamaCppBackend(Backend):
         self._feeds, self._earlier = [], []
         return picks
 
+    def can_resume(self, slot: int) -> bool:
+        return self._lanes.can_resume(slot)
+
     def release(self, owner: Hashable) -> None:
         self._lanes.release(owner)
 
@@ -89,8 +93,8 @@ class LlamaCppBackend(Backend):
     def share(self, source: int, target: int, length: int) -> None:
         self._llama.llama_memory_seq_cp(self._memory, source, target, 0, length)
 
-    def cut(self, lane: int, length: int) -> bool:
-        return bool(self._llama.llama_memory_seq_rm(self._memory, lane, length, -1))
+    def cut(self, lane: int, length: int) -> None:
+        self._llama.llama_memory_seq_rm(self._memory, lane, length, -1)
 
     def _decode(self, rows: list[_Row]) -> None:
         batch = self._batch

@@ -22,8 +22,8 @@ _NONE: NDArray[np.int64] = np.zeros(0, np.int64)
 class Memory(Protocol):
     def share(self, source: int, target: int, length: int) -> None: ...
 
-    def cut(self, lane: int, length: int) -> bool:
-        """Keep the first `length` tokens. False if a recurrent state cannot go back so far."""
+    def cut(self, lane: int, length: int) -> None:
+        """Keep the first `length` tokens."""
 
 
 class Lanes:
@@ -55,8 +55,10 @@ class Lanes:
     def undo(self, feed: Feed) -> None:
         """Take out what a failed pass may have left."""
         lane = self._owned[feed.owner]
-        if not self._memory.cut(lane, len(self._slots[lane])):
-            self._cut(lane, 0)
+        self._memory.cut(lane, len(self._slots[lane]))
+
+    def can_resume(self, slot: int) -> bool:
+        return True
 
     def release(self, owner: Hashable) -> None:
         if (lane := self._owned.pop(owner, None)) is not None:
@@ -95,8 +97,7 @@ class Lanes:
 
     def _cut(self, lane: int, length: int) -> None:
         if length < len(self._slots[lane]):
-            if not self._memory.cut(lane, length):
-                self._memory.cut(lane, length := 0)
+            self._memory.cut(lane, length)
             self._slots[lane] = self._slots[lane][:length]
 
 

@@ -63,23 +63,20 @@ def load(
     limits = Limits(
         context_length=context,
         cache_slots=slots,
-        batch_size=8 if model.has_state else 32,
+        batch_size=32,
         step_tokens=min(n_batch, slots),
         overhead_tokens=100.0,
-        shares=not model.has_state,  # a recurrent state cannot be shared or rolled back
     )
+    if model.has_state:  # each state takes megabytes, which llama.cpp allocates at once
+        limits = replace(limits, has_states=True, batch_size=8, kept_unshared=1, kept_shared=2)
     if not layers:
         # On a CPU a pass has little fixed cost, and each token's attention is computed over the
         # whole cache before the other sequences are masked. So the less is in it, the better.
         limits = replace(limits, batch_size=4, overhead_tokens=5.0, kept_unshared=1, kept_shared=2)
-    batch_size = batch_size or limits.batch_size
-    limits = replace(limits, batch_size=batch_size)
-    idle = 1 if model.has_state else limits.kept_shared + limits.kept_unshared + 1
-    if batch_size > (most := llama.llama_max_parallel_sequences() - idle):
-        raise OptionError(f"batch_size is {batch_size}; llama.cpp takes at most {most}.")
+    limits = replace(limits, batch_size=batch_size or limits.batch_size)
 
     settings = llama.llama_context_default_params()
-    settings.n_ctx, settings.n_seq_max = slots, batch_size + idle
+    settings.n_ctx, settings.n_seq_max = slots, _lanes(limits, llama.llama_max_parallel_sequences())
     # llama.cpp starts with a trial pass of one token per sequence id, which its batch must hold.
     settings.n_batch = settings.n_ubatch = max(min(n_batch, slots), settings.n_seq_max)
     settings.n_threads = settings.n_threads_batch = n_threads or host.cores()
@@ -157,6 +154,14 @@ def _model_settings(llama: Any, device: str, layers: int, mmap: bool, mlock: boo
     elif card := device.partition(":")[2]:
         settings.split_mode, settings.main_gpu = llama.LLAMA_SPLIT_MODE_NONE, int(card)
     return settings
+
+
+def _lanes(limits: Limits, most: int) -> int:
+    size, idle = limits.batch_size, limits.kept_shared + limits.kept_unshared + 1
+    if size > (largest := most - (1 if limits.has_states else idle)):
+        raise OptionError(f"batch_size is {size}; llama.cpp takes at most {largest}.")
+    forks = size if limits.has_states else 0
+    return min(size + forks + idle, most)
 
 
 def _sizes(name: str, model: Model, n_ctx: int | None, capacity: int | None) -> tuple[int, int]:

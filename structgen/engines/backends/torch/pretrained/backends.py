@@ -14,9 +14,9 @@ from structgen.engines.backends.torch.attention.layout import Layout
 from structgen.engines.backends.torch.attention.step import Step
 from structgen.engines.backends.torch.backend import TorchBackend
 from structgen.engines.backends.torch.pretrained.long_rope import LongRope
-from structgen.engines.backends.torch.pretrained.states import S, States
 from structgen.engines.backends.torch.transfer import to_device
 from structgen.engines.decoding.backend import Extent, Feed, Limits
+from structgen.engines.decoding.states import S, States
 
 # What architectures call their cache, in their output and in their arguments.
 CACHE_NAMES = ("cache", "past_key_values", "cache_params", "state")

@@ -25,11 +25,10 @@ class PlainBackend(StatefulBackend[dict[str, Any]]):
         return torch.stack(rows) if rows else torch.empty(0)
 
     def _rows(self, feed: Feed) -> list[Tensor]:
-        cache = self.states.before(feed) or {}  # a pass that failed may have used it up
-        if self.states.is_needed_again(feed):
-            cache = copy.deepcopy(cache)
-        else:
-            self.states.drop_before(feed)
+        states = self.states
+        is_kept = states.is_needed_again(feed)
+        # A pass that failed may have used it up.
+        cache = (copy.deepcopy(states.before(feed)) if is_kept else states.take_before(feed)) or {}
         wanted = [decision.index for decision in feed.decisions]
         rows: list[Tensor] = []
         start = feed.cached if cache else 0
@@ -46,5 +45,5 @@ class PlainBackend(StatefulBackend[dict[str, Any]]):
             cache = {name: output[name] for name in [n for n in CACHE_NAMES if n in output][:1]}
             rows += (output.logits[0, index] for index in here)
             start = end
-        self.states.advance(feed, cache)
+        states.advance(feed, cache)
         return rows
