@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from structgen.serving.http.server import _Connection
+from structgen.testing import scripted
 from structgen.testing.pretend import pretend, small_tokenizer
 from tests.support.browser import expect
-from tests.support.playground import extract, fill
+from tests.support.playground import SAYS, extract, fill
 from tests.support.serving import PERSON, serving
 
 pytestmark = pytest.mark.heavy
@@ -101,6 +102,26 @@ def test_a_value_whose_server_went_away_is_incomplete(page, halting):
     assert page.is_hidden("#raw")
     page.fill("#instructions", "Who?")
     assert page.locator("#outcome .tag").all_text_contents() == ["incomplete", "out of date"]
+
+
+def test_an_opening_brace_is_not_shown_as_an_empty_value(page, url):
+    begun = 'event: partial\ndata: {"value": {}, "fields": {}}\n\n'
+    page.route("**/v1/extract", lambda route: route.fulfill(body=begun))
+    page.goto(url)
+    extract(page)
+    assert (page.text_content("#outcome"), page.locator(".row").count()) == ("No value", 0)
+
+
+def test_a_fields_colour_does_not_depend_on_earlier_schemas(page):
+    def colours(schema):
+        fill(page, text="Ada is 36.", schema=json.dumps(schema))
+        extract(page)
+        return page.eval_on_selector_all("mark", "all => all.map(it => it.style.cssText)")
+
+    with scripted([SAYS, '"Ada"']) as engine, serving(engine) as url:
+        page.goto(url)
+        first, second = colours(PERSON)
+        assert colours({"type": "string"}) == [first] != [second]
 
 
 def test_a_long_text_shows_its_progress(page, halting):

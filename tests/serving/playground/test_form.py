@@ -27,10 +27,10 @@ def test_a_reload_brings_back_the_form_which_only_its_tab_keeps(page, profile, u
     page.goto(url)
     fresh = typed(page)
     fill(page, **TYPED)
-    page.check("#allow-missing")
+    page.select_option("#allow-missing", "no")
     page.reload()
     assert typed(page) == TYPED
-    assert page.is_checked("#allow-missing")
+    assert page.input_value("#allow-missing") == "false"
 
     other = profile.new_page()
     other.goto(url)
@@ -81,6 +81,13 @@ def test_no_edit_replaces_a_pasted_schema(page, url):
     assert page.input_value("#schema") == pasted
 
 
+def test_a_picked_schema_is_shown_from_its_top(page, url):
+    page.goto(url)
+    assert page.eval_on_selector("#schema", "it => (it.scrollTop = 200) && it.scrollTop")
+    page.select_option("#schema-choice", "Invoice (sample)")
+    assert page.eval_on_selector("#schema", "it => it.scrollTop") == 0
+
+
 def test_an_emptied_schema_and_an_undone_edit_leave_the_list(page, url):
     page.goto(url)
     page.press("#schema", "x")
@@ -96,7 +103,7 @@ def test_an_emptied_schema_and_an_undone_edit_leave_the_list(page, url):
 def test_a_servers_schema_is_told_from_the_sample_of_its_name(page):
     with scripted([SAYS]) as engine, serving(engine, {"Hero": PERSON}) as url:
         page.goto(url)
-        expect(page.locator("option:checked")).to_have_text("Hero (server)")
+        expect(page.locator("#schema-choice :checked")).to_have_text("Hero (server)")
         assert "Superman" in page.input_value("#text")
         page.fill("#text", "Ada is 36.")
         page.reload()

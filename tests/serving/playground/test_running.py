@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from structgen.serving.reading import Reading
 from structgen.testing import scripted
 from tests.support.browser import expect
 from tests.support.doubts import BILL
-from tests.support.playground import enter_key
+from tests.support.playground import enter_key, extract
 from tests.support.reviewing import PERSON
 from tests.support.serving import serving
 
@@ -107,8 +108,22 @@ def test_gaps_a_locale_and_doubts(profile):
 
         assert run("Due 8-9-2022: 5.") == ["2022-09-08", "5"]
         assert page.get_attribute(".row .tag", "title") == "The text can be read in two ways"
-        page.check("#allow-missing")
+        page.select_option("#allow-missing", "yes")
         page.fill("#locale", "nl-NL")
         assert run("Due 8-9-2022.") == ["2022-09-08", "null"]
         assert page.locator(".row .tag").count() == 0
         assert run("It rains.") == ["null"]
+
+
+def test_a_servers_allow_missing_can_be_turned_off(page):
+    says = ['{"due": "2022-09-08", "total": null}', '{"due": "2022-09-08", "total": 5}']
+    reading = Reading(allow_missing=True)
+    with scripted(says) as engine, serving(engine, {"Bill": BILL}, reading=reading) as url:
+        page.goto(url)
+        page.wait_for_selector("option[value='Bill (server)']", state="attached")
+        page.fill("#text", "Due 2022-09-08.")
+        assert "allow_missing" not in extract(page)
+        assert page.text_content(".row .content >> nth=1") == "null"
+        page.select_option("#allow-missing", "no")
+        assert extract(page)["allow_missing"] is False
+        assert page.text_content(".row .content >> nth=1") == "5"

@@ -19,6 +19,7 @@ class AnswerView {
   begin(text) {
     [this.text, this.began, this.outdated, this.pieces] = [text, performance.now(), "", ""];
     this.panes.clear();
+    this.panes.hues.clear(); // or earlier schemas' fields would use up the colours
     this.panes.show(text, []);
     byId("raw").hidden = true;
     this.say("Extracting…", { isRunning: true });
@@ -33,7 +34,8 @@ class AnswerView {
   }
 
   showPartial(partial) {
-    this.showRows(rowsIn(partial, false));
+    // An opening bracket is no value yet, and would be shown as an empty one.
+    if (!isEmpty(partial.get("value"))) this.showRows(rowsIn(partial, false));
   }
 
   finish(record) {

@@ -86,7 +86,9 @@ class SchemaChoices {
     this.list.value = this.labelOf(this.chosen);
     this.editor.readOnly = this.isTuned;
     // Setting it would move the caret, and end the browser's undo.
-    if (this.editor.value !== this.chosen.text) this.editor.value = this.chosen.text;
+    if (this.editor.value === this.chosen.text) return;
+    this.editor.value = this.chosen.text;
+    this.editor.scrollTo(0, 0);
   }
 
   get state() {

@@ -1,6 +1,6 @@
 // The request as the person types it, which a reload brings back.
 
-const TYPED_INPUTS = ["text", "instructions", "precision", "locale"];
+const TYPED_INPUTS = ["text", "instructions", "precision", "allow-missing", "locale"];
 
 class InputProblem extends Error {
   constructor(input, message) {
@@ -43,16 +43,14 @@ class RequestForm {
     this.isTouched = true;
     const state = {
       typed: Object.fromEntries(TYPED_INPUTS.map((id) => [id, byId(id).value])),
-      allowMissing: byId("allow-missing").checked,
       schemas: this.schemas.state,
     };
     byId("unkept").hidden = keep(FORM_ITEM, JSON.stringify(state));
   }
 
-  restore({ typed, allowMissing, schemas }) {
+  restore({ typed, schemas }) {
     this.isTouched = true;
     for (const id of TYPED_INPUTS) byId(id).value = typed[id];
-    byId("allow-missing").checked = allowMissing;
     this.schemas.restore(schemas);
   }
 
@@ -79,13 +77,13 @@ class RequestForm {
     const optional = Object.entries({
       instructions: typed("instructions"),
       precision: typed("precision") && readJson(String(byId("precision").valueAsNumber)),
-      allow_missing: byId("allow-missing").checked,
+      allow_missing: typed("allow-missing") && readJson(typed("allow-missing")),
       locale: typed("locale"),
     });
     return new Map([
       ["text", this.text.value],
       ["schema", this.readSchema()],
-      ...optional.filter(([, value]) => value),
+      ...optional.filter(([, value]) => value !== ""),
       ["stream", true],
       ["progress", true],
     ]);
