@@ -54,7 +54,7 @@ LLAMA_SERVER = Kind(
     no_thinking=_IN_TEMPLATE | {"reasoning_format": "deepseek"},
     # For templates with no switch. Not 0, which a line break after their `<think>` defeats; and
     # not from the start, since it also closes a `<think>` that a value quotes.
-    less_thinking={"reasoning_budget_tokens": 1},
+    less_thinking={"thinking_budget_tokens": 1},
     dialect=dialects.LLAMA_SERVER,
     samplers={
         **_STANDARD,

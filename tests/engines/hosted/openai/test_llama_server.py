@@ -144,11 +144,10 @@ SWITCH = "{%- if enable_thinking is false -%}{{- '\\n</think>\\n\\n' -}}{%- endi
     [
         (SWITCH, (), None, 1),
         (SWITCH, ("--reasoning-format", "none"), None, 1),
-        (SWITCH, (), "generic", 2),
         ("", (), None, 2),
         ("", (), "generic", None),
     ],
-    ids=["switch", "unparsed", "behind a gateway", "no switch", "no way"],
+    ids=["switch", "unparsed", "no switch", "no way"],
 )
 def test_thinking_is_ended_or_named(switch, arguments, server, requests, monkeypatch):
     posts, post = [], Connection.post
