@@ -93,6 +93,9 @@ class Generative(Method):
                 self.batch_size = min(max(affordable, 1), engine.batch_size)
         # Half of what the prompt leaves, so that the answer can be as long as the text.
         self.longest_text = (engine.context_length - self.prompt_tokens - self._shortest) // 2
+        if not (engine.knows_context or settings.chunk_tokens):  # it may be half of what is assumed
+            cautious = max(engine.context_length // 4, _PIECE_FOR_ANY_SERVER)
+            self.longest_text = min(self.longest_text, cautious)
         share = int(_PIECE_SHARE * engine.context_length)
         smallest = _SMALLEST_PIECE if engine.knows_context else _PIECE_FOR_ANY_SERVER
         self.usual_piece = min(max(share, smallest), _LARGEST_PIECE)

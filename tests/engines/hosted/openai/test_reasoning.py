@@ -159,6 +159,17 @@ def test_a_long_text_takes_few_requests_with_modest_budgets(serve, server, most)
     assert max(b.get("max_tokens") or b["max_completion_tokens"] for b in mock.bodies) <= 16_384
 
 
+@pytest.mark.parametrize(("options", "is_split"), [({}, True), ({"context_length": 16_384}, False)])
+def test_a_text_that_could_overflow_an_unknown_context_is_split(serve, options, is_split):
+    mock, engine = serve('{"names": []}', server="generic", **options)
+    names = {"names": {"type": "array", "items": {"type": "string"}}}
+    schema = {"type": "object", "properties": names, "required": ["names"]}
+    text = "This is one more sentence of the text. " * 250
+    assert 2048 < engine.count_tokens(text) < 3000
+    assert Extractor(schema, model=engine).run(text).status == "ok"
+    assert (len(mock.posts) > 1) == is_split
+
+
 @pytest.mark.parametrize("host", ["a.openai.azure.com", "a.services.ai.azure.com"])
 @pytest.mark.parametrize("path", ["", "/openai/", "/openai/v1/", "/openai/responses?api-version=1"])
 def test_any_address_of_an_azure_resource_leads_to_its_api(host, path):
