@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from structgen.errors import FilterError, ModelError
 from structgen.filters.masks import Mask, pack
+from structgen.filters.tokenizers_internals import keep_no_words
 
 if TYPE_CHECKING:
     from tokenizers import Tokenizer
@@ -146,6 +147,7 @@ def _plain_tokenizer(tokenizer_json: str) -> Tokenizer:
     tokenizer = Tokenizer.from_str(tokenizer_json)
     tokenizer.no_padding()
     tokenizer.no_truncation()
+    keep_no_words(tokenizer)
     tokenizer.encode_special_tokens = True
     # Edit the normalizer and pre-tokenizer as JSON, on a copy with no vocabulary to serialize.
     small = Tokenizer(models.BPE())

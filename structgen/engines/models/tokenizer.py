@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from structgen.engines.models.templates import ChatTemplate, plain_template
 from structgen.engines.request import Message, Prompt
 from structgen.errors import InputError
+from structgen.filters.tokenizers_internals import keep_no_words
 from structgen.filters.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Tokenizer:
         """Around one from the tokenizers library."""
         backend.no_truncation()
         backend.no_padding()
+        keep_no_words(backend)
         added = backend.get_added_tokens_decoder().items()
         return cls(
             lambda text: backend.encode(text, add_special_tokens=False).ids,

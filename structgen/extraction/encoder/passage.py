@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from structgen.filters.tokenizers_internals import keep_no_words
 from structgen.schemas.quoting import chunks
 
 Indexes: TypeAlias = NDArray[np.int64]
@@ -59,6 +60,7 @@ class Splitter:
     def __init__(self, tokenizer: Tokenizer, window: int) -> None:
         tokenizer.no_truncation()
         tokenizer.no_padding()
+        keep_no_words(tokenizer)
         tokenizer.encode_special_tokens = True  # "[SEP]" in a document stays text
         self.tokenizer = tokenizer
         self.window = window

@@ -1,9 +1,12 @@
 """A server forgets the schemas that it has not seen for a while."""
 
 import copy
+import ctypes
 import gc
 import pickle
 import weakref
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 
@@ -11,6 +14,7 @@ from structgen.schemas.closing.layout import is_nullable, layout
 from structgen.schemas.numbers.pattern import needs_check, number_pattern
 from structgen.schemas.shape import Number, Object, Property
 from structgen.testing import scripted
+from structgen.testing.pretend import small_tokenizer
 from tests.support.serving import client_of
 
 
@@ -25,6 +29,31 @@ def test_what_is_known_of_a_shape_goes_with_it():
     del number, record
     gc.collect()
     assert [each() for each in watched] == [None, None]
+
+
+def allocated():
+    """The bytes that native code holds, as glibc counts them."""
+
+    class Counts(ctypes.Structure):
+        _fields_ = (("sizes", ctypes.c_size_t * 10),)
+
+    if (count := getattr(ctypes.CDLL(None), "mallinfo2", None)) is None:
+        pytest.skip("It needs glibc.")
+    count.restype = Counts
+    return count().sizes[7]
+
+
+@pytest.mark.parametrize("in_prompt", [True, False])
+def test_a_thread_keeps_none_of_the_words_that_it_has_read(in_prompt):
+    """With a cache, these words take over 3 MB."""
+    tokenizer, words = small_tokenizer(), map("".join, product("bcdfghjkmp", repeat=4))
+    text = " ".join(word * 3 for word in words)
+    encode = tokenizer.encode if in_prompt else lambda s: tokenizer.vocabulary.encode(s.encode())
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(encode, "a").result()
+        before = allocated()
+        thread.submit(encode, text).result()
+        assert allocated() - before < 1_000_000
 
 
 @pytest.mark.heavy
