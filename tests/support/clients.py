@@ -70,6 +70,15 @@ def instructor_partial():
 
 
 @way
+def instructor_iterable():
+    """Its list is an optional field."""
+    import instructor
+
+    client = instructor.from_provider(f"openai/{MODEL}")
+    return next(iter(client.create_iterable(messages=list(MESSAGES), response_model=Hero)))
+
+
+@way
 def instructor_retry():
     import instructor
     import pydantic

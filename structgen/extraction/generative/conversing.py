@@ -1,7 +1,7 @@
 """A value as the reply in a conversation of the caller's own, with the care that extraction takes.
 
-Such a reply may be drawn from the messages, or made up. So the prompt stays the caller's, and a
-value that the messages do not state is held against the model only once it is seen to copy.
+Such a reply may be drawn from the messages, or made up. So the prompt stays the caller's, and
+the model is held to the values that the messages state only once it is seen to copy.
 """
 
 from __future__ import annotations
@@ -38,7 +38,8 @@ class Conversing:
         # Back in the text's own spelling, two items of a set could be the same.
         has_sets = any(isinstance(each, Array) and each.unique for each in nodes(schema.shape))
         restated = Restated(text, schema.shape, None if has_sets else Conventions(text, locale))
-        self._grounding = Grounding(schema, restated, adds_signs=not has_sets)
+        # A reply may rightly turn a sign round, as for a payment that settles a debt.
+        self._grounding = Grounding(schema, restated, adds_signs=False)
         self.in_own_words = self._grounding.in_own_words
         shown = _restated_parts(restated, given)
         self._messages = [

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from structgen.engines.policy import Policy
 from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.generative.choosing import Choosing, choices_at
+from structgen.extraction.generative.leading import Continuations
 from structgen.extraction.generative.leanings import Leanings
+from structgen.extraction.generative.one_line import WeighingOnOneLine
 from structgen.extraction.generative.priors import Priors
 from structgen.extraction.generative.relaying import Relay
 from structgen.extraction.generative.restating import Restated, wants
 from structgen.extraction.generative.stated_amounts import StatedAmounts
 from structgen.extraction.generative.stated_dates import StatedDates
-from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.verbatim import respelled
 from structgen.schemas.partial import Partial
 from structgen.schemas.scanned import Value
@@ -38,14 +40,18 @@ class Grounding:
     def policy(
         self, corrections: Leanings, invents: Callable[[Partial], bool] | None = None
     ) -> Policy:
+        """While the model `invents`, as when it works out a sum, it is led to no stated value."""
         shape, priors = self._shape, self.priors
 
         def weight(choice: Value) -> float:
             return priors(choice) * corrections.get((choice.path, str(choice.data)), 1.0)
 
-        amounts = [self._amounts] if self._has_amounts else []
+        stated: list[Continuations] = [self._amounts] if self._has_amounts else []
+        stated += self.dates
+        if invents is not None:
+            stated = [partial(_unless, invents, each) for each in stated]
         choosing = Choosing(lambda path: choices_at(shape, path), weight)
-        return Weighing(priors, [*amounts, *self.dates], shape, choosing, invents)
+        return WeighingOnOneLine(priors, stated, shape, choosing, invents)
 
     def relay(self, deliver: Callable[[str], object] | None, *, tidy: bool) -> Relay | None:
         """For the model's text as it grows. With `tidy`, its quotes may have plain marks."""
@@ -61,3 +67,10 @@ class Grounding:
         if self.restated.differs or self._schema.has_quotes:
             answer = respelled(self._shape, answer, self.restated.own_words)
         return answer
+
+
+def _unless(
+    invents: Callable[[Partial], bool], stated: Continuations, json: Partial
+) -> Sequence[tuple[bytes, float]]:
+    rests = stated(json)
+    return () if rests and invents(json) else rests

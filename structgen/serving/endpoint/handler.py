@@ -13,6 +13,7 @@ from structgen.engines.options import GenerateOptions
 from structgen.engines.request import Completion, Message, Request
 from structgen.errors import BudgetError, ContextError, ModelError, OptionError
 from structgen.extraction.extractor import Extractor
+from structgen.extraction.generative.one_line import OnOneLine
 from structgen.extraction.generative.schema_prompt import with_form
 from structgen.extraction.tuned import tuned_folder
 from structgen.filters import SchemaFilter
@@ -77,13 +78,17 @@ class EndpointHandler:
             stop_conditions=[*body.stop, *(controls[s] for s in body.stop if s in controls)],
         )
         framing = Framing(self._engine, None, "completion" if self._format else "chat", options)
+        is_steered = body.schema is not None and "filters" in self._engine.features
+        policy = OnOneLine() if is_steered and body.sampling.greedy else None
         requests = []
         for text in body.texts:
             messages = [Message(role="user", content=text)]
             if body.schema is not None:
                 messages = with_form(messages, body.schema)
             prompt = self._format.fill(messages) if self._format else messages
-            requests.append(replace(framing.request(text), prompt=prompt, source=text))
+            requests.append(
+                replace(framing.request(text), prompt=prompt, source=text, policy=policy)
+            )
         return requests
 
     def _complete(self, requests: list[Request]) -> list[Completion]:

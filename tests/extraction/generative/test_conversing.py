@@ -46,10 +46,20 @@ def test_a_stated_value_wins_over_a_likelier_null():
     assert phone_in("Call 555.", 0.3) == "555"
 
 
-def test_the_model_is_led_to_a_stated_date():
-    engine = believing({'{"day": "1410-01-14"}': 0.7, '{"day": "2027-01-14"}': 0.3})
-    value, _, _ = reply(engine, record(day=DATE), "We meet on 14 January 2027.")
-    assert value == {"day": "2027-01-14"}
+@pytest.mark.parametrize(
+    ("kind", "text", "stated", "own"),
+    [
+        (DATE, "on 14 January 2027", "2027-01-14", "1410-01-14"),
+        ({"type": "number"}, "for $1.50", 1.5, 3.0),
+    ],
+)
+@pytest.mark.parametrize("copies", [False, True])
+def test_only_a_model_that_copies_is_led_to_a_stated_value(kind, text, stated, own, copies):
+    first = {"name": "Ada", "city": "Leeds"} if copies else {}
+    source = record(**dict.fromkeys(first, TEXT), value=kind)
+    beliefs = {json.dumps(first | {"value": each}): p for each, p in ((own, 0.7), (stated, 0.3))}
+    value, _, _ = reply(believing(beliefs), source, f"Ada came to Leeds {text}.")
+    assert value["value"] == (stated if copies else own)
 
 
 def test_dates_are_shown_plain_and_strings_come_back_as_the_user_wrote_them():
@@ -68,10 +78,10 @@ def test_the_items_of_a_set_stay_distinct():
     assert reply(scripted([json.dumps(says)]), source, "On 3 March 2026.")[0] == says
 
 
-def test_an_amount_gets_the_minus_that_the_text_gives_it():
-    source = record(balance={"type": "number"})
-    value, _, _ = reply(scripted(['{"balance": 12.5}']), source, "Balance: -12.50")
-    assert value == {"balance": -12.5}
+def test_an_amount_keeps_the_sign_that_the_model_gave_it():
+    source, asked = record(deposit={"type": "number"}), "My balance is -12.50. Settle it."
+    value, streamed, _ = reply(scripted(['{"deposit": 12.5}']), source, asked)
+    assert value == json.loads(streamed) == {"deposit": 12.5}
 
 
 @pytest.mark.parametrize("budget", [70, 90, 130, 400])
