@@ -27,7 +27,7 @@ from structgen.schemas.spelling import spell_string
 # probabilities of both count this much. It is a round number, chosen by measurement.
 _HABIT = 0.25
 _NONE = "none"
-_MOST_TOKENS = 160
+_SPARE_TOKENS = 160  # beyond a token for each byte of the name
 
 
 class Offer(NamedTuple):
@@ -48,6 +48,9 @@ def outcome(tool: str, arguments: str, result: str) -> str:
     """A call that has been made, as a part of the user's turn."""
     return f"{tool} was called with {arguments} and returned:\n{result}"
 
+
+# For a message after such a turn. Without it, a small model says that it has no tools.
+REPORT = "Your tools have been called for the user's message. Tell the user the result."
 
 _RULES = (
     "Name the function that fits the message. If none fits, or it has been called already, "
@@ -116,7 +119,7 @@ class ToolChoice(Work[Choice]):
         request = Request(
             self._prompt,
             (SchemaFilter(shape),),
-            _MOST_TOKENS,
+            _SPARE_TOKENS + max(len(each.encode()) for each in self._options),
             prefer_eos=True,
             shared_messages=len(self._prompt) - 1,
             policy=Weighing(None, choosing=choosing),

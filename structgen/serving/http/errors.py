@@ -73,8 +73,11 @@ class Refusal(Exception):
     ) -> None:
         super().__init__(status, code, message, param, headers)
         kind = "server_error" if status >= 500 else _TYPES.get(status, "invalid_request_error")
-        self.status, self.headers = status, headers
+        self.status, self.code, self.message, self.headers = status, code, message, headers
         self.body = {"error": {"message": message, "type": kind, "param": param, "code": code}}
+
+    def reworded(self, message: str, param: str) -> Refusal:
+        return Refusal(self.status, self.code, message, param, self.headers)
 
     def response(self) -> Json:
         return Json(self.body, self.status, self.headers)
@@ -109,16 +112,24 @@ def _malformed(error: RequestValidationError) -> Refusal:
         return Refusal(422, "invalid_json", f"The body is not JSON: {cause}. {_NOT_JSON}")
     if len(first["loc"]) == 1 and first["type"] != "value_error":
         return Refusal(422, "invalid_json", f"The body is no JSON object. {_NOT_JSON}")
-    shown = " ".join(map(_sentence, problems[:_PROBLEMS_SHOWN]))
-    return Refusal(422, "invalid_request", shown, _place(first) or None)
+    placed = [(_place(each, error.body), each) for each in problems[:_PROBLEMS_SHOWN]]
+    shown = " ".join(_sentence(*each) for each in placed)
+    return Refusal(422, "invalid_request", shown, placed[0][0] or None)
 
 
-def _place(problem: Mapping[str, Any]) -> str:
-    return ".".join(map(str, problem["loc"][1:]))[:200]
+def _place(problem: Mapping[str, Any], data: Any) -> str:
+    """Pydantic's path also has the `type` of a union's member, which is no key of the body."""
+    steps, path = [], problem["loc"][1:]
+    for at, step in enumerate(path, 1):
+        if isinstance(data, dict) and step not in data and at < len(path):
+            continue
+        steps.append(str(step))
+        is_listed = isinstance(data, list) and isinstance(step, int) and step < len(data)
+        data = data[step] if is_listed else data.get(step) if isinstance(data, dict) else None
+    return ".".join(steps)[:200]
 
 
-def _sentence(problem: Mapping[str, Any]) -> str:
-    place = _place(problem)
+def _sentence(place: str, problem: Mapping[str, Any]) -> str:
     if problem["type"] == "extra_forbidden":
         return f"{place} is not supported. Leave it out; /openapi.json lists what is."
     if problem["type"] == "missing":

@@ -90,15 +90,15 @@ class Service:
             await self.advance(work)
         return work.result
 
-    def budget(self, asked: int | None, default: int | None = None) -> int:
+    def budget(self, asked: int | None, default: int | None = None, key: str = "max_tokens") -> int:
         most = self.limits.output_tokens
         if asked is not None and asked > most:
             raise Refusal(
                 422,
                 "max_tokens_too_large",
-                f"max_tokens is above the limit of {most:,}. Ask for fewer, or start the server "
+                f"{key} is above the limit of {most:,}. Ask for fewer, or start the server "
                 "with a higher --max-tokens.",
-                "max_tokens",
+                key,
             )
         return asked or min(default or most, most)
 

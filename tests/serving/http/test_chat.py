@@ -150,6 +150,7 @@ def test_what_is_not_supported_is_refused(client, options, words):
 def test_the_one_model_answers_and_no_other_can_be_named(client):
     (listed,) = client.models.list().data
     assert client.models.retrieve(listed.id) == listed
+    assert client.models.retrieve("structgen-extract").id == "structgen-extract"
     assert client.chat.completions.create(**ASK, max_tokens=1).model == listed.id
     for name in ("owner/other", "../model", "model.gguf"):
         with pytest.raises(openai.NotFoundError, match="loads nothing"):

@@ -44,6 +44,19 @@ def test_parse_gives_the_value_and_its_output_may_come_back(client):
     ]
 
 
+def test_the_turns_are_such_as_any_chat_template_takes(client):
+    """pydantic-ai asks again in this way."""
+    roles = ["system", "user", "assistant", "developer", "user", "user"]
+    items = [{"role": role, "content": str(at)} for at, role in enumerate(roles, 1)]
+    client.responses.create(model="any", instructions="0", input=items)
+    assert [tuple(each.values()) for each in client.seen[-1].prompt] == [
+        ("system", "0\n\n1\n\n4"),
+        ("user", "2"),
+        ("assistant", "3"),
+        ("user", "5\n\n6"),
+    ]
+
+
 def test_a_stream_adds_up_to_the_same_value(client):
     with client.responses.stream(**ASK, text_format=Person) as stream:
         deltas = [each.delta for each in stream if each.type == "response.output_text.delta"]
@@ -106,8 +119,10 @@ IMAGE = {"type": "input_image", "image_url": "file:///picture.png"}
         ({"input": [{"role": "user", "content": [IMAGE]}]}, "nothing is ever fetched"),
         ({"input": [{"type": "item_reference", "id": "a"}]}, "function_call_output"),
         ({"input": []}, "input"),
-        ({"text": {"format": {"type": "json_schema", "name": "a"}}}, "schema is missing"),
-        (FORMAT | {"max_output_tokens": 1}, "Person needs at least"),
+        ({"text": {"format": {"type": "json_schema", "name": "a"}}}, "text.format.schema is miss"),
+        ({"input": [{"role": "tool", "content": "ok"}]}, "input.0.role: "),
+        (FORMAT | {"max_output_tokens": 1}, "Person needs at least .* Raise max_output_tokens"),
+        ({"max_output_tokens": 10**6}, "max_output_tokens is above the limit"),
     ],
 )
 def test_what_is_not_supported_is_refused(client, options, words):

@@ -7,6 +7,7 @@ import openai
 import pytest
 
 import structgen
+from structgen.extraction.generative.tool_choice import REPORT
 from structgen.testing import noise, scripted
 from tests.support.mock_server import MockServer
 from tests.support.serving import HELLO, PERSON, connected
@@ -128,6 +129,54 @@ def test_a_call_that_was_made_twice_is_not_made_again_if_anything_else_may_be():
     ]
 
 
+@pytest.mark.parametrize(
+    ("calls", "offered"),
+    [
+        ("weather save weather save", "now"),
+        ("weather save weather", "save now"),
+        ("weather weather save", "weather save now"),
+    ],
+)
+def test_tools_that_go_round_in_a_circle_are_left_out_until_a_call_is_new(calls, offered):
+    made = [message for name in calls.split() for message in called(name, "{}", "ok")]
+    with connected(scripted(['"none"'])) as client:
+        ask(client, messages=[*HELLO["messages"], *made], tools=[*TOOLS, tool("now")])
+    assert client.seen[0].filters[0].schema.shape.values == (*offered.split(), "none")
+
+
+def test_only_a_message_is_asked_to_report_a_result():
+    messages = [{"role": "system", "content": "Be brief."}, *called("save", ADA, "ok")]
+    with connected(scripted([ADA])) as client:
+        ask(client, messages=messages)
+        ask(client, messages=messages, tools=TOOLS, tool_choice=named("save"))
+    told, calling = (each.prompt[0]["content"] for each in client.seen)
+    assert told == f"Be brief.\n\n{REPORT}"
+    assert REPORT not in calling
+
+
+@pytest.mark.parametrize(
+    ("parameters", "arguments"),
+    [
+        ({"properties": {}, "description": "The time.", "$defs": {}, "required": []}, "{}"),
+        ({"$schema": "http://json-schema.org/draft-07/schema#", "type": ["object"]}, "{}"),
+        ({"additionalProperties": True}, ADA),
+        ({"anyOf": [PERSON, CITY]}, ADA),
+    ],
+)
+def test_a_tool_that_names_no_arguments_gets_none(parameters, arguments):
+    with connected(scripted([ADA])) as client:
+        choice = ask(client, tools=[tool("f", parameters)], tool_choice="required")
+    assert choice.message.tool_calls[0].function.arguments == arguments
+
+
+def test_any_tool_can_be_shown_and_chosen():
+    name, referring = "語" * 128, {"$ref": "#/$defs/Person", "$defs": {"Person": PERSON}}
+    with connected(scripted([f'"{name}"', ADA])) as client:
+        choice = ask(client, tools=[tool(name, referring)])
+    assert choice.message.tool_calls[0].function.name == name
+    assert any(f"- {name}(name, age)" in each["content"] for each in client.seen[0].prompt)
+
+
 def test_a_server_behind_ours_chooses_too():
     says = ['"save"', ADA]
     with (
@@ -145,6 +194,12 @@ def client():
 
 
 CALL, RESULT = called("save", ADA, "ok")
+# In this draft, a reference hides the keywords beside it.
+A_STRING = {
+    "$schema": "http://json-schema.org/draft-07/schema#",
+    "$ref": "#/definitions/Name",
+    "definitions": {"Name": {"type": "string"}},
+}
 
 
 @pytest.mark.parametrize(
@@ -157,6 +212,9 @@ CALL, RESULT = called("save", ADA, "ok")
         ({"tools": [tool("a b")]}, "tools.0.function.name"),
         ({"tools": [{"type": "custom", "custom": {"name": "a"}}]}, "tools.0.type"),
         ({"tools": [tool("f", {"type": "string"})]}, "Arguments are an object"),
+        ({"tools": [tool("f", A_STRING)]}, "Arguments are an object"),
+        ({"tools": [tool("f", CITY["properties"])]}, "of f: .*city.* is no keyword"),
+        ({"tools": TOOLS, "model": "structgen-extract", "stop": "a"}, "Leave out stop"),
         ({"tools": [*TOOLS, tool("f", {"$ref": "#/nowhere"})]}, "The parameters of f: "),
         ({"messages": [RESULT]}, "answers no call"),
         ({"messages": [CALL]}, "has no result"),
@@ -170,3 +228,9 @@ def test_a_fault_is_named_before_the_model_is_asked(client, options, words, stre
     with pytest.raises(openai.UnprocessableEntityError, match=words):
         client.chat.completions.create(**ASK | options, stream=stream)
     assert client.seen == []
+
+
+def test_a_schema_that_is_too_large_is_named_by_its_tool(client):
+    with pytest.raises(openai.APIStatusError, match="of f: The schema has") as raised:
+        ask(client, tools=[*TOOLS, tool("f", CITY | {"$comment": "a" * 70_000})])
+    assert (raised.value.status_code, raised.value.param) == (413, "tools")

@@ -13,7 +13,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from structgen.serving.http.errors import Error, Json, Refusal
 from structgen.serving.http.routes.wire import responses
-from structgen.serving.http.service import Service
+from structgen.serving.http.service import EXTRACTING, Service
 from structgen.serving.tuned import TunedModel
 
 _LOADABLE = re.compile(r"[/\\]|\.(gguf|py)\b|^[.~]", re.IGNORECASE)
@@ -67,9 +67,9 @@ def router(service: Service) -> APIRouter:
 
     @routes.get("/v1/models/{name:path}", responses={**responses(Model), 404: {"model": Error}})
     async def model(name: str) -> Response:
-        if name != service.name:
+        if name not in (service.name, EXTRACTING):
             raise _no_such_model(service, name)
-        return Json(own)
+        return Json(own | {"id": name})
 
     @routes.get("/v1/schemas", responses=responses(Schemas))
     async def schemas() -> Response:

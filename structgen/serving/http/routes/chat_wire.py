@@ -19,7 +19,6 @@ from structgen.serving.http.routes.openai_wire import (
     OpenAIBody,
     Role,
     ToolName,
-    callable_tools,
     without,
 )
 from structgen.serving.http.routes.turn import Call, Entry, History, Returned, Said, Turn
@@ -81,8 +80,7 @@ class ChatMessage(Body):
         if self.tool_call_id is not None:
             yield Returned(self.tool_call_id, text)
         elif text or not self.tool_calls:
-            role = "system" if self.role == "developer" else self.role
-            yield Said(role, f"{self.name}: {text}" if self.name else text)
+            yield Said(self.role, f"{self.name}: {text}" if self.name else text)
         for call in self.tool_calls:
             yield Call(call.id, call.function.name, call.function.arguments)
 
@@ -169,18 +167,14 @@ class ChatBody(OpenAIBody):
         return self
 
     def turn(self) -> Turn:
-        choice, functions = self.tool_choice, [each.function for each in self.tools]
-        chosen = choice if isinstance(choice, str) else choice.function.name
-        return Turn(
-            model=self.model,
-            history=History([e for each in self.messages for e in each.entries()], "messages"),
-            schema=self.response_format.source if self.response_format else None,
-            tools=callable_tools(functions, chosen, is_name=not isinstance(choice, str)),
-            must_call=choice not in ("none", "auto"),
-            max_tokens=self.max_completion_tokens or self.max_tokens,
-            sampling=self.sampling,
-            stop=tuple(self.stop or ()),
-            stream=self.stream,
+        choice = self.tool_choice
+        return self._turn(
+            History((entry for each in self.messages for entry in each.entries()), "messages"),
+            self.response_format.source if self.response_format else None,
+            [each.function for each in self.tools],
+            choice if isinstance(choice, str) else choice.function,
+            max_tokens_key="max_completion_tokens" if self.max_completion_tokens else "max_tokens",
+            stop=self.stop or (),
         )
 
 

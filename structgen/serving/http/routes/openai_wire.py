@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Protocol
 
 from pydantic import Field, model_validator
 
 from structgen.engines import Sampling
-from structgen.extraction.generative.tool_choice import Offer
 from structgen.serving.http.errors import Refusal
-from structgen.serving.http.routes.turn import Tool
+from structgen.serving.http.routes.turn import History, Tool, Turn
 from structgen.serving.http.routes.wire import Body
 from structgen.serving.http.service import EXTRACTING
 
@@ -38,6 +37,11 @@ _INSTEAD = {
 }
 # These describe the caller, and ask for nothing.
 _LABELS = ("user", "metadata", "safety_identifier", "prompt_cache_key")
+# Without any of these, the parameters name no argument.
+_GIVING_ARGUMENTS = (
+    *("properties", "required", "patternProperties", "propertyNames", "minProperties"),
+    *("$ref", "$dynamicRef", "allOf", "anyOf", "oneOf", "if", "enum", "const"),
+)
 
 
 def without(data: Any, *keys: str) -> Any:
@@ -71,33 +75,32 @@ class Function(Body):
     parameters: dict[str, Any] = Field({})
     strict: bool | None = Field(None, description="The parameters are enforced either way.")
 
-    @model_validator(mode="after")
-    def _takes_an_object(self) -> Self:
-        if self.parameters.get("type", "object") != "object":
-            raise ValueError('Arguments are an object. Give parameters the type "object"')
-        return self
-
     def tool(self) -> Tool:
         schema = ANY_OBJECT | self.parameters
-        names = schema.get("properties") or {}
-        if not names and schema.keys() <= {"type", "properties", "required", "title"}:
+        if not any(map(schema.get, _GIVING_ARGUMENTS)) and "unevaluatedProperties" not in schema:
             # At OpenAI, this is a function without arguments, and not one that takes any.
-            schema |= {"additionalProperties": bool(schema.get("required"))}
+            schema.setdefault("additionalProperties", False)
         about = self.description or schema.get("description")
-        offer = Offer(self.name, [*names] if isinstance(names, dict) else [], str(about or ""))
-        return Tool(offer, described(schema, self.description))
+        return Tool(self.name, str(about or ""), described(schema, self.description))
 
 
-def callable_tools(functions: Sequence[Function], choice: str, *, is_name: bool) -> list[Tool]:
-    """Those that the `choice` allows, which is a `Mode` or a name."""
+class Chosen(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+def _allowed(functions: Sequence[Function], choice: Mode | Chosen) -> Sequence[Function]:
     counts = Counter(each.name for each in functions)
     if twice := [name for name, count in counts.items() if count > 1]:
         message = f"tools has two functions named {twice[0]}. Rename one."
         raise Refusal(422, "invalid_request", message, "tools")
-    if choice not in counts if is_name else choice == "required" and not counts:
-        message = f"tool_choice is {choice}, but tools has no such function. Add it to tools."
-        raise Refusal(422, "invalid_request", message, "tool_choice")
-    return [f.tool() for f in functions if (f.name == choice if is_name else choice != "none")]
+    if choice in ("none", "auto"):
+        return functions if choice == "auto" else []
+    name = choice if isinstance(choice, str) else choice.name
+    if allowed := [each for each in functions if choice == "required" or each.name == name]:
+        return allowed
+    message = f"tool_choice is {name}, but tools has no such function. Add it to tools."
+    raise Refusal(422, "invalid_request", message, "tool_choice")
 
 
 class OpenAIBody(Body):
@@ -122,6 +125,29 @@ class OpenAIBody(Body):
             if data.get(name) not in (None, *neutral):
                 raise ValueError(f"{name} is not supported. {_INSTEAD.get(name, 'Leave it out')}")
         return without(data, *cls.neutral, *_LABELS)
+
+    def _turn(
+        self,
+        history: History,
+        schema: dict[str, Any] | None,
+        functions: Sequence[Function],
+        choice: Mode | Chosen,
+        *,
+        max_tokens_key: str,
+        stop: Sequence[str] = (),
+    ) -> Turn:
+        return Turn(
+            model=self.model,
+            history=history,
+            schema=schema,
+            tools=[each.tool() for each in _allowed(functions, choice)],
+            must_call=choice not in ("none", "auto"),
+            max_tokens=getattr(self, max_tokens_key),
+            max_tokens_key=max_tokens_key,
+            sampling=self.sampling,
+            stop=tuple(stop),
+            stream=self.stream,
+        )
 
     @property
     def sampling(self) -> Sampling:

@@ -13,15 +13,16 @@ from typing import Any, NamedTuple
 
 from structgen.attempts import Usage, total_usage
 from structgen.engines.request import Completion, Request
-from structgen.errors import Rejected, SchemaError
+from structgen.errors import BudgetError, Rejected, SchemaError
 from structgen.extraction.generative.conversing import Conversing
-from structgen.extraction.generative.tool_choice import Choice, ToolChoice
+from structgen.extraction.generative.tool_choice import REPORT, Choice, Offer, ToolChoice
 from structgen.schemas.schema import InvalidValue, Schema
-from structgen.serving.http.errors import Refusal
+from structgen.schemas.shape import Object, unfold
+from structgen.serving.http.errors import Refusal, as_refusal
 from structgen.serving.http.routes.about import check_model
 from structgen.serving.http.routes.as_extraction import extract_body
 from structgen.serving.http.routes.extract import Extractions
-from structgen.serving.http.routes.turn import Turn
+from structgen.serving.http.routes.turn import Tool, Turn
 from structgen.serving.http.service import EXTRACTING, Pieces, Service
 
 _FREE_TEXT_TOKENS = 1024  # by default; nothing else ends a small model's rambling
@@ -71,16 +72,26 @@ class Replier:
     @asynccontextmanager
     async def reply(self, turn: Turn) -> AsyncIterator[Reply]:
         """Whatever is wrong with the request is raised on entry. Leaving stops the model."""
+        try:
+            async with self._reply(turn) as reply:
+                yield reply
+        except BudgetError as error:
+            key = turn.max_tokens_key
+            raise as_refusal(error).reworded(str(error).replace("max_tokens", key), key) from None
+
+    @asynccontextmanager
+    async def _reply(self, turn: Turn) -> AsyncIterator[Reply]:
         service, pieces = self._service, Pieces()
         check_model(service, turn.model)
-        if turn.model == EXTRACTING:
-            turn = replace(turn, must_call=turn.must_call or turn.schema is None)
-        await self._check(turn)
-        choice = await self._choose(turn)
-        schemas = {tool.offer.name: tool.schema for tool in turn.tools}
-        source = turn.schema if choice.tool is None else schemas[choice.tool]
-        if turn.model == EXTRACTING:
-            record = await self._extractions.record(extract_body(turn, source))
+        service.budget(turn.max_tokens, key=turn.max_tokens_key)
+        extraction = extract_body(turn) if turn.model == EXTRACTING else None
+        may_reply = not (turn.must_call or (extraction and turn.schema is None))
+        choice = await self._choose(turn, await self._checked_offers(turn), may_reply=may_reply)
+        source = next((tool.schema for tool in turn.tools if tool.name == choice.tool), turn.schema)
+        if extraction:
+            record = await self._extractions.record(
+                extraction.model_copy(update={"schema_": source})
+            )
             pieces.put(None)
             yield Reply(choice, pieces, partial(_ready, _of_record(record)))
             return
@@ -90,42 +101,57 @@ class Replier:
             future.add_done_callback(lambda _: pieces.put(None))
             yield Reply(choice, pieces, partial(writing.finish, future))
 
-    async def _check(self, turn: Turn) -> None:
+    async def _checked_offers(self, turn: Turn) -> list[Offer]:
         """Every schema is tried, so that a fault does not wait until the model chooses it."""
         service = self._service
-        service.budget(turn.max_tokens)
-        texts = [message["content"] for message in turn.history.messages]
-        await service.call(service.check_input, [*texts, *(str(t.offer) for t in turn.tools)])
-        if turn.tools and turn.schema is not None:
+        offers = [await service.call(self._offer, tool) for tool in turn.tools]
+        texts = [message["content"] for message in turn.history.messages()]
+        await service.call(service.check_input, [*texts, *map(str, offers)])
+        if offers and turn.schema is not None:
             await service.call(service.catalog.find, turn.schema)
-        for tool in turn.tools:
-            try:
-                await service.call(service.catalog.find, tool.schema)
-            except SchemaError as error:
-                message = f"The parameters of {tool.offer.name}: {error}"
-                raise Refusal(422, "invalid_schema", message, "tools") from None
+        return offers
 
-    async def _choose(self, turn: Turn) -> Choice:
-        offers, calls = [tool.offer for tool in turn.tools], turn.history.calls
-        made = [(call.tool, call.arguments) for call in calls]
-        if made and made[-1] in made[:-1] and len(offers) > turn.must_call:
-            # A small model would go on repeating that call for ever.
-            offers = [each for each in offers if each.name != calls[-1].tool]
-        if len(offers) <= turn.must_call:
-            return Choice(offers[0].name if offers else None, Usage())
-        service = self._service
+    def _offer(self, tool: Tool) -> Offer:
+        try:
+            return Offer(
+                tool.name, _names(self._service.catalog.find(tool.schema)), tool.description
+            )
+        except (SchemaError, Refusal) as error:
+            refusal = as_refusal(error)
+            message = f"The parameters of {tool.name}: {refusal.message}"
+            raise refusal.reworded(message, "tools") from None
+
+    async def _choose(self, turn: Turn, offers: list[Offer], *, may_reply: bool) -> Choice:
+        service, history = self._service, turn.history
+        repeating = history.repeating  # a small model would go on with those for ever
+        others = [each for each in offers if each.name not in repeating]
+        offers = others if others or may_reply else offers
+        if len(offers) + may_reply == 1:
+            return Choice(None if may_reply else offers[0].name, Usage())
         begin = partial(
             ToolChoice,
             service.engine,
-            turn.history.messages,
+            history.messages(),
             offers,
-            may_reply=not turn.must_call,
-            called=[call.tool for call in calls],
+            may_reply=may_reply,
+            called=[call.tool for call in history.calls],
         )
         async with service.started(begin) as work:
             choice = await service.result_of(work)
         service.metrics.count_tokens(choice.usage.input_tokens, choice.usage.output_tokens)
         return choice
+
+
+def _names(parameters: Schema) -> list[str]:
+    """Those of a tool's arguments. Raises if the schema cannot be meant for arguments."""
+    options = unfold(parameters.shape)
+    objects = [each for each in options if isinstance(each, Object)]
+    if len(objects) < len(options):
+        raise SchemaError('Arguments are an object. Give parameters the type "object".')
+    names = [*dict.fromkeys(member.name for each in objects for member in each.properties)]
+    if not names:
+        parameters.slips()  # raises if they are written where they do not count
+    return names
 
 
 class _Writing:
@@ -134,7 +160,8 @@ class _Writing:
     ) -> None:
         self._service = service
         self._engine = service.engine
-        messages = turn.history.messages
+        history = turn.history
+        messages = history.messages(*[REPORT] if history.calls and source is None else [])
         self._request = Request(
             messages,
             max_tokens=service.budget(

@@ -17,7 +17,6 @@ from structgen.serving.http.routes.openai_wire import (
     OpenAIBody,
     Role,
     ToolName,
-    callable_tools,
     without,
 )
 from structgen.serving.http.routes.turn import Call, Entry, History, Returned, Said, Turn
@@ -60,7 +59,7 @@ class MessageItem(Item):
     phase: Literal["commentary", "final_answer"] | None = None
 
     def entry(self) -> Entry:
-        return Said("system" if self.role == "developer" else self.role, _text(self.content))
+        return Said(self.role, _text(self.content))
 
 
 class CallItem(Item):
@@ -155,18 +154,13 @@ class ResponseBody(OpenAIBody):
     max_output_tokens: int | None = Field(None, ge=1)
 
     def turn(self) -> Turn:
-        choice = self.tool_choice
-        chosen = choice if isinstance(choice, str) else choice.name
         system = [Said("system", self.instructions)] if self.instructions else []
-        return Turn(
-            model=self.model,
-            history=History([*system, *(each.entry() for each in self.input)], "input"),
-            schema=self.text.format.source,
-            tools=callable_tools(self.tools, chosen, is_name=not isinstance(choice, str)),
-            must_call=choice not in ("none", "auto"),
-            max_tokens=self.max_output_tokens,
-            sampling=self.sampling,
-            stream=self.stream,
+        return self._turn(
+            History([*system, *(each.entry() for each in self.input)], "input"),
+            self.text.format.source,
+            self.tools,
+            self.tool_choice,
+            max_tokens_key="max_output_tokens",
         )
 
     def echo(self) -> dict[str, Any]:
