@@ -10,7 +10,7 @@ from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.generative.choosing import Choosing, choices_at
 from structgen.extraction.generative.leading import Continuations
 from structgen.extraction.generative.leanings import Leanings
-from structgen.extraction.generative.one_line import WeighingOnOneLine
+from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.generative.priors import Priors
 from structgen.extraction.generative.relaying import Relay
 from structgen.extraction.generative.restating import Restated, wants
@@ -51,7 +51,7 @@ class Grounding:
         if invents is not None:
             stated = [partial(_unless, invents, each) for each in stated]
         choosing = Choosing(lambda path: choices_at(shape, path), weight)
-        return WeighingOnOneLine(priors, stated, shape, choosing, invents)
+        return Weighing(priors, stated, shape, choosing, invents)
 
     def relay(self, deliver: Callable[[str], object] | None, *, tidy: bool) -> Relay | None:
         """For the model's text as it grows. With `tidy`, its quotes may have plain marks."""

@@ -7,12 +7,11 @@ with tokens that it never meant, and writes `{}` or an empty key.
 from __future__ import annotations
 
 from structgen.engines.policy import Fork, Move, Output, Pick, Policy
-from structgen.extraction.generative.weighing import Weighing
 from structgen.filters.masks import Mask, only
 from structgen.schemas.partial import Position
 
 
-def _with_quote(move: Move, output: Output, pick: Pick) -> Move:
+def on_one_line(move: Move, output: Output, pick: Pick) -> Move:
     """`{"` in place of `{`, if the model had a token for `{}` and passed it over."""
     vocabulary = output.vocabulary
     piece = vocabulary.token_bytes[move.token]
@@ -26,16 +25,11 @@ def _with_quote(move: Move, output: Output, pick: Pick) -> Move:
     return next((move._replace(token=token, is_free=True) for token in quoted), move)
 
 
-class WeighingOnOneLine(Weighing):
-    def choose(self, output: Output, pick: Pick, *, in_fork: bool) -> Move:
-        return _with_quote(super().choose(output, pick, in_fork=in_fork), output, pick)
-
-
 class OnOneLine(Policy):
     """Every other token is the model's likeliest."""
 
     def choose(self, output: Output, pick: Pick, *, in_fork: bool) -> Move:
-        return _with_quote(Move(pick.token), output, pick)
+        return on_one_line(Move(pick.token), output, pick)
 
     def stays(self, output: Output, fork: Fork, seen: int) -> bool:
         return True

@@ -15,6 +15,7 @@ from structgen.extraction.evidence.fields import is_demanded
 from structgen.extraction.generative.choosing import Choosing
 from structgen.extraction.generative.leading import Continuations, Leading
 from structgen.extraction.generative.marks import CLOSERS, ends, says_more, says_nothing
+from structgen.extraction.generative.one_line import on_one_line
 from structgen.extraction.generative.priors import HIGHEST
 from structgen.filters.masks import Mask, only, pack
 from structgen.filters.vocabulary import Vocabulary
@@ -53,7 +54,7 @@ class Weighing(Policy):
         return () if self._shape is None else vocabulary.cached(_nulls)
 
     def choose(self, output: Output, pick: Pick, *, in_fork: bool) -> Move:
-        move = self._move(output, pick, in_fork)
+        move = on_one_line(self._move(output, pick, in_fork), output, pick)
         if self._choosing is not None:
             self._choosing.note(output, move.token, pick)
         return move
