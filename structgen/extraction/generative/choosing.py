@@ -56,8 +56,8 @@ class Choosing:
         json, pieces = output.json_before(len(output)), output.vocabulary.token_bytes
         if json.position is not Position.IN_STRING or json.start == self._concluded:
             return
-        choices, written = tuple(self._choices(json.path)), json.pending
-        if not choices or len(_leading_on(choices, written)) < 2:
+        choices = tuple(self._choices(json.path))
+        if not choices or len(_leading_on(choices, written := json.pending)) < 2:
             return
         search = self._search = self._search or _Search(json)
         so_far = output.probability(search.way[0].at, len(output)) if search.way else 1.0
