@@ -10,12 +10,12 @@ from structgen.extraction.evidence.spans.mentions import Mentions
 from structgen.extraction.generative.choosing import Choosing, choices_at
 from structgen.extraction.generative.leading import Continuations
 from structgen.extraction.generative.leanings import Leanings
-from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.generative.priors import Priors
 from structgen.extraction.generative.relaying import Relay
 from structgen.extraction.generative.restating import Restated, wants
 from structgen.extraction.generative.stated_amounts import StatedAmounts
 from structgen.extraction.generative.stated_dates import StatedDates
+from structgen.extraction.generative.weighing import Weighing
 from structgen.extraction.verbatim import respelled
 from structgen.schemas.partial import Partial
 from structgen.schemas.scanned import Value
