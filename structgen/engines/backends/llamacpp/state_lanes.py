@@ -47,6 +47,8 @@ class StateLanes:
         return slot in self._states
 
     def release(self, owner: Hashable) -> None:
+        if owner in self._in_pass:  # the process was forked in the middle of a pass
+            self._clear(self._in_pass.pop(owner))
         self._states.release(owner)
 
     def evict(self, extent: Extent) -> None:

@@ -76,8 +76,9 @@ def test_too_few_lanes_cost_only_recomputation(has_states):
     assert few.computed > plenty.computed
 
 
-def test_a_lane_that_is_given_up_in_the_middle_of_its_first_pass_is_emptied():
-    backend = LaneBackend(LIMITS, 2)
+@pytest.mark.parametrize("has_states", [False, True])
+def test_a_lane_that_is_given_up_in_the_middle_of_its_first_pass_is_emptied(has_states):
+    backend = LaneBackend(replace(LIMITS, has_states=has_states), 2)
     lane, _ = backend.lanes.prepare(Feed(None, 2, [5, 6], 0, [], (Extent(0, 2),), owner="a"))
     backend.cells[lane] += [[5], [6]]
     backend.release("a")
