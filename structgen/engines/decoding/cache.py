@@ -59,7 +59,7 @@ class PageTree:
         self,
         limits: Limits,
         on_free: Callable[[Extent], object],
-        can_resume: Callable[[int], bool] = lambda slot: True,
+        can_resume: Callable[[int], bool],
     ) -> None:
         self._can_resume = can_resume
         self._free = FreeSlots(limits.cache_slots)
@@ -68,12 +68,12 @@ class PageTree:
         self._root = Page(None, 0)
         self._idle: dict[Page, None] = {}  # unused leaves, least recently used first
 
-    def cached_length(self, tokens: list[int], is_long: bool = False) -> int:
+    def cached_length(self, tokens: list[int], is_long: bool) -> int:
         """How many of `tokens` a new sequence would find computed."""
         page, length = self._match(tokens, is_long)
         return page.position + length
 
-    def open(self, tokens: list[int], is_long: bool = False) -> Page:
+    def open(self, tokens: list[int], is_long: bool) -> Page:
         """A new, empty leaf below the longest computed prefix of `tokens`."""
         page, length = self._match(tokens, is_long)
         if page is not self._root:

@@ -10,7 +10,7 @@ from typing import TypeAlias
 from structgen.engines.policy import Pick
 from structgen.extraction.evidence.fields import options_along
 from structgen.extraction.evidence.kinds import is_amount
-from structgen.extraction.generative.marks import CLOSERS, says_more, says_nothing
+from structgen.extraction.generative.marks import CLOSERS, ends, says_more
 from structgen.extraction.generative.priors import STATED
 from structgen.extraction.generative.stated_dates import agree
 from structgen.schemas.partial import Partial, Path, Position
@@ -61,15 +61,13 @@ class Leading:
 
     def chance(self, token: int, pick: Pick, json: Partial, pieces: list[bytes]) -> float:
         """A token's probability, with those of the tokens that would come to the same."""
-        listed = dict(pick.candidates)
-        listed.setdefault(pick.token, pick.probability)
-        if (closers := CLOSERS.get(json.position)) and pieces[token].startswith(closers):
-            together = sum([p for other, p in listed.items() if pieces[other].startswith(closers)])
+        listed = {pick.token: pick.probability} | dict(pick.candidates)
+        if ends(pieces[token], json):
+            together = sum(p for other, p in listed.items() if ends(pieces[other], json))
             # After an amount, a model may want its currency, or no closing quote.
-            return together + (1 - pick.allowed) * self._takes_amount(json)
-        if not closers and says_nothing(pieces[token], json):
-            return sum([p for other, p in listed.items() if says_nothing(pieces[other], json)])
-        if pick.allowed and self._takes_amount(json) and not json.pending.strip(b'"'):
+            is_amount_end = json.position in CLOSERS and self._takes_amount(json)
+            return together + (1 - pick.allowed) * is_amount_end
+        if pick.allowed and not json.pending.strip(b'"') and self._takes_amount(json):
             return listed[token] / pick.allowed  # or its currency first
         return listed[token]
 
@@ -81,7 +79,7 @@ class Leading:
         return [each for source in self._continuations for each in source(json)]
 
     def _takes_amount(self, json: Partial) -> bool:
-        return self._shape is not None and _is_amount_at(self._shape, json.path)
+        return self._shape is not None and any(map(is_amount, _numbers_at(self._shape, json.path)))
 
     def _numbers(self, json: Partial) -> Sequence[Number]:
         """The kinds of number that a field may have, if its value is about to begin."""
@@ -94,11 +92,6 @@ class Leading:
 @lru_cache(maxsize=1024)
 def _numbers_at(shape: Shape, path: Path) -> Sequence[Number]:
     return [each for each in options_along(shape, path) if isinstance(each, Number)]
-
-
-@lru_cache(maxsize=1024)
-def _is_amount_at(shape: Shape, path: Path) -> bool:
-    return any(map(is_amount, _numbers_at(shape, path)))
 
 
 def _leads_to(rest: bytes, piece: bytes, json: Partial) -> bool:
