@@ -75,6 +75,12 @@ FAMILIES = {
     "Mamba": Family("mamba", {"state_size": 4}),
     "BLOOM": Family("bloom", {}),
 }
+# Its answers have forks and detours, which go back to kept states.
+NULLS = {
+    "type": "object",
+    "properties": {name: {"enum": ["alpha beta", "alpha gamma", "delta", None]} for name in "abcd"},
+    "required": list("abcd"),
+}
 
 
 def model_of(name):

@@ -51,7 +51,9 @@ def test_0_is_the_negative_prompt_and_1_the_positive(sampling, filters):
         assert guided[1] == engine.generate(CHEERFUL, **options) != guided[0]
 
 
-@pytest.mark.parametrize("limits", [{"batch_size": 1}, {"step_tokens": 3}, {"cache_slots": 90}])
+@pytest.mark.parametrize(
+    "limits", [{"batch_size": 1}, {"step_tokens": 3}, {"cache_slots": 90}, {"has_states": True}]
+)
 def test_halves_that_cannot_share_a_pass_still_agree(limits):
     prompts = [f"{number} {CHEERFUL}" for number in range(4)]
     options = {"negative_prompt": [RUDE * 5, None, RUDE, ""], "cfg_scale": [2, 1, 0.5, 1]}

@@ -74,6 +74,7 @@ def test_too_few_lanes_cost_only_recomputation(has_states):
     few, plenty = (work({"has_states": has_states}, count) for count in (5, 41))
     assert few.answers == plenty.answers
     assert few.computed > plenty.computed
+    assert has_states or few.recomputed > 0  # with states, the scheduler itself goes back
 
 
 @pytest.mark.parametrize("has_states", [False, True])

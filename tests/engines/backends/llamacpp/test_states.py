@@ -6,14 +6,10 @@ import pytest
 import structgen
 from structgen.engines.backends.llamacpp import backend
 from structgen.engines.decoding.backend import Decision, Extent, Feed
+from tests.support.families import NULLS
 
 pytestmark = pytest.mark.heavy
 
-NULLS = {
-    "type": "object",
-    "properties": {name: {"enum": ["alpha beta", "alpha gamma", "delta", None]} for name in "abcd"},
-    "required": list("abcd"),
-}
 TEXTS = [f"alpha beta {'the ' * number}" for number in range(12)]
 
 

@@ -18,7 +18,7 @@ from structgen.engines.tuned import adapted_engine
 from structgen.tuning.machine import this_machine
 from structgen.tuning.students.adapting import Adapting
 from structgen.tuning.students.samples import Tokens
-from tests.support.families import FAMILIES, SHORT_LENGTH, model_of
+from tests.support.families import FAMILIES, NULLS, SHORT_LENGTH, model_of
 from tests.support.models import (
     CHATML,
     assert_plain_logits,
@@ -40,11 +40,6 @@ RUNS = {
     PlainBackend: "plain",
 }
 HYBRIDS = ["Qwen3.5", "LFM2"]
-NULLS = {
-    "type": "object",
-    "properties": {name: {"enum": ["alpha beta", "alpha gamma", "delta", None]} for name in "abcd"},
-    "required": list("abcd"),
-}
 
 
 def requests(texts):

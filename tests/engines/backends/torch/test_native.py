@@ -132,4 +132,4 @@ def test_int8_withstands_an_outlier(compiled, outputs, width, monkeypatch):
     finally:
         torch.set_default_dtype(torch.float32)
     errors = (found - exact).norm(dim=-1) / exact.norm(dim=-1)
-    assert errors.max() < 0.03
+    assert errors.max() < 0.025
